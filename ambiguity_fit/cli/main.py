@@ -1,0 +1,33 @@
+"""The entry point: the list of commands, and the exit status."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from ambiguity_fit import __version__
+from ambiguity_fit.errors import AmbiguityFitError, InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = App(
+    name="ambiguity-fit",
+    help="Fit ambiguity attitudes and beliefs to people's answers about masked lotteries.",
+    version=__version__,
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    try:
+        return app(arguments, exit_on_error=False) or 0
+    except CycloptsError:  # cyclopts has printed the message
+        return BAD_INPUT
+    except (AmbiguityFitError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError | OSError) else FAILED
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED

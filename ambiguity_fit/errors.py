@@ -1,0 +1,32 @@
+"""The errors that users see, and the phrases that their messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AmbiguityFitError(Exception):
+    """Base class. Its message is complete, so the command line prints no traceback."""
+
+
+class InputError(AmbiguityFitError, ValueError):
+    """Data, a Model or an option is wrong. The message says where, and how to mend it."""
+
+
+class SamplingError(AmbiguityFitError, RuntimeError):
+    """The sampler could not start or did not finish."""
+
+
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """Join items with commas, counting those past `most` instead of showing them."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is not a known `kind`, with the nearest match and the valid names."""
+    by_lower_case = {option.lower(): option for option in known}
+    near = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[near[0]]!r}?" if near else ""
+    choices = f" Choose from: {listed(by_lower_case.values(), 30)}." if by_lower_case else ""
+    return f"Unknown {kind} {name!r}.{hint}{choices}"

@@ -1,0 +1,1 @@
+"""Sampling, and the Fit with its summaries, checks and file."""

@@ -1,0 +1,1 @@
+"""Models as data, and the PyMC graph built from them."""

@@ -1,0 +1,1 @@
+"""Files to tidy trials. Knows no models."""

@@ -1,0 +1,1 @@
+"""Each kind of experiment: its stimuli, designs and trial generation."""
