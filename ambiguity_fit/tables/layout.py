@@ -1,0 +1,206 @@
+"""Layouts: plain data that say how a lab's files map to the tidy table.
+
+This vocabulary is a stored format. Words may be added, but none may change its meaning.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.files import PathLike, read_toml
+from ambiguity_fit.tables import patterns
+from ambiguity_fit.tables.cells import cell_text, name_key
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("layouts").glob("*.toml"))}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("expected one number or piece of text")
+    return cell_text(value).strip()
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _checked_pattern(pattern: str) -> str:
+    patterns.compiled(pattern)
+    return pattern
+
+
+Cell = Annotated[str, BeforeValidator(_as_text)]
+Cells = Annotated[list[Cell], BeforeValidator(_as_list)]
+Pattern = Annotated[Cell, AfterValidator(_checked_pattern)]
+Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            given = cls._from_shorthand(given)
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        keys = [name_key(key) for key in given]
+        for key in keys:
+            if key not in known:
+                raise ValueError(unknown_name("key", key, known))
+            if keys.count(key) > 1:
+                raise ValueError(f"the key {key!r} is given twice")
+        return dict(zip(keys, given.values(), strict=True))
+
+    @classmethod
+    def _from_shorthand(cls, given: object) -> dict[str, object]:
+        raise ValueError("expected a table of keys and values")
+
+
+class Rule(_Section):
+    """How to make one column. The steps apply in the order of these fields."""
+
+    # Of several names, the first that the file has.
+    source: Cells = Field([], alias="from")
+    value: Cell | None = None
+    missing: Cells = []
+    recode: dict[str, Cell] | None = None
+    edge: Literal["low", "high"] | None = None
+    divide_by: float | None = None
+    same_as: Cell | None = None
+    differs_from: Cell | None = None
+    default: Cell | None = None
+    prefix: Cell | None = None
+
+    @classmethod
+    def _from_shorthand(cls, given: object) -> dict[str, object]:
+        if not isinstance(given, str):
+            raise ValueError(f"name a column in quotes, or set a constant: {{ value = {given} }}")
+        return {"from": given}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.value is not None and len(self.model_fields_set) > 1:
+            raise ValueError("`value` sets a constant, and goes with no other key")
+        if self.same_as is not None and self.differs_from is not None:
+            raise ValueError("give `same_as` or `differs_from`, not both")
+        if self.divide_by == 0:
+            raise ValueError("`divide_by` cannot be 0")
+        return self
+
+    @property
+    def side(self) -> str | None:
+        return self.same_as or self.differs_from
+
+
+class Condition(_Section):
+    """Holds for a cell that is one of the values, or is a number within the bounds."""
+
+    values: Cells = []
+    above: float | None = None
+    below: float | None = None
+
+    @classmethod
+    def _from_shorthand(cls, given: object) -> dict[str, object]:
+        return {"values": given}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.values) == (self.above is not None or self.below is not None):
+            raise ValueError("give either some values, or `above` and/or `below`")
+        return self
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the bounds point away from each other, as in below 0.2 or above 10."""
+        return self.above is not None and self.below is not None and self.above >= self.below
+
+    def __str__(self) -> str:
+        if self.values:
+            return " or ".join(value or "blank" for value in self.values)
+        bounds = {"above": self.above, "below": self.below}
+        words = [f"{word} {bound:g}" for word, bound in bounds.items() if bound is not None]
+        return (" or " if self.is_outside else " and ").join(words)
+
+
+class Source(_Section):
+    """How to read the files that share one shape."""
+
+    files: Patterns = []
+    sheet: Pattern | None = None
+    decimal: Literal[".", ","] | None = None
+    extra_header_rows: int = Field(0, ge=0)
+    ignore: Cells = []
+    wide: dict[str, Patterns] = {}
+    keep: dict[str, Condition] = {}
+    drop: dict[str, Condition] = {}
+    missed: dict[str, Condition] = {}
+    columns: dict[str, Rule] = {}
+
+    def overridden_by(self, other: "Source") -> "Source":
+        """These settings with those that `other` gives. Tables merge key by key."""
+        merged = {name: getattr(self, name) for name in Source.model_fields}
+        for name in other.model_fields_set:
+            theirs = getattr(other, name)
+            if isinstance(theirs, dict):
+                given = set(map(name_key, theirs))
+                theirs = {
+                    k: v for k, v in merged[name].items() if name_key(k) not in given
+                } | theirs
+            merged[name] = merged[name] + theirs if name == "ignore" else theirs
+        return Source.model_construct(**merged)
+
+    def headers(self) -> set[str]:
+        """The file's columns that these settings mention."""
+        names = {*self.ignore, *self.keep, *self.drop, *self.missed}
+        for target, rule in self.columns.items():
+            names |= {*(rule.source or [target]), *([rule.side] if rule.side else [])}
+        return names
+
+
+class Layout(Source):
+    """A whole study. Its own settings hold for every source that does not replace them."""
+
+    task: str | None = None
+    exclude: dict[str, float] = {}
+    source: Annotated[list[Source], BeforeValidator(_as_list)] = []
+
+    def sources(self, overrides: Source) -> list[Source]:
+        return [
+            self.overridden_by(own).overridden_by(overrides) for own in self.source or [Source()]
+        ]
+
+
+def load_layout(layout: PathLike | None) -> Layout:
+    """Open a built-in layout by name, or a TOML file."""
+    if layout is None:
+        return Layout()
+    path = BUILT_IN.get(str(layout).lower(), Path(layout))
+    if not path.exists() and not path.suffix:
+        raise InputError(f"{unknown_name('layout', str(layout), BUILT_IN)} Or give a TOML file.")
+    return validated(Layout, read_toml(path), str(layout))
+
+
+def validated[T: BaseModel](kind: type[T], given: Mapping[str, Any], origin: str) -> T:
+    """Check settings, and word pydantic's complaints for the person who typed them."""
+    try:
+        return kind.model_validate(dict(given))
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            steps = [str(step + 1) if isinstance(step, int) else step for step in problem["loc"]]
+            message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            found = "" if problem["type"] == "value_error" else f", not {problem['input']!r}"
+            problems.append(f"{'.'.join(steps) or 'top level'}: {message}{found}")
+        raise InputError(f"In {origin}, {listed(problems, 3)}.") from None

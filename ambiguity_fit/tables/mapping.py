@@ -1,0 +1,177 @@
+"""Applying one source of a layout to its sheets, to get columns with tidy names and types."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.tables import cells
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.layout import Condition, Rule, Source
+from ambiguity_fit.tables.record import Log, counted
+from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.rules import Cells, apply_rule, constant, find_column, holds
+from ambiguity_fit.tables.schema import Schema, resembles
+from ambiguity_fit.tables.sheets import columns_called
+from ambiguity_fit.tables.sources import FILE, ROW
+from ambiguity_fit.tables.wide import lengthen
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """A source's rules, with one added for each tidy column that the file has by name."""
+
+    schema: Schema
+    rules: dict[str, Rule]
+    # The header that each rule reads. A constant has none.
+    headers: dict[str, str]
+    marks: str
+
+    def column(self, rows: Rows, name: str, purpose: str) -> Cells:
+        """The user's column `name` or, if they have none, the one behind that tidy name."""
+        if not columns_called(name, rows.columns):
+            name = self.headers.get(name_key(name), name)
+        header = find_column(rows, name, purpose)
+        return Cells(rows, header, self.marks, exact=header == self.headers.get("subject"))
+
+
+def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log) -> Rows:
+    """Reshape, filter, rename and type rows that share a header. Carried columns stay text."""
+    ignored = [header for name in source.ignore for header in columns_called(name, rows.columns)]
+    used = {name_key(name) for name in source.model_copy(update={"ignore": []}).headers()}
+    if source.wide:
+        rows = rows.without(*(header for header in ignored if name_key(header) not in used))
+        rows = lengthen(rows, source.wide, log)
+    plan = _plan(rows, marks, source, schema, ignored)
+    rows = _select(rows, source, plan, log)
+    made = _make_columns(rows, source, plan, log)
+    carried = _carried(rows.without(*ignored), plan, log)
+    origins = {name: repr(header) for name, header in plan.headers.items() if name != header}
+    origins |= {name: "the constant you set" for name in made if name not in plan.headers}
+    return Rows(rows.frame[[PLACE, LINE]].assign(**made, **carried), origins)
+
+
+def _plan(rows: Rows, marks: str, source: Source, schema: Schema, ignored: list[str]) -> _Plan:
+    rules = {_target(name, rule, schema): rule for name, rule in source.columns.items()}
+    headers = {
+        name: find_column(rows, _first_present(rule.source or [name], rows), f"looking for {name}")
+        for name, rule in rules.items()
+        if rule.value is None
+    }
+    # A column that was given another meaning does not also keep its own, except as a copy:
+    # with ref_prize = "prize", the prize is still the prize.
+    renamed = {h for name, h in headers.items() if name in schema.named("response", "id")}
+    renamed |= {h for name, h in headers.items() if name not in schema.columns}
+    free = [header for header in rows.columns if header not in (*renamed, *ignored)]
+    for name in schema.columns:
+        found = [] if name in rules else columns_called(name, free)
+        if any(not rows[other].equals(rows[found[0]]) for other in found[1:]):
+            raise InputError(
+                f"{rows.file} has several columns that read as {name!r}: {listed(found)}. "
+                f"Rename all but one, or choose with --column {name}=YOURS."
+            )
+        if found:
+            rules[name], headers[name] = Rule(), found[0]
+    return _Plan(schema, rules, headers, marks)
+
+
+def _first_present(names: list[str], rows: Rows) -> str:
+    return next((name for name in names if columns_called(name, rows.columns)), names[0])
+
+
+def _target(name: str, rule: Rule, schema: Schema) -> str:
+    """The name of the column that a rule makes: a tidy one, or one to carry along."""
+    if name_key(name) in schema.named("response") and (rule.default or rule.value) is not None:
+        raise InputError(f"{name} cannot have a constant or a default: answers are never imputed.")
+    if name_key(name) in schema.columns:
+        return name_key(name)
+    if any(resembles(name, tidy, replace(c, also_called="")) for tidy, c in schema.columns.items()):
+        raise InputError(unknown_name("tidy column", name, schema.columns))
+    return name
+
+
+def _select(rows: Rows, source: Source, plan: _Plan, log: Log) -> Rows:
+    file = rows.file
+    rows = rows.leave_out(_holds_no_trial(rows, plan), "no trial in them", log)
+    for title, conditions in (("keep", source.keep), ("drop", source.drop)):
+        for name, condition in conditions.items():
+            if rows.frame.empty:
+                break
+            column = plan.column(rows, name, f"under [{title}]")
+            met = _meeting(condition, column, title, log)
+            if title == "keep":
+                rows = rows.leave_out(~met, f"{column.header} is not {condition}", log)
+            else:
+                rows = rows.leave_out(met, f"{column.header} is {condition}", log)
+    if rows.frame.empty:
+        log.warnings.append(f"No trial of {file} is left.")
+    return rows
+
+
+def _meeting(condition: Condition, column: Cells, title: str, log: Log) -> pd.Series:
+    if unseen := [value for value in condition.values if value and not column.among([value]).any()]:
+        log.notes.append(
+            f"[{title}] lists {listed(map(repr, unseen))}, which {column.header!r} never is in "
+            f"{column.rows.file}. It is {listed(map(repr, column.text.unique()[:50]), 6)}."
+        )
+    return holds(condition, column)
+
+
+def _holds_no_trial(rows: Rows, plan: _Plan) -> pd.Series:
+    """Instruction screens, totals and comments: nothing offered and nothing answered."""
+    read = {
+        h for name, h in plan.headers.items() if name in plan.schema.named("number", "response")
+    }
+    if len(read) < 2:
+        return pd.Series(False, index=rows.frame.index)
+    filled = pd.DataFrame({header: ~cells.is_blank(rows[header]) for header in read})
+    count = filled.sum(axis="columns")
+    # A remark under the table is words in the first column, whatever that column is for.
+    first = rows.columns[0]
+    if first in read and len(read) > 2 and (count == 1).any():
+        count -= filled[first] & cells.parse_numbers(rows[first], ".").isna()
+    return count == 0
+
+
+def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str, object]:
+    missed = pd.Series(False, index=rows.frame.index)
+    for name, condition in source.missed.items() if len(missed) else ():
+        column = plan.column(rows, name, "under [missed]")
+        met = holds(condition, column)
+        log.notes.append(f"Marked {counted(met.sum(), 'trial')} missed: {name} is {condition}.")
+        missed |= met
+    made: dict[str, object] = {}
+    for name, rule in plan.rules.items() if len(missed) else ():
+        kind = plan.schema.columns[name].kind if name in plan.schema.columns else "carried"
+        is_number = kind in ("number", "response")
+        if rule.value is not None:
+            made[name] = constant(rule.value, name) if is_number else rule.value
+            continue
+        column = Cells(rows, plan.headers[name], plan.marks, exact=kind == "id")
+        if kind == "response":
+            column = column.holding(column.text.mask(missed, ""))
+        side = (
+            plan.column(rows, rule.side, f"looking for the side of {name}") if rule.side else None
+        )
+        values = apply_rule(rule, column, side, is_number)
+        if kind == "carried" and rule.model_fields_set <= {"source", "missing", "default"}:
+            values = cells.with_decimal_points(values, plan.marks)
+        elif kind == "label":
+            values = values.mask(cells.is_blank(values, cells.NO_LABEL))
+        made[name] = values
+    return made
+
+
+def _carried(rows: Rows, plan: _Plan, log: Log) -> dict[str, pd.Series]:
+    """The columns that no rule reads. One whose name a rule took gets another name."""
+    taken = {name_key(name) for name in plan.rules}
+    carried = {}
+    for header in rows.without(FILE, ROW, *plan.headers.values()).columns:
+        name = header
+        if name_key(header) in taken:
+            name = f"original_{header}"
+            log.notes.append(
+                f"The file's own column {header!r} was replaced as you asked. It is now {name!r}."
+            )
+        carried[name] = cells.with_decimal_points(rows[header], plan.marks)
+    return carried

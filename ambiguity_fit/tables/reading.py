@@ -1,0 +1,207 @@
+"""From a lab's files to a checked trial table."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.tables import cells, subjects
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.layout import Source, load_layout, validated
+from ambiguity_fit.tables.mapping import map_columns
+from ambiguity_fit.tables.record import Log
+from ambiguity_fit.tables.registry import schema_of
+from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.schema import Schema, require
+from ambiguity_fit.tables.sheets import Sheet
+from ambiguity_fit.tables.sources import Data, open_sources
+from ambiguity_fit.tables.trials import Trials
+
+type Opened = list[tuple[Source, Sheet]]
+
+
+def read(
+    data: Data,
+    layout: PathLike | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    constants: Mapping[str, object] | None = None,
+    participants: PathLike | pd.DataFrame | None = None,
+    exclude: Mapping[str, float] | None = None,
+    ignore: Iterable[str] | str = (),
+    sheet: str | None = None,
+    task: str | None = None,
+) -> Trials:
+    """Read and check one study's trials. The other arguments override the layout.
+
+    Args:
+        data: A file, a folder, several of either, or a DataFrame.
+        layout: The name of a built-in layout, or a TOML file.
+        columns: Your name for each tidy column, as in {"subject": "sub"}.
+        constants: One value for a whole tidy column, as in {"ref_prize": 5}.
+        participants: A table with one row per subject, whose columns are joined by id.
+        exclude: The largest share allowed under each rule, as in {"missed": 0.2}.
+        ignore: Columns to leave out of the table.
+        sheet: Which sheet of a workbook, or struct of a MATLAB file, holds the trials.
+        task: The kind of experiment. By default, the one whose columns the data have.
+
+    Raises:
+        InputError: If the data cannot be read without guessing.
+    """
+    study, log = load_layout(layout), Log()
+    sources = study.sources(_overrides(columns or {}, constants or {}, ignore, sheet))
+    besides = None if isinstance(participants, pd.DataFrame) else participants
+    opened = open_sources(data, sources, log, besides)
+    schema = schema_of(task or study.task, [*opened[0][1].rows.columns, *opened[0][0].columns])
+    for name in constants or {}:
+        if name_key(name) not in schema.columns:
+            raise InputError(unknown_name("tidy column", name, schema.columns))
+    parts = _parts(opened, schema, _tidy, log)
+    rows = schema.join(_joined(parts, opened, schema, log))
+    subjects.check_recurring_ids(rows, schema, log)
+    if participants is not None:
+        id_names = ["subject", "participant_id", *_subject_headers(sources)]
+        rows = subjects.join_participants(rows, participants, id_names, schema, log)
+    limits = {name_key(rule): limit for rule, limit in {**study.exclude, **(exclude or {})}.items()}
+    rows = subjects.exclude_subjects(rows, limits, schema, log)
+    if not schema.answered(rows.frame).any():
+        raise InputError(f"Every trial in {rows.file} is missed: there is no answer to fit.")
+    _warn(rows, parts, schema, log)
+    return Trials(schema.task, _table(rows, schema), log.record())
+
+
+def read_design(data: PathLike | pd.DataFrame, task: str = "lottery") -> pd.DataFrame:
+    """Read a trial list for the simulator: tidy columns, with `subject` optional and no answers.
+
+    The column `response` of the result says which kind of answer each row calls for.
+    """
+    schema, log = schema_of(task), Log()
+    opened = open_sources(data, [Source()], log)
+    parts = _parts(opened, schema, lambda rows, _: rows, log)
+    rows = _joined(parts, opened, schema, log)
+    if "subject" in rows:
+        _check_subject(rows, schema)
+    return _table(schema.design(rows), schema)
+
+
+def _overrides(
+    columns: Mapping[str, str],
+    constants: Mapping[str, object],
+    ignore: Iterable[str] | str,
+    sheet: str | None,
+) -> Source:
+    if both := set(map(name_key, columns)) & set(map(name_key, constants)):
+        raise InputError(f"{listed(both)} is given both a column and a constant. Choose one.")
+    rules: dict[str, object] = {name: {"from": theirs} for name, theirs in columns.items()}
+    rules |= {name: {"value": cells.cell_text(value)} for name, value in constants.items()}
+    given = {"columns": rules, "ignore": ignore if isinstance(ignore, str) else list(ignore)}
+    return validated(Source, given if sheet is None else {**given, "sheet": sheet}, "the options")
+
+
+def _parts(
+    opened: Opened, schema: Schema, check: Callable[[Rows, Schema], Rows], log: Log
+) -> list[Rows]:
+    """Map and check together the sheets that share a source, a header and a decimal mark."""
+    groups: dict[tuple, Opened] = {}
+    for source, sheet in opened:
+        if sheet.rows.frame.empty:
+            log.warnings.append(f"{sheet.place.name} has no rows under its header.")
+            continue
+        shape = (id(source), frozenset(sheet.rows.columns), sheet.marks)
+        groups.setdefault(shape, []).append((source, sheet))
+    parts = []
+    for group in groups.values():
+        source, first = group[0]
+        rows = Rows(pd.concat([sheet.rows.frame for _, sheet in group], ignore_index=True))
+        rows = map_columns(rows, first.marks, source, schema, log)
+        if len(rows.frame):
+            parts.append(check(rows, schema))
+    if not parts:
+        reasons = [f"Rows were left out: {entry.reason}." for entry in log.left_out]
+        raise InputError(" ".join(dict.fromkeys([*log.warnings, *reasons, *log.notes])))
+    return parts
+
+
+def _tidy(rows: Rows, schema: Schema) -> Rows:
+    _check_subject(rows, schema)
+    return schema.tidy(rows)
+
+
+def _check_subject(rows: Rows, schema: Schema) -> None:
+    require(rows, "subject", schema.columns, "For one file per person, use --column subject=@file.")
+    rows.refuse(
+        rows["subject"] == "",
+        "subject",
+        "Each trial needs an id. Fill it in on every row. (pandas reads the id NA as a blank "
+        "unless it is given keep_default_na=False.)",
+    )
+
+
+def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows:
+    """All parts in input order, with one spelling for each header and each label."""
+    spelling: dict[str, str] = {}
+    frames = []
+    for part in parts:
+        own = {name_key(name): name for name in part.columns}
+        renames = {name: spelling.setdefault(key, name) for key, name in own.items()}
+        frames.append(
+            part.frame.rename(columns={k: v for k, v in renames.items() if v not in part})
+        )
+    frame = pd.concat(frames, ignore_index=True)
+    if len(parts) > 1:
+        order = {sheet.place: position for position, (_, sheet) in enumerate(opened)}
+        frame = frame.sort_values(
+            PLACE, key=lambda p: p.map(order), kind="stable", ignore_index=True
+        )
+    labels = [name for name in schema.named("label") if name in frame]
+    rows = Rows(frame, parts[0].origins if len(parts) == 1 else {})
+    return rows.assign(**{name: _one_spelling(frame[name], log) for name in labels})
+
+
+def _spellings(labels: pd.Series) -> dict[str, list[str]]:
+    """The labels that differ only in case or spaces, under the spelling they share."""
+    found: dict[str, list[str]] = {}
+    for label in sorted(labels.dropna().unique()):
+        found.setdefault("".join(label.casefold().split()), []).append(label)
+    return {key: variants for key, variants in found.items() if len(variants) > 1}
+
+
+def _one_spelling(labels: pd.Series, log: Log) -> pd.Series:
+    for variants in _spellings(labels).values():
+        label = " ".join(variants[-1].lower().split())
+        labels = labels.mask(labels.isin(variants), label)
+        log.notes.append(
+            f"In {labels.name!r}, read {listed(map(repr, variants))} as one: {label!r}."
+        )
+    return labels
+
+
+def _subject_headers(sources: list[Source]) -> list[str]:
+    rules = [
+        rule for s in sources for name, rule in s.columns.items() if name_key(name) == "subject"
+    ]
+    return [name for rule in rules for name in rule.source]
+
+
+def _warn(rows: Rows, parts: list[Rows], schema: Schema, log: Log) -> None:
+    overall = schema.warnings(rows.frame)
+    log.warnings += overall
+    # One miscoded source can hide among sound ones.
+    kept = rows["subject"].unique()
+    for part in parts if len(parts) > 1 and not overall else []:
+        frame = part.frame[part["subject"].isin(kept)]
+        log.warnings += [
+            f"In {part.file} and files like it: {text}" for text in schema.warnings(frame)
+        ]
+    if alike := [" and ".join(map(repr, ids)) for ids in _spellings(rows["subject"]).values()]:
+        log.warnings.append(
+            f"Ids that differ only in case or spaces stay different people: {listed(alike)}."
+        )
+
+
+def _table(rows: Rows, schema: Schema) -> pd.DataFrame:
+    frame = rows.frame.drop(columns=[PLACE, LINE])
+    tidy = {name: frame[name] for name in schema.columns if name in frame}
+    carried = {name: cells.typed(frame[name]) for name in frame if name not in tidy}
+    return pd.DataFrame(tidy | carried)

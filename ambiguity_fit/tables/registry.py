@@ -1,0 +1,20 @@
+"""Every task's table. A new task is one module with a Schema, and one entry here."""
+
+from collections.abc import Iterable
+
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.tables import lottery
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.schema import Schema
+
+SCHEMAS = {schema.task: schema for schema in [lottery.SCHEMA]}
+
+
+def schema_of(task: str | None, headers: Iterable[str] = ()) -> Schema:
+    """The named task's schema or, with no name, the one that knows most of the headers."""
+    if task is None:
+        keys = {name_key(header) for header in headers}
+        return max(SCHEMAS.values(), key=lambda schema: len(keys & set(schema.columns)))
+    if task not in SCHEMAS:
+        raise InputError(unknown_name("task", task, SCHEMAS))
+    return SCHEMAS[task]

@@ -1,0 +1,102 @@
+"""What a task must say about its tidy table. The rest of this folder serves every task."""
+
+import difflib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.rows import Rows
+
+
+@dataclass(frozen=True)
+class Column:
+    """A tidy column. An id is exact text; labels that differ only in case are one label."""
+
+    meaning: str
+    kind: Literal["id", "label", "number", "response"] = "number"
+    # A regular expression for other names that labs give it, in lower case without "_".
+    also_called: str = ""
+
+
+SUBJECT = Column(
+    "who answered",
+    "id",
+    r"(sub|subj|subject|participant|pp|ppt|person|worker)(id|idx|nr|no|num|number|code)?"
+    r"|id|pid|sid|observer",
+)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """One task's table. Its functions get numbers as floats, and NaN for every blank."""
+
+    task: str
+    # In the order in which the table shows them.
+    columns: Mapping[str, Column]
+    # Check rows that share one header, derive columns and fill defaults.
+    tidy: Callable[[Rows], Rows]
+    # Check the rows of all files together.
+    join: Callable[[Rows], Rows]
+    # Check a trial list that has no answers, and return it with a column `response`.
+    design: Callable[[Rows], Rows]
+    describe: Callable[[pd.DataFrame], list[str]]
+    warnings: Callable[[pd.DataFrame], list[str]]
+    # Exclusion rules: 1 for a trial that fails, 0 for one that passes, NaN for the rest.
+    failures: Mapping[str, Callable[[pd.DataFrame], pd.Series]] = field(default_factory=dict)
+
+    def named(self, *kinds: str) -> list[str]:
+        return [name for name, column in self.columns.items() if column.kind in kinds]
+
+    def answered(self, table: pd.DataFrame) -> np.ndarray:
+        present = [name for name in self.named("response") if name in table]
+        return table[present].notna().any(axis="columns").to_numpy()
+
+
+def resembles(header: str, name: str, column: Column) -> bool:
+    """Whether a header is a likely misspelling of a tidy column, or another name for it."""
+    theirs, ours = (name_key(text).replace("_", "") for text in (header, name))
+    if column.also_called and re.fullmatch(column.also_called, theirs):
+        return True
+    return theirs[:1] == ours[:1] and difflib.SequenceMatcher(None, theirs, ours).ratio() >= 0.8
+
+
+def lookalike(rows: Rows, name: str, columns: Mapping[str, Column]) -> str | None:
+    """The first carried column that may have been meant as the tidy column `name`."""
+    carried = (header for header in rows.columns if header not in columns)
+    return next((header for header in carried if resembles(header, name, columns[name])), None)
+
+
+def require(rows: Rows, name: str, columns: Mapping[str, Column], advice: str = "") -> None:
+    """Refuse a table that lacks the tidy column `name`."""
+    if name in rows:
+        return
+    if header := lookalike(rows, name, columns):
+        fix = f"If that is your column {header!r}, add --column {_option(name, header)}."
+    elif columns[name].kind == "response":
+        fix = f"Name yours with --column {name}=YOURS."
+    else:
+        fix = f"Name yours with --column {name}=YOURS, or give one value with --set {name}=VALUE."
+    raise InputError(
+        f"{rows.file} has no column {name!r} ({columns[name].meaning}). {fix} {advice}".strip()
+        + f" Columns found: {rows.header_in_words()}."
+    )
+
+
+def refuse_lookalike(rows: Rows, name: str, columns: Mapping[str, Column]) -> None:
+    """Refuse to fall back on an optional column's default when the file may be giving it."""
+    if name not in rows and (header := lookalike(rows, name, columns)):
+        raise InputError(
+            f"{rows.file} has a column {header!r} but none called {name!r} "
+            f"({columns[name].meaning}). If they are the same, add --column "
+            f"{_option(name, header)}. If not, add --ignore {header!r}."
+        )
+
+
+def _option(name: str, header: str) -> str:
+    return f'"{name}={header}"' if " " in header else f"{name}={header}"

@@ -1,0 +1,106 @@
+"""A sheet is one table of text from any format. This finds its header and names its columns."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.tables.cells import cell_text, column_text, name_key
+from ambiguity_fit.tables.record import Log
+from ambiguity_fit.tables.rows import LINE, PLACE, Place, Rows
+
+MOST_ROWS = 5_000_000
+MOST_BYTES = 500_000_000
+HEADER_WITHIN = 100
+
+# Whether a piece of text is a header that the reader is looking for.
+type Wanted = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Stripped text cells under unique headers, with "" for a blank."""
+
+    place: Place
+    rows: Rows
+    # The decimal marks that its numbers may be using.
+    marks: str = ".,"
+    # Its name in a workbook or MATLAB file.
+    name: str = ""
+    # What to report if this sheet is used.
+    log: Log = field(default_factory=Log)
+
+
+def check_size(what: str, *, rows: int = 0, size: int = 0) -> None:
+    """Refuse input far larger than any study, before time and memory are spent on it."""
+    if rows > MOST_ROWS:
+        excess = f"{rows:,} rows, and the limit is {MOST_ROWS:,}"
+    elif size > MOST_BYTES:
+        excess = f"{size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:,.0f} MB"
+    else:
+        return
+    raise InputError(f"{what} holds {excess}. Give only the trials, with one row for each.")
+
+
+def count_wanted(cells: Sequence[str], wanted: Wanted) -> int:
+    return sum(wanted(cell) for cell in set(cells) if cell)
+
+
+def find_header(top: Sequence[Sequence[str]], wanted: Wanted) -> int:
+    """Which of the top rows is the header, as there may be a title above it.
+
+    It is the row that names most wanted columns or, failing that, the first nearly full one.
+    """
+    hits = [count_wanted(row, wanted) for row in top]
+    if max(hits) >= 2:
+        return hits.index(max(hits))
+    filled = [sum(1 for cell in row if cell.strip()) for row in top]
+    return next(index for index, count in enumerate(filled) if count >= 0.7 * max(filled))
+
+
+def rows_under_header(
+    place: Place, header: Sequence[str], columns: Sequence[pd.Series], lines: np.ndarray, log: Log
+) -> Rows:
+    """Name and strip columns of text. Empty rows and unnamed empty columns hold nothing, and go."""
+    named: dict[str, pd.Series] = {}
+    seen: Counter[str] = Counter([PLACE, LINE])
+    is_empty, is_header = np.ones(len(lines), dtype=bool), np.ones(len(lines), dtype=bool)
+    for position, (title, column) in enumerate(zip(header, columns, strict=True), start=1):
+        text = column.str.strip().reset_index(drop=True)
+        blank = (text == "").to_numpy()
+        if not title.strip() and blank.all():
+            continue
+        is_empty &= blank
+        is_header &= (text.str.lstrip("\ufeff") == title.strip()).to_numpy()
+        name = " ".join(title.split()) or f"column_{position}"
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = text
+    frame = pd.DataFrame({**named, LINE: lines}).assign(**{PLACE: place})
+    rows = Rows(frame[~is_empty].reset_index(drop=True))
+    return rows.leave_out(is_header[~is_empty], "the header again", log)
+
+
+def as_written(name: str) -> str:
+    """A header without the number that tells it from an earlier one of the same name."""
+    return re.sub(r" #\d+$", "", name)
+
+
+def columns_called(name: str, headers: Sequence[str]) -> list[str]:
+    """The headers that read as `name`, when case and spaces do not count."""
+    key = name_key(name)
+    return [header for header in headers if key in (name_key(header), name_key(as_written(header)))]
+
+
+def sheet_from_frame(frame: pd.DataFrame, place: Place, lines: np.ndarray, name: str = "") -> Sheet:
+    """A sheet from typed columns. An index that has a name is a column too."""
+    check_size(place.name, rows=len(frame))
+    if levels := [level for level in frame.index.names if level and level not in frame.columns]:
+        frame = frame.reset_index(levels)
+    log = Log()
+    header = [cell_text(title) for title in frame.columns]
+    columns = [column_text(column) for _, column in frame.items()]
+    return Sheet(place, rows_under_header(place, header, columns, lines, log), name=name, log=log)

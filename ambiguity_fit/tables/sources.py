@@ -1,0 +1,250 @@
+"""From what the user named to sheets: which files, which sheets, and which source each fits."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.formats import READERS, read_sheets
+from ambiguity_fit.tables.layout import Source
+from ambiguity_fit.tables.patterns import fields_in
+from ambiguity_fit.tables.record import Log, counted
+from ambiguity_fit.tables.registry import SCHEMAS
+from ambiguity_fit.tables.rows import Place
+from ambiguity_fit.tables.sheets import (
+    Sheet,
+    Wanted,
+    check_size,
+    columns_called,
+    count_wanted,
+    sheet_from_frame,
+)
+
+type Data = PathLike | Iterable[PathLike] | pd.DataFrame
+
+FILE, ROW = "@file", "@row"
+_BIDS_TRIALS = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(beh|events)\.tsv")
+_BIDS_FIELDS = {"sub": "subject", "ses": "session", "task": "task", "acq": "acq", "run": "run"}
+_NOT_TRIALS = re.compile(r"[.~].*|(readme|changes|licen[sc]e|participants)\b.*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    # False if it was found in a folder, where it may be something other than trials.
+    named: bool
+
+
+def open_sources(
+    data: Data, sources: Sequence[Source], log: Log, besides: PathLike | None = None
+) -> list[tuple[Source, Sheet]]:
+    """Every sheet of the study with its source, in input order. Folders skip `besides`."""
+    if isinstance(data, pd.DataFrame):
+        if len(sources) > 1:
+            raise InputError(
+                "A layout with several [[source]] tables needs files, not a DataFrame."
+            )
+        return [(sources[0], _with_fields(open_frame(data), {}, sources[0], log))]
+    assigned = _assign(_find_files(data, sources, besides), sources, log)
+    paths = list(dict.fromkeys(path for path, _, _ in assigned))
+    check_size("The study", size=sum(path.stat().st_size for path in paths))
+    _report_copies(paths, log)
+    opened, total = [], 0
+    for path, source, fields in assigned:
+        log.files.append(str(path))
+        for sheet, more in open_file(path, source, wanted_by(source), log):
+            sheet = replace(sheet, rows=sheet.rows.assign(**{FILE: _composed(path.stem)}))
+            sheet = _with_bids_fields(_with_fields(sheet, fields | more, source, log), path)
+            total += len(sheet.rows.frame)
+            check_size("The study", rows=total)
+            opened.append((source, sheet))
+    return opened
+
+
+def open_frame(frame: pd.DataFrame, label: str = "the DataFrame") -> Sheet:
+    """A DataFrame's rows are named by its index if that is whole numbers, else by position."""
+    is_numbered = pd.api.types.is_integer_dtype(frame.index) and frame.index.is_unique
+    lines = frame.index.to_numpy() if is_numbered else np.arange(len(frame))
+    return sheet_from_frame(frame, Place(label, "row"), lines)
+
+
+def wanted_by(source: Source) -> Wanted:
+    keys = {name_key(name) for name in source.headers()}
+    keys.update(*(schema.columns for schema in SCHEMAS.values()))
+    wide = [pattern for patterns in source.wide.values() for pattern in patterns]
+    return lambda header: (
+        name_key(header) in keys
+        or any(fields_in(pattern, header.strip()) is not None for pattern in wide)
+    )
+
+
+def open_file(
+    path: Path, source: Source, wanted: Wanted, log: Log
+) -> list[tuple[Sheet, dict[str, str]]]:
+    """The sheets of one file that a source asks for, with the fields in their names."""
+    sheets = read_sheets(path, str(path), wanted)
+    names = listed(repr(sheet.name) for sheet in sheets)
+    if source.sheet is not None and any(sheet.name for sheet in sheets):
+        fitting = [(sheet, fields_in(source.sheet, sheet.name.strip())) for sheet in sheets]
+        chosen = [(sheet, fields) for sheet, fields in fitting if fields is not None]
+        if not chosen:
+            raise InputError(f"{path} has no sheet {source.sheet!r}. It has {names}.")
+    else:
+        hits = [count_wanted(sheet.rows.columns, wanted) for sheet in sheets]
+        chosen = [(sheet, {}) for sheet, n in zip(sheets, hits, strict=True) if n == max(hits)]
+        if len(chosen) > 1:
+            raise InputError(
+                f"{path} has several sheets that could hold the trials, among {names}. "
+                'Choose one with --sheet NAME, or read them all with --sheet "*".'
+            )
+    if len(chosen) < len(sheets):
+        used = listed(repr(sheet.name) for sheet, _ in chosen)
+        log.notes.append(f"Of the sheets {names}, read {used}.")
+    return chosen
+
+
+def _find_files(data: Data, sources: Sequence[Source], besides: PathLike | None) -> list[_File]:
+    paths = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("Give the data as one or more files or folders, or as one DataFrame.")
+    files: list[_File] = []
+    for path in (Path(path).expanduser() for path in paths):
+        if path.is_dir():
+            files += _files_in(path, sources, Path(besides).resolve() if besides else None)
+        elif path.is_file():
+            files.append(_File(path, named=True))
+        elif path.exists():
+            raise InputError(f"{path} is a pipe or a device. Save the data in a file first.")
+        else:
+            raise InputError(f"There is no file or folder {path}.")
+    seen: set[Path] = set()
+    for file in files:
+        if file.path.resolve() in seen:
+            raise InputError(f"{file.path} is given twice, which would count its trials twice.")
+        seen.add(file.path.resolve())
+    return files
+
+
+def _files_in(folder: Path, sources: Sequence[Source], besides: Path | None) -> list[_File]:
+    patterns = [pattern for source in sources for pattern in source.files]
+    found = [
+        path
+        for path in _walk(folder)
+        if (path.suffix.lower() in READERS or _fields_in_path(patterns, path) is not None)
+        and path.resolve() != besides
+    ]
+    if (folder / "dataset_description.json").exists():
+        # The rest of a BIDS folder is scan lists, stimuli and derived copies.
+        found = [
+            path
+            for path in found
+            if _BIDS_TRIALS.fullmatch(path.name) and path.relative_to(folder).parts[0][:4] == "sub-"
+        ]
+    if not found:
+        raise InputError(f"{folder} holds no file of trials. Known endings: {listed(READERS, 20)}.")
+    return [_File(path, named=False) for path in found]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and not path.name.startswith("."):
+            yield from _walk(path)
+        elif path.is_file() and not _NOT_TRIALS.fullmatch(path.name):
+            yield path
+
+
+def _assign(
+    files: list[_File], sources: Sequence[Source], log: Log
+) -> list[tuple[Path, Source, dict[str, str]]]:
+    """Pair each file with the sources whose `files` it fits, and the fields in its name."""
+    assigned, unfit = [], []
+    for file in files:
+        fitting = [
+            (file.path, source, fields)
+            for source in sources
+            if (fields := _fields_in_path(source.files or ["*"], file.path)) is not None
+        ]
+        if len({source.sheet for _, source, _ in fitting}) < len(fitting):
+            raise InputError(
+                f"{file.path} fits more than one [[source]] of the layout. "
+                "Give each source its own `files` or `sheet`."
+            )
+        assigned += fitting
+        unfit += [] if fitting else [file]
+    patterns = listed(repr(pattern) for source in sources for pattern in source.files)
+    if strays := [file.path for file in unfit if file.named or not assigned]:
+        raise InputError(f"The layout reads files named {patterns}, and not {listed(strays, 3)}.")
+    if unfit:
+        log.notes.append(
+            f"Did not read {counted(len(unfit), 'file')} not named {patterns}: "
+            f"{listed((file.path for file in unfit), 3)}."
+        )
+    for source in sources:
+        if not any(source is used for _, used, _ in assigned):
+            log.warnings.append(f"No file is named {listed(map(repr, source.files))}.")
+    return assigned
+
+
+def _fields_in_path(patterns: Sequence[str], path: Path) -> dict[str, str] | None:
+    """Match the file's name, with as many of its folders as the pattern has."""
+    for pattern in patterns:
+        tail = "/".join(path.absolute().parts[-1 - pattern.count("/") :])
+        if (fields := fields_in(pattern, tail)) is not None:
+            return fields
+    return None
+
+
+def _report_copies(paths: list[Path], log: Log) -> None:
+    first: dict[bytes, Path] = {}
+    for path in paths if len(paths) > 1 else []:
+        with path.open("rb") as file:
+            twin = first.setdefault(hashlib.file_digest(file, "sha256").digest(), path)
+        if twin != path:
+            log.warnings.append(f"{twin} and {path} are identical. Is one a copy of the other?")
+
+
+def _with_fields(sheet: Sheet, fields: dict[str, str], source: Source, log: Log) -> Sheet:
+    """Drop extra header rows, then add the row number and the fields of the file's name."""
+    for name, entries in vars(sheet.log).items():
+        getattr(log, name).extend(entries)
+    rows = sheet.rows
+    rows = rows.leave_out(rows.frame.index < source.extra_header_rows, "extra header rows", log)
+    for name, value in fields.items():
+        for header in columns_called(name, rows.columns):
+            rows.refuse(
+                ~rows[header].isin([value, ""]),
+                header,
+                f"The name of the file or sheet says {value!r}. Mend one of them, or give the "
+                f"field {{{name}}} another name.",
+            )
+            rows = rows.without(header)
+    if ROW in source.headers():
+        fields = {**fields, ROW: (rows.frame.index + 1).astype("str")}
+    return replace(sheet, rows=rows.assign(**fields), marks=source.decimal or sheet.marks)
+
+
+def _with_bids_fields(sheet: Sheet, path: Path) -> Sheet:
+    """A BIDS name gives the subject, session and run, unless the file has its own."""
+    if not _BIDS_TRIALS.fullmatch(path.name):
+        return sheet
+    entities = dict(part.split("-", 1) for part in _composed(path.name).split("_")[:-1])
+    fields = {
+        name: entities[entity]
+        for entity, name in _BIDS_FIELDS.items()
+        if entity in entities and not columns_called(name, sheet.rows.columns)
+    }
+    return replace(sheet, rows=sheet.rows.assign(**fields))
+
+
+def _composed(name: str) -> str:
+    """macOS spells the accents of file names as separate characters."""
+    return unicodedata.normalize("NFC", name)

@@ -1,0 +1,162 @@
+"""Who is who: ids that recur across files, the participants table, and exclusion rules."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.tables import cells
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.layout import Source
+from ambiguity_fit.tables.record import Exclusion, Log
+from ambiguity_fit.tables.rows import PLACE, Rows
+from ambiguity_fit.tables.schema import SUBJECT, Schema, resembles
+from ambiguity_fit.tables.sheets import columns_called
+from ambiguity_fit.tables.sources import open_file, open_frame
+
+# Columns that, by differing between two files, say that one person was tested more than once.
+_OCCASIONS = ("session", "visit", "run", "block", "task", "acq", "condition", "trial")
+_TRAITS = ("sex", "gender", "age", "group")
+
+
+def check_recurring_ids(rows: Rows, schema: Schema, log: Log) -> None:
+    """Refuse an id in two files when it may be two people, or one person counted twice."""
+    visits = rows.frame[["subject", PLACE]].drop_duplicates()
+    recurring = visits["subject"][visits["subject"].duplicated()]
+    if recurring.empty:
+        return
+    stimuli = [name for name in schema.named("label", "number") if name in rows]
+    answers = [name for name in schema.named("response") if name in rows]
+    occasions = [name for name in rows.columns if name_key(name).startswith(_OCCASIONS)]
+    occasions = [name for name in occasions if not name_key(name).endswith(("time", "onset"))]
+    traits = [name for name in rows.columns if name_key(name) in _TRAITS]
+    frame = rows.frame[rows["subject"].isin(recurring)]
+    frame = frame[["subject", PLACE, *occasions, *traits]].assign(
+        offered=pd.util.hash_pandas_object(frame[stimuli], index=False),
+        answered=pd.util.hash_pandas_object(frame[stimuli + answers], index=False),
+    )
+    files: dict[str, list[tuple[str, dict[str, set]]]] = {}
+    for (subject, place), trials in frame.groupby(["subject", PLACE], sort=False):
+        seen = {name: set(trials[name].dropna().tolist()) - {""} for name in frame.columns[2:]}
+        files.setdefault(subject, []).append((place.name, seen))
+    conflicts = []
+    for subject, found in files.items():
+        for (one, first), (two, second) in combinations(found, 2):
+            differing = {
+                k for k in first if first[k] and second[k] and first[k].isdisjoint(second[k])
+            }
+            conflicts += [f"{name} of {subject!r}" for name in traits if name in differing]
+            if differing.isdisjoint([*occasions, "offered"]):
+                raise _same_trials_twice(subject, one, two, first["answered"] == second["answered"])
+    if conflicts:
+        log.warnings.append(
+            f"Files disagree about the {listed(dict.fromkeys(conflicts))}. "
+            "Is each of these ids one person?"
+        )
+
+
+def _same_trials_twice(subject: str, one: str, two: str, same_answers: bool) -> InputError:
+    found = f"Subject {subject!r} is in both {one} and {two}, on the same trials"
+    start = (
+        f"{found} with the same answers. If one file repeats the other, leave it out."
+        if same_answers
+        else f"{found} with different answers. If these are two people, give each file a "
+        "[[source]] with its own subject `prefix` in a layout."
+    )
+    return InputError(f"{start} If one person was tested twice, add --column run=@file.")
+
+
+def join_participants(
+    rows: Rows, participants: PathLike | pd.DataFrame, id_names: list[str], schema: Schema, log: Log
+) -> Rows:
+    """Add a per-subject table's columns by id. Its id column is the first of `id_names` it has."""
+    people = _participants(participants, id_names, log)
+    ids = people["subject"]
+    subjects = pd.Index(rows["subject"].unique())
+    if not ids.isin(subjects).any():
+        ids = ids.str.removeprefix("sub-")  # BIDS has it in this table but not in the id
+    if not ids.isin(subjects).any():
+        raise InputError(
+            f"No id in {people.file} ({listed(ids, 4)}) is a subject of the trials "
+            f"({listed(subjects, 4)}). Ids are text, and must be spelt alike: 007 is not 7."
+        )
+    if len(absent := subjects[~subjects.isin(ids)]):
+        log.warnings.append(
+            f"Subjects not in {people.file}, whose columns from it are blank: {listed(absent, 50)}."
+        )
+    if len(extra := ids[~ids.isin(subjects)]):
+        log.notes.append(f"In {people.file} but without trials: {listed(extra, 50)}.")
+    joined = {}
+    for name in people.without("subject").columns:
+        if name_key(name) in schema.columns:
+            raise InputError(f"{people.file} has a column {name!r}, which belongs with the trials.")
+        values = rows["subject"].map(people[name].set_axis(ids)).astype("str").fillna("")
+        header = next(iter(columns_called(name, rows.columns)), name)
+        if header in rows:
+            ours = rows[header].fillna("")
+            differs = (ours != values) & ~cells.is_blank(ours) & ~cells.is_blank(values)
+            differs &= cells.parse_numbers(ours, ".") != cells.parse_numbers(values, ".")
+            rows.refuse(differs, header, f"{people.file} says otherwise. Mend or rename one.")
+            values = values.mask(cells.is_blank(values), ours)
+        joined[header] = values
+    return rows.assign(**joined)
+
+
+def _participants(participants: PathLike | pd.DataFrame, id_names: list[str], log: Log) -> Rows:
+    """The table with one row for each id, which is in the column `subject`."""
+    if isinstance(participants, pd.DataFrame):
+        sheet = open_frame(participants, "the participants table")
+    else:
+        keys = {*map(name_key, id_names), *_TRAITS}
+        [(sheet, _)] = open_file(Path(participants), Source(), lambda h: name_key(h) in keys, log)
+    log.left_out += sheet.log.left_out
+    log.warnings += sheet.log.warnings
+    rows = sheet.rows
+    if rows.frame.empty:
+        raise InputError("The participants table has no rows.")
+    found = [header for name in id_names for header in columns_called(name, rows.columns)]
+    alike = [header for header in rows.columns if resembles(header, "subject", SUBJECT)]
+    if not found and len(alike) != 1:
+        raise InputError(
+            f"{rows.file} needs a column of ids called 'subject'. "
+            f"Columns found: {rows.header_in_words()}."
+        )
+    header = (found or alike)[0]
+    rows.refuse(rows[header] == "", header, "Each row needs an id.")
+    rows = Rows(rows.frame.drop_duplicates(rows.columns))
+    problem = "That id has several rows, which disagree. Give each person one row."
+    rows.refuse(rows[header].duplicated(keep=False), header, problem)
+    others = rows.without(header)
+    carried = {name: cells.with_decimal_points(rows[name], sheet.marks) for name in others.columns}
+    return others.assign(**carried, subject=rows[header])
+
+
+def exclude_subjects(rows: Rows, limits: Mapping[str, float], schema: Schema, log: Log) -> Rows:
+    """Leave out each subject whose share of failed trials is above a rule's limit."""
+    rules = {"missed": lambda table: pd.Series(~schema.answered(table), table.index)}
+    rules |= schema.failures
+    for rule, limit in limits.items():
+        if rule not in rules:
+            raise InputError(unknown_name("exclusion rule", rule, rules))
+        if not 0 <= limit < 1:
+            raise InputError(
+                f"The limit for {rule!r} is {limit:g}. It is a share from 0 to below 1: "
+                "0.2 excludes subjects above 20%."
+            )
+        shares = rules[rule](rows.frame).groupby(rows["subject"], sort=False).mean()
+        if shares.isna().all():
+            hint = " Mark them with a column 'catch_answer'." if rule == "catch" else ""
+            raise InputError(f"The data have no trials to test the rule {rule!r} on.{hint}")
+        if len(untested := shares.index[shares.isna()]):
+            log.notes.append(f"Kept, with no trial to test {rule!r} on: {listed(untested)}.")
+        above = shares[shares > limit + 1e-12]
+        log.excluded += [Exclusion(who, rule, float(share), limit) for who, share in above.items()]
+        if above.empty:
+            log.notes.append(f"Nobody is above the limit of {limit:g} for {rule!r}.")
+    excluded = rows["subject"].isin({entry.subject for entry in log.excluded})
+    if excluded.all():
+        raise InputError("The exclusion rules exclude every subject. Check the coding and limits.")
+    return rows.leave_out(excluded, "excluded subjects", log)

@@ -1,0 +1,25 @@
+"""The public lottery studies, each read with a layout alone."""
+
+from pathlib import Path
+
+from ambiguity_fit.tables.reading import read
+from ambiguity_fit.tables.trials import Trials
+
+LAYOUTS = Path(__file__).with_name("layouts")
+
+STUDIES = {
+    "korem-qualmod": "korem-qualmod/mon_clean.csv",
+    "hbayesdm-cra": "hbayesdm-cra/cra_exampleData.txt",
+    "vives-tutorial": "vives-tutorial/risk_amb_gambling.csv",
+    "levy-medical-online": "levy-medical-online/phase1_monetary.csv",
+    "levy-ptb-raw-mat": "levy-ptb-raw-mat/MDM_MON_2653.mat",
+    "dvs-linked-lottery": "dvs-linked-lottery/exp1",
+    "dvs-ambiguity": "dvs-linked-lottery/exp1",
+    "dvs-ambiguity-urns": "dvs-linked-lottery/exp1",
+    "bland-rosokha-urns": "bland-rosokha-urns/exp1_long.csv",
+}
+
+
+def read_study(real_data: Path, name: str) -> Trials:
+    layout = "hbayesdm" if name == "hbayesdm-cra" else LAYOUTS / f"{name}.toml"
+    return read(real_data / STUDIES[name], layout)
