@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ambiguity_fit import __version__
+from ambiguity_fit.cli import data, fitting, modelling
+from ambiguity_fit.cli.solve import solve
 from ambiguity_fit.errors import AmbiguityFitError, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -17,6 +19,13 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
+app.command(fitting.demo)
+app.command(fitting.fit)
+app.command(modelling.simulate)
+app.command(modelling.models)
+app.command(data.tidy)
+app.command(data.layout)
+app.command(solve)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

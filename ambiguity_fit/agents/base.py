@@ -1,0 +1,129 @@
+"""What an agent declares, and what it must compute."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pytensor.tensor import TensorVariable
+
+type Arrays = dict[str, NDArray[Any]]
+type Tensors = Mapping[str, TensorVariable]
+type Constants = Mapping[str, float]
+"""The Model's options, and the parameters that are fixed at one value throughout."""
+
+REAL = (-math.inf, math.inf)
+POSITIVE = (0.0, math.inf)
+SHARE = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Population:
+    """Each person's value is link(x), with x ~ Normal(mu, sd). `mu` and `sd` are priors."""
+
+    link: str
+    mu: str | float
+    sd: str | float = "HalfNormal(1)"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of an agent or a response.
+
+    Attributes:
+        prior: A Population, or the prior of one value that everybody shares.
+        typical: The value, or distribution of people's values, that is simulated by default.
+        domain: The open interval of valid values.
+        ends: Ends of the domain at which the parameter may be fixed.
+        per_urn: Whether there is a value for each urn.
+    """
+
+    name: str
+    meaning: str
+    prior: Population | str
+    typical: float | str
+    domain: tuple[float, float] = REAL
+    ends: tuple[float, ...] = ()
+    per_urn: bool = False
+
+
+@dataclass(frozen=True)
+class Option:
+    """A setting of the model that is never estimated: a switch, or a number within `limits`."""
+
+    name: str
+    meaning: str
+    default: bool | float
+    limits: tuple[float, float] = REAL
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Whether the stimuli can speak to some parameters. If not, they are fixed at `values`."""
+
+    topic: str
+    values: Mapping[str, float]
+    estimated: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A readable restatement of one parameter, from the prediction for one imagined trial."""
+
+    name: str
+    meaning: str
+    parameter: str
+    stimulus: pd.DataFrame
+    others: Mapping[str, float]
+    restate: Callable[[NDArray[Any]], NDArray[Any]]
+
+
+class Agent(ABC):
+    """A theory of one task. Subclass it in a file of this folder, and it is registered.
+
+    Agents see units and stimuli, never subjects: each parameter arrives as a vector on its
+    natural scale, with one entry for each unit (or each urn), and rows index into it.
+    """
+
+    name: ClassVar[str]
+    task: ClassVar[str]
+    summary: ClassVar[str]
+    responses: ClassVar[tuple[str, ...]]
+    options: ClassVar[tuple[Option, ...]] = ()
+
+    @abstractmethod
+    def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
+        """Return the agent's own parameters that bear on these responses."""
+
+    @abstractmethod
+    def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
+        """Precompute arrays for rows of stimuli, each with the index of its `unit`."""
+
+    @abstractmethod
+    def predict(
+        self, params: Tensors, data: Tensors, response: str, constants: Constants
+    ) -> TensorVariable:
+        """Return the prediction for each row, from the arrays that `prepare` made."""
+
+    def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
+        """Say which parameters these stimuli, each with its `response`, can speak to."""
+        return []
+
+    def probe(self, stimuli: pd.DataFrame) -> Probe | None:
+        """Return a restatement of the agent's main parameter that suits these stimuli."""
+        return None
+
+    def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
+        """Say what trials would determine a parameter, given those it trades off with."""
+        return ""
+
+
+def distinct(rows: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the sorted distinct combinations of `columns`, and each row's index among them."""
+    index = rows.groupby(columns, dropna=False, observed=True).ngroup().to_numpy()
+    return rows.iloc[np.unique(index, return_index=True)[1]], index

@@ -1,0 +1,77 @@
+"""The commands `simulate` and `models`."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ambiguity_fit as af
+from ambiguity_fit.cli.data import Repeated, _pairs
+from ambiguity_fit.cli.output import check_folder, write_folder
+from ambiguity_fit.errors import InputError
+
+
+def simulate(
+    *,
+    model: str = "reu",
+    design: str | None = None,
+    subjects: int | None = None,
+    out: Path,
+    truth: Repeated = (),
+    seed: int | None = None,
+) -> None:
+    """Simulate people's answers on a design, and write the truth behind them.
+
+    Parameters
+    ----------
+    model
+        An agent, a built-in Model or a Model file. The command `models` lists them.
+    design
+        A built-in design, or a CSV file of trials. By default, both-colours for lotteries.
+    subjects
+        How many people. 30 by default, unless the design has a subject column.
+    out
+        The folder for trials.csv and truth.csv.
+    truth
+        NAME=VALUE: a true value or population, as in noise=0.05, "phi=Normal(0, 1)" or, for one
+        urn, belief_mean.A=0.3. May be repeated.
+    seed
+        Makes the result repeatable. By default one is chosen and printed.
+    """
+    from ambiguity_fit.tables.writing import write_csv
+
+    check_folder(out, ["trials.csv", "truth.csv"], [design])
+    study = af.simulate(model, design, subjects, truth=_parse_truth(truth), seed=seed)
+    print(f"Simulated {study.trials._size()}, with seed {study.seed}.", file=sys.stderr)
+    tables = {"trials.csv": study.trials.table, "truth.csv": study.truth}
+    write_folder(out, {name: partial(write_csv, table) for name, table in tables.items()})
+
+
+def models(name: str | None = None, /) -> None:
+    """List the agents with their parameters and priors, the built-in Models and the designs.
+
+    Parameters
+    ----------
+    name
+        An agent, a built-in Model or a Model file to print as a Model file, with its default
+        priors written out, for you to copy and edit.
+    """
+    from ambiguity_fit.model.description import describe_catalogue, spelt_out
+
+    print(
+        describe_catalogue() if name is None else spelt_out(af.Model.load(name)).to_toml().strip()
+    )
+
+
+def _parse_truth(given: tuple[str, ...]) -> dict[str, Any]:
+    truth: dict[str, Any] = {}
+    for key, text in _pairs("--truth", given, "noise=0.05").items():
+        name, _, urn = key.partition(".")
+        try:
+            value: float | str = float(text)
+        except ValueError:
+            value = text
+        if name in truth and not (urn and isinstance(truth[name], dict)):
+            raise InputError(f"--truth gives {name} both for every urn and for one. Give one way.")
+        truth[name] = truth.get(name, {}) | {urn: value} if urn else value
+    return truth

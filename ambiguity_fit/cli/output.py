@@ -1,0 +1,53 @@
+"""Result folders, and tables for the terminal."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.files import atomic_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | str | None]) -> None:
+    """Refuse, before any long work, a folder that cannot take the results or would lose an input."""
+    sources = [Path(source) for source in inputs if source and Path(source).is_file()]
+    for target in (folder / name for name in names):
+        if target.is_dir() or (target.exists() and any(map(target.samefile, sources))):
+            what = "a folder" if target.is_dir() else "one of the inputs"
+            raise InputError(f"The results would replace {target}, {what}. Choose another --out.")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"Cannot write to --out {folder}: {error.strerror}.") from None
+
+
+def write_folder(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
+    """Write every file under a temporary name first, so that an interruption leaves none."""
+    with ExitStack() as renames:
+        for name, write in writers.items():
+            write(renames.enter_context(atomic_path(folder / name)))
+    print(f"Wrote {', '.join(writers)} in {folder}", file=sys.stderr)
+
+
+def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:
+    """Print estimates with their intervals, after the columns named in `leading`."""
+    number = "{:.3g}".format
+    shown = table[[name for name in leading if (table[name] != "").any()]].assign(
+        median=table["median"],
+        **{
+            "95% interval": "["
+            + table["lower"].map(number)
+            + ", "
+            + table["upper"].map(number)
+            + "]"
+        },
+        determined=table["determined"].map({True: "yes", False: "NO"}),
+    )
+    print(shown.to_string(index=False, float_format=number))

@@ -1,0 +1,79 @@
+"""Each urn's fitted belief, whole or fenced to a mask."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.fitting.summaries import estimates
+from ambiguity_fit.model.arguments import checked_count
+from ambiguity_fit.model.hierarchy import belief_shapes
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.tables.trials import Trials
+from ambiguity_fit.tasks.lottery import first_colours
+from ambiguity_fit.theory.fenced_beta import check_mask, fenced_density, matching_probability
+
+type Floats = NDArray[np.float64]
+
+
+def belief_means(
+    plan: Plan, trace: xr.DataTree, trials: Trials, mask: tuple[float, float], other_colour: bool
+) -> pd.DataFrame:
+    """Summarise the mean of each urn's belief within the mask."""
+    rows = [
+        _labelled(estimates(matching_probability(*mask, a, b, 1.0)[:, None]), about)
+        for about, a, b in _each_urn(plan, trace, trials, other_colour)
+    ]
+    return pd.concat(rows, ignore_index=True)
+
+
+def belief_densities(
+    plan: Plan,
+    trace: xr.DataTree,
+    trials: Trials,
+    mask: tuple[float, float],
+    other_colour: bool,
+    points: int,
+) -> pd.DataFrame:
+    """Summarise each urn's density at the centres of equal steps across the mask."""
+    low, high = map(float, mask)
+    check_mask(np.array([low]), np.array([high]))
+    if low == high:
+        raise InputError("A density needs a mask of some width: p_high must be above p_low.")
+    p = low + (high - low) * (np.arange(checked_count("points", points, 1, 10_000)) + 0.5) / points
+    rows = [
+        _labelled(estimates(fenced_density(p, low, high, a, b)), about | {"p": p})
+        for about, a, b in _each_urn(plan, trace, trials, other_colour)
+    ]
+    return pd.concat(rows, ignore_index=True)
+
+
+def _each_urn(
+    plan: Plan, trace: xr.DataTree, trials: Trials, other_colour: bool
+) -> Iterator[tuple[dict[str, object], Floats, Floats]]:
+    """Yield what each belief is about, with draws of its two shapes."""
+    if not plan.per_urn:
+        raise InputError(f"The agent {plan.agent} has no beliefs. Fit reu or neutral to get them.")
+    source = trace["posterior"] if plan.estimated_per_urn else belief_shapes(plan, {})
+    a, b = (
+        np.reshape(np.asarray(source[k]), (-1, len(plan.urns))) for k in ("belief_a", "belief_b")
+    )
+    if len(a) == 1:  # fixed beliefs, as two equal draws so that their sd is 0
+        a, b = a.repeat(2, axis=0), b.repeat(2, axis=0)
+    colours = first_colours(trials.table)
+    for position, urn in enumerate(plan.urns):
+        colour = colours.get(urn, "")
+        about = {
+            "urn": urn,
+            "colour": f"not {colour}" if other_colour and colour else colour,
+            "estimated": any(urn in term.estimated for term in plan.per_urn.values()),
+        }
+        shapes = a[:, position].copy(), b[:, position].copy()
+        yield about, shapes[other_colour], shapes[not other_colour]
+
+
+def _labelled(table: pd.DataFrame, labels: dict[str, object]) -> pd.DataFrame:
+    return table.assign(**labels)[[*labels, *table.columns]]

@@ -1,0 +1,242 @@
+"""Whether to trust a fit, in plain words with the next step."""
+
+import json
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.agents.base import Probe
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import listed
+from ambiguity_fit.fitting.sampler import Settings
+from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW, Key, Summaries
+from ambiguity_fit.model.plan import Plan, natural_order
+from ambiguity_fit.tables.record import counted
+from ambiguity_fit.tables.trials import Trials
+
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+
+
+@dataclass(frozen=True)
+class Checks:
+    """The verdict on a fit.
+
+    Attributes:
+        converged: No divergences, and for every estimate, of the group or of a subject, R-hat
+            at most 1.01 and bulk ESS at least 400.
+        max_r_hat: None if it cannot be computed, as with one chain. So is `min_ess_bulk`.
+        undetermined: Group parameters that the data do not determine.
+        one_answer: Subjects who always gave the same answer. They stay in the fit.
+    """
+
+    converged: bool
+    divergences: int
+    max_r_hat: float | None
+    min_ess_bulk: float | None
+    undetermined: list[str]
+    one_answer: list[str]
+    messages: list[str]
+
+    def to_json(self) -> str:
+        """Return the text of checks.json."""
+        return json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+    def __str__(self) -> str:
+        return "\n".join(
+            textwrap.fill(message, 100, initial_indent="- ", subsequent_indent="  ")
+            for message in self.messages
+        )
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """The sampler's diagnostics, over every reported estimate."""
+
+    divergences: int
+    max_r_hat: float
+    min_ess_bulk: float
+
+    @classmethod
+    def of(cls, summaries: Summaries, divergences: int) -> "Convergence":
+        r_hat, ess = (
+            np.concatenate([summaries.group[name], summaries.subjects[name]]).astype(float)
+            for name in ("r_hat", "ess_bulk")
+        )
+        return cls(divergences, float(r_hat.max()), float(ess.min()))
+
+    def faults(self) -> list[str]:
+        """Return each way in which the run falls short. NaN passes no test."""
+        faults = [counted(self.divergences, "divergence")] if self.divergences else []
+        if math.isnan(self.max_r_hat):
+            faults.append("no R-hat, which needs at least 2 chains that move")
+        elif self.max_r_hat > MAX_R_HAT:
+            faults.append(f"R-hat up to {self.max_r_hat:.3f} (the limit is {MAX_R_HAT})")
+        if not self.min_ess_bulk >= MIN_ESS:
+            faults.append(f"bulk ESS down to {np.floor(self.min_ess_bulk):.0f} ({MIN_ESS} needed)")
+        return faults
+
+
+def run_checks(
+    trials: Trials,
+    observed: pd.DataFrame,
+    plan: Plan,
+    summaries: Summaries,
+    convergence: Convergence,
+    settings: Settings,
+    remarks: Sequence[str],
+) -> Checks:
+    """Judge a finished fit. `remarks` tell of earlier runs that were discarded."""
+    probe = get_agent(plan.agent).probe(observed)
+    one_answer = _one_answer(trials, observed)
+    messages = [
+        _convergence_message(convergence, settings),
+        *remarks,
+        *trials.warnings,
+        *_ridge_messages(summaries, plan, observed),
+        *_prior_bound_messages(summaries, plan, observed, probe),
+        *_subject_messages(summaries, plan),
+        *_data_messages(trials, plan, one_answer),
+    ]
+    group = summaries.group
+    undetermined = [*group.loc[~group["determined"], "parameter"], *summaries.ridges]
+    return Checks(
+        converged=not convergence.faults(),
+        divergences=convergence.divergences,
+        max_r_hat=_finite(convergence.max_r_hat),
+        min_ess_bulk=_finite(convergence.min_ess_bulk),
+        undetermined=list(dict.fromkeys(undetermined)),
+        one_answer=one_answer,
+        messages=messages,
+    )
+
+
+def _convergence_message(convergence: Convergence, settings: Settings) -> str:
+    if not (faults := convergence.faults()):
+        return (
+            f"The sampler converged: no divergences, R-hat at most {convergence.max_r_hat:.3f}, "
+            f"bulk ESS at least {convergence.min_ess_bulk:.0f}."
+        )
+    safer = settings.safer(diverged=convergence.divergences > 0)
+    step = f"--draws {max(safer.draws, 2000)} --tune {max(safer.tune, 1000)}"
+    step += f" --target-accept {safer.target_accept:g}" + " --chains 4" * (settings.chains < 4)
+    return (
+        f"The sampler did NOT converge: {'; '.join(faults)}. Do not report these estimates. "
+        f"Fit again with {step}. If that fails too, fix a parameter that the data do not determine."
+    )
+
+
+def _ridge_messages(summaries: Summaries, plan: Plan, observed: pd.DataFrame) -> list[str]:
+    messages, told = [], set()
+    for name, partners in summaries.ridges.items():
+        names = {partner for partner, _ in partners}
+        if all((partner, name) in told for partner in names):
+            continue
+        told |= {(name, partner) for partner in names}
+        with_beliefs = "the beliefs: " * any(partner.startswith("belief") for partner in names)
+        shown = listed(f"{_label(key)} (correlation {r:.2f})" for key, r in partners.items())
+        advice = get_agent(plan.agent).advise(name, names, observed)
+        messages.append(
+            f"{'Group ' * plan.has_population}{name} is not determined. It trades off with "
+            f"{with_beliefs}{shown}. So the priors decide where it lies, for each subject too. "
+            + (advice or "Fix one of them in the Model, or add trials that separate them.")
+        )
+    return messages
+
+
+def _prior_bound_messages(
+    summaries: Summaries, plan: Plan, observed: pd.DataFrame, probe: Probe | None
+) -> list[str]:
+    """Tell of group parameters whose posterior is little narrower than their prior."""
+    group = summaries.group
+    group = group[group["parameter"] != (probe.name if probe else "")]
+    messages = []
+    lost = group[group["contraction"] < UNDETERMINED_BELOW]
+    if len(lost):
+        advice = (get_agent(plan.agent).advise(name, (), observed) for name in lost["parameter"])
+        messages.append(
+            f"Not determined, at the group level: {_labels(lost)}. The posterior is about as wide "
+            "as the prior, so do not interpret it. "
+            + (
+                " ".join(dict.fromkeys(filter(None, advice)))
+                or "More subjects or trials would help."
+            )
+        )
+    weak = group[group["determined"] & (group["contraction"] < WEAK_BELOW)]
+    if len(weak):
+        messages.append(
+            f"Weakly determined, at the group level: {_labels(weak)}. The prior still matters, so "
+            "report the interval and try another prior."
+        )
+    return messages
+
+
+def _subject_messages(summaries: Summaries, plan: Plan) -> list[str]:
+    subjects, group = summaries.subjects, summaries.group
+    flagged = subjects[subjects["contraction"] < UNDETERMINED_BELOW]
+    messages = []
+    for name in plan.varying:
+        who = flagged.loc[flagged["parameter"] == name, "subject"]
+        if who.empty:
+            continue
+        group_is_known = group.loc[group["parameter"] == name, "determined"].any()
+        if not plan.has_population:
+            messages.append(f"{name} is not determined: it mostly repeats its prior.")
+        elif len(who) > len(plan.subjects) / 2 and group_is_known:
+            messages.append(
+                f"The answers hardly tell people apart on {name} ({len(who)} of "
+                f"{len(plan.subjects)} subjects). Use the group's {name}, and do not rank people on it."
+            )
+        else:
+            messages.append(
+                f"{name} is not determined for {len(who)} of {len(plan.subjects)} subjects: "
+                f"{listed(who)}. Their estimates lean on the group's, so use their intervals."
+            )
+    return messages
+
+
+def _data_messages(trials: Trials, plan: Plan, one_answer: list[str]) -> list[str]:
+    messages = []
+    if one_answer:
+        messages.append(
+            f"{counted(len(one_answer), 'subject')} always gave the same answer: "
+            f"{listed(one_answer)}. They are kept in the fit, but such answers give little more "
+            "than a bound. Check that they understood the task."
+        )
+    missed = trials.missed()
+    if missed.any():
+        counts = missed[missed > 0].sort_values(ascending=False, kind="stable")
+        messages.append(
+            f"{counted(int(missed.sum()), 'missed trial')}, left out of the likelihood and never "
+            f"imputed: {listed(f'{subject} ({count})' for subject, count in counts.items())}."
+        )
+    if silent := natural_order(set(missed.index) - set(plan.subjects)):
+        messages.append(f"No estimates for subjects with no answer: {listed(silent, len(silent))}.")
+    return messages
+
+
+def _one_answer(trials: Trials, observed: pd.DataFrame) -> list[str]:
+    """Return subjects who repeat one answer, as typed or as a position on the scale."""
+    found = set()
+    for response, own in observed.groupby("response"):
+        typed = trials.table.get(response, own["answer"]).loc[own.index]
+        for answers in (own["answer"], typed):
+            by_subject = answers.groupby(own["subject"]).agg(["size", "nunique"])
+            found |= set(by_subject.index[(by_subject["size"] > 1) & (by_subject["nunique"] == 1)])
+    return list(natural_order(found))
+
+
+def _label(key: Key) -> str:
+    return f"{key[0]} of urn {key[1]}" if key[1] else key[0]
+
+
+def _labels(rows: pd.DataFrame) -> str:
+    return listed(map(_label, zip(rows["parameter"], rows["level"], strict=True)), 12)
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

@@ -1,0 +1,111 @@
+"""The Fit: a trace with the trials, the Model and the checks behind it."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+import xarray as xr
+
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.fitting.beliefs import belief_densities, belief_means
+from ambiguity_fit.fitting.checks import Checks
+from ambiguity_fit.fitting.export import arviz_tree
+from ambiguity_fit.fitting.sampler import Settings
+from ambiguity_fit.fitting.storage import read_fit, write_fit
+from ambiguity_fit.fitting.summaries import Summaries
+from ambiguity_fit.model.description import describe_plan
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.spec import Model
+from ambiguity_fit.tables.trials import Trials
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The result of `fit` or `load`.
+
+    Attributes:
+        trace: The groups `posterior` and `sample_stats`.
+        trials: Everything that was read, missed trials included.
+        model: The Model as it was given.
+        plan: The Model as it was used, with defaults filled in and decisions made.
+        settings: The sampler's settings in the run that was kept.
+        checks: Whether to trust the estimates.
+        versions: The versions of this package and its libraries when the fit was made.
+    """
+
+    trace: xr.DataTree
+    trials: Trials
+    model: Model
+    plan: Plan
+    settings: Settings
+    checks: Checks
+    versions: dict[str, str]
+    _summaries: Summaries = field(repr=False)
+
+    @property
+    def seed(self) -> int:
+        """The seed that repeats this fit, whether it was given or chosen."""
+        return self.settings.seed
+
+    def group(self) -> pd.DataFrame:
+        """Return the group's estimates, with 95% intervals. Fixed values are not listed.
+
+        `phi` is the population's median and `phi_sd` its spread: half the distance from its 16th
+        to its 84th percentile, on the same scale. So it is with every other parameter.
+        """
+        return self._summaries.group.copy()
+
+    def subjects(self) -> pd.DataFrame:
+        """Return each subject's estimates, with 95% intervals."""
+        table = self._summaries.subjects
+        return table.assign(
+            one_answer=table["subject"].isin(self.checks.one_answer),
+            missed=self.trials.missed().reindex(table["subject"]).to_numpy(),
+        )
+
+    def beliefs(
+        self, p_low: float = 0.0, p_high: float = 1.0, *, other_colour: bool = False
+    ) -> pd.DataFrame:
+        """Return the mean of each urn's belief, whole or fenced to a mask, with 95% intervals.
+
+        The belief is about the share of the urn's first colour, unless `other_colour` is set.
+        """
+        return belief_means(self.plan, self.trace, self.trials, (p_low, p_high), other_colour)
+
+    def belief_density(
+        self,
+        p_low: float = 0.0,
+        p_high: float = 1.0,
+        *,
+        other_colour: bool = False,
+        points: int = 200,
+    ) -> pd.DataFrame:
+        """Return each urn's belief as a density over the mask, with a pointwise 95% band."""
+        mask = (p_low, p_high)
+        return belief_densities(self.plan, self.trace, self.trials, mask, other_colour, points)
+
+    def to_arviz(self, *, thin: int = 1) -> xr.DataTree:
+        """Return the trace with the prior, predictions, log-prior and trial-wise log-likelihood.
+
+        These take 16 bytes for each draw of each trial. `thin` keeps every so-many draws.
+        """
+        return arviz_tree(self.plan, self.trace, self.trials, self.seed, thin)
+
+    def describe(self) -> str:
+        """Return the model that was used, and what was decided from the trials."""
+        return describe_plan(self.model, self.plan)
+
+    def save(self, path: PathLike) -> None:
+        """Write everything to one netCDF file, which appears whole or not at all."""
+        write_fit(self, path)
+
+    def __repr__(self) -> str:
+        verdict = "converged" if self.checks.converged else "NOT converged"
+        if self.checks.undetermined:
+            verdict += f"; not determined: {', '.join(self.checks.undetermined)}"
+        size = f"{self.trials.answered.sum():,} answers of {len(self.plan.subjects):,} subjects"
+        return f"<Fit of {self.plan.agent} to {size}: {verdict}>"
+
+
+def load(path: PathLike) -> Fit:
+    """Read a Fit that `Fit.save` or the `fit` command wrote."""
+    return Fit(*read_fit(path))

@@ -1,0 +1,149 @@
+"""From trials to a checked Fit."""
+
+import platform
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.fitting.checks import Convergence, run_checks
+from ambiguity_fit.fitting.draws import labelled_draws, sampled_names
+from ambiguity_fit.fitting.progress import remark, sampling_progress
+from ambiguity_fit.fitting.result import Fit
+from ambiguity_fit.fitting.sampler import Settings, compile_model, default_settings, sample
+from ambiguity_fit.fitting.summaries import summarise
+from ambiguity_fit.model.arguments import checked_count, chosen_seed
+from ambiguity_fit.model.description import describe_plan
+from ambiguity_fit.model.factory import build_model
+from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.plan import Plan, make_plan
+from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.tables.reading import read
+from ambiguity_fit.tables.trials import Trials
+
+MAX_RUNS = 3
+MAX_STORED_VALUES = 1_000_000_000  # 8 GB
+_LIBRARIES = (
+    *("ambiguity-fit", "pymc", "pytensor", "nutpie", "arviz"),
+    *("numba", "numpy", "scipy", "pandas", "xarray"),
+)
+
+
+def fit(
+    trials: Trials | pd.DataFrame | PathLike,
+    model: ModelLike = "reu",
+    *,
+    seed: int | None = None,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = 4,
+    cores: int | None = None,
+    target_accept: float | None = None,
+    quiet: bool = False,
+) -> Fit:
+    """Fit a hierarchical model, and check the result.
+
+    Unless `draws`, `tune` or `target_accept` is given, a run that does not converge is
+    discarded and tried again with safer settings, twice at most.
+
+    Args:
+        trials: The output of `read`, or a tidy table that needs no layout.
+        model: An agent, a built-in Model, a Model file or a Model.
+        seed: Makes the result repeatable. By default one is chosen and recorded.
+        draws: Draws kept from each chain. By default 2,000, or 1,000 for most rating studies.
+        tune: Warm-up steps of each chain. By default 500, or 800 for most rating studies.
+        chains: Number of chains.
+        cores: Chains run at once. By default, as many as the job has cores.
+        target_accept: The sampler's target acceptance rate, 0.9 by default.
+        quiet: Print neither the model, the progress nor the checks.
+
+    Raises:
+        InputError: Before anything is compiled, if the data, Model or options are wrong.
+    """
+    model = Model.load(model)
+    trials = trials if isinstance(trials, Trials) else read(trials)
+    observed = _observed(trials, model)
+    plan = make_plan(model, observed.drop(columns="answer"))
+    if not sampled_names(plan):
+        raise InputError("The Model fixes every parameter, so there is nothing to estimate.")
+    given = _given_settings(draws, tune, target_accept)
+    settings = replace(
+        default_settings(plan, chosen_seed(seed)),
+        chains=checked_count("chains", chains, 1, 256),
+        **given,
+    )
+    cores = None if cores is None else checked_count("cores", cores, 1, 4096)
+    _refuse_oversized(plan, settings)
+
+    remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
+    compiled = compile_model(build_model(plan, observed), sampled_names(plan))
+    probe = get_agent(plan.agent).probe(observed)
+    retries: list[str] = []
+    while True:
+        trace = _sample(compiled, settings, cores, quiet)
+        sampled = {name: trace["posterior"][name].to_numpy() for name in sampled_names(plan)}
+        posterior = labelled_draws(plan, sampled, probe)
+        trace["posterior"] = xr.DataTree(posterior)
+        summaries = summarise(plan, posterior, probe)
+        convergence = Convergence.of(summaries, int(trace["sample_stats"]["diverging"].sum()))
+        if given or chains == 1 or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
+            break
+        retries.append(
+            f"Run {len(retries) + 1} had {'; '.join(convergence.faults())}, so it was discarded "
+            "and sampling began again with safer settings."
+        )
+        remark(retries[-1], quiet)
+        settings = settings.safer(diverged=convergence.divergences > 0)
+
+    checks = run_checks(trials, observed, plan, summaries, convergence, settings, retries)
+    remark(f"Checks:\n{checks}", quiet)
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+    return Fit(trace, trials, model, plan, settings, checks, versions, summaries)
+
+
+def _observed(trials: Trials, model: Model) -> pd.DataFrame:
+    agent = get_agent(model.agent)
+    if agent.task != trials.task:
+        raise InputError(f"{agent.name} explains {agent.task} trials, but these are {trials.task}.")
+    if not trials.answered.any():
+        raise InputError("No trial has an answer, so there is nothing to fit.")
+    return observations(trials)
+
+
+def _given_settings(
+    draws: int | None, tune: int | None, target_accept: float | None
+) -> dict[str, Any]:
+    given: dict[str, Any] = {
+        name: checked_count(name, count, 10, 1_000_000)
+        for name, count in {"draws": draws, "tune": tune}.items()
+        if count is not None
+    }
+    if target_accept is not None:
+        if not 0 < target_accept < 1:
+            raise InputError(f"target_accept must lie between 0 and 1, not {target_accept!r}.")
+        given["target_accept"] = float(target_accept)
+    return given
+
+
+def _refuse_oversized(plan: Plan, settings: Settings) -> None:
+    per_draw = len(plan.subjects) * len(plan.varying) + len(sampled_names(plan))
+    if (size := settings.chains * settings.draws * per_draw) > MAX_STORED_VALUES:
+        raise InputError(
+            f"{settings.chains} chains of {settings.draws:,} draws would store {size:,} values, "
+            f"and the limit is {MAX_STORED_VALUES:,}. Ask for fewer draws."
+        )
+
+
+def _sample(compiled: Any, settings: Settings, cores: int | None, quiet: bool) -> xr.DataTree:
+    remark(
+        f"Sampling {settings.chains} x {settings.draws:,} draws after {settings.tune:,} of warm-up "
+        f"(seed {settings.seed}, target acceptance {settings.target_accept:g})...",
+        quiet,
+    )
+    with sampling_progress(settings.chains * (settings.tune + settings.draws), quiet) as report:
+        return sample(compiled, settings, cores, report)

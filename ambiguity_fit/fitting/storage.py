@@ -1,0 +1,103 @@
+"""A fit as one netCDF file. docs/saved-fits.md describes the format."""
+
+import io
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import TypeAdapter
+
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.files import PathLike, atomic_path
+from ambiguity_fit.fitting.checks import Checks
+from ambiguity_fit.fitting.draws import with_labels
+from ambiguity_fit.fitting.sampler import Settings
+from ambiguity_fit.fitting.summaries import Summaries, summarise
+from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.spec import Model
+from ambiguity_fit.tables.trials import Trials
+
+FORMAT = "ambiguity-fit"
+FORMAT_VERSION = 1
+
+
+class Stored(NamedTuple):
+    """The parts of a Fit."""
+
+    trace: xr.DataTree
+    trials: Trials
+    model: Model
+    plan: Plan
+    settings: Settings
+    checks: Checks
+    versions: dict[str, str]
+    summaries: Summaries
+
+
+def write_fit(fit: Any, path: PathLike) -> None:
+    """Write a Fit atomically."""
+    tree = fit.trace.copy()
+    # Parquet keeps any column name, type and missing value, which netCDF variables do not.
+    table = np.frombuffer(fit.trials.table.to_parquet(), dtype=np.uint8)
+    about = {"task": fit.trials.task, "record": fit.trials.record_json()}
+    tree["trials"] = xr.DataTree(xr.Dataset({"parquet": ("byte", table)}, attrs=about))
+    tree.attrs = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "seed": fit.seed,
+        "versions": json.dumps(fit.versions),
+        **{
+            name: json.dumps(asdict(getattr(fit, name)))
+            for name in ("model", "plan", "settings", "checks")
+        },
+    }
+    with atomic_path(path) as temporary:
+        tree.to_netcdf(temporary, engine="h5netcdf")
+
+
+def read_fit(path: PathLike) -> Stored:
+    """Read a saved Fit whole, and close the file."""
+    if not Path(path).is_file():
+        hint = " A results folder keeps its fit in fit.nc." if Path(path).is_dir() else ""
+        raise InputError(f"There is no file {path}.{hint}")
+    try:
+        tree = xr.load_datatree(path, engine="h5netcdf")
+        _check_format(tree.attrs, path)
+        return _unpack(tree)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is not a saved fit, or is damaged: {error}") from None
+
+
+def _check_format(attrs: dict[Any, Any], path: PathLike) -> None:
+    if attrs.get("format") != FORMAT:
+        raise InputError(f"{path} is a netCDF file, but not a fit saved by ambiguity-fit.")
+    if attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {attrs['format_version']}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade ambiguity-fit to open it."
+        )
+
+
+def _unpack(tree: xr.DataTree) -> Stored:
+    plan = TypeAdapter(Plan).validate_json(tree.attrs["plan"])
+    table = pd.read_parquet(io.BytesIO(tree["trials"]["parquet"].to_numpy().tobytes()))
+    trials = Trials.restore(tree["trials"].attrs["task"], table, tree["trials"].attrs["record"])
+    posterior = with_labels(plan, tree["posterior"].to_dataset())
+    return Stored(
+        xr.DataTree.from_dict({"posterior": posterior, "sample_stats": tree["sample_stats"]}),
+        trials,
+        Model.from_dict(json.loads(tree.attrs["model"])),
+        plan,
+        TypeAdapter(Settings).validate_json(tree.attrs["settings"]),
+        TypeAdapter(Checks).validate_json(tree.attrs["checks"]),
+        json.loads(tree.attrs["versions"]),
+        summarise(plan, posterior, get_agent(plan.agent).probe(observations(trials))),
+    )

@@ -1,0 +1,118 @@
+"""Plans and agents in words."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from ambiguity_fit.agents.base import Population
+from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
+from ambiguity_fit.agents.registry import all_agents, get_agent
+from ambiguity_fit.errors import listed
+from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.hierarchy import lone_prior
+from ambiguity_fit.model.plan import Plan, estimated_pair
+from ambiguity_fit.model.spec import Model, built_in_models
+from ambiguity_fit.model.validation import prior_for
+from ambiguity_fit.tasks.registry import TASKS
+
+
+def describe_plan(model: Model, plan: Plan) -> str:
+    """Return the model that a fit uses, and what was decided from the trials."""
+    agent = get_agent(plan.agent)
+    rows = [(name, text) for name in plan.parameters for text in _treatments(name, plan)]
+    for name, option in declared_options(agent, plan.responses).items():
+        rows.append((name, f"{_setting(plan.options[name])} ({option.meaning})"))
+    decisions = list(plan.decisions)
+    if not plan.has_population:
+        decisions.append("There is no population level, because there is only one subject.")
+    lines = [f"Model: {agent.name} ({agent.summary})"]
+    lines += [f"  {model.description}"] if model.description else []
+    lines += _aligned(rows)
+    lines += ["Decided from the trials:", *(f"  {line}" for line in decisions)] if decisions else []
+    return "\n".join(lines)
+
+
+def describe_agent(name: str) -> str:
+    """Return an agent with the meaning and default prior of each parameter."""
+    agent = get_agent(name)
+    rows = []
+    for parameter in declared_parameters(agent).values():
+        rows += [
+            (parameter.name, parameter.meaning),
+            ("", _prior(parameter.prior, parameter.per_urn)),
+        ]
+    for option in declared_options(agent).values():
+        rows += [(option.name, option.meaning), ("", f"option; {_setting(option.default)}")]
+    heading = f"{agent.name}: {agent.summary}\n  Answers: {', '.join(agent.responses)}"
+    return "\n".join([heading, *_aligned(rows)])
+
+
+def describe_catalogue() -> str:
+    """Return every agent, built-in Model and built-in design."""
+    models = [(name, model.description) for name, model in built_in_models().items()]
+    designs = [
+        (name, make().summary) for task in TASKS.values() for name, make in task.designs.items()
+    ]
+    return "\n\n".join(
+        [
+            *map(describe_agent, all_agents()),
+            "\n".join(["Built-in Models:", *_aligned(models)]),
+            "\n".join(["Built-in designs:", *_aligned(designs)]),
+        ]
+    )
+
+
+def spelt_out(model: Model) -> Model:
+    """Return the same Model with its default options and priors written in."""
+    agent = get_agent(model.agent)
+    unused = {*BELIEF_MOMENTS, *BELIEF_SHAPES} - set(estimated_pair(model))
+    priors: dict[str, Any] = {}
+    for name, parameter in declared_parameters(agent).items():
+        if name in unused or isinstance(model.fixed.get(name), float):
+            continue
+        prior = prior_for(parameter, model.priors.get(name))
+        if isinstance(prior, Population):
+            priors[name] = asdict(prior)
+        else:
+            priors[name] = prior if isinstance(parameter.prior, str) else {"shared": prior}
+    defaults = {name: option.default for name, option in declared_options(agent).items()}
+    return replace(model, priors=priors, options=defaults | dict(model.options))
+
+
+def _treatments(name: str, plan: Plan) -> list[str]:
+    if name in plan.fixed:
+        return [f"fixed at {plan.fixed[name]:g}"]
+    if name in plan.shared:
+        return [_prior(plan.shared[name])]
+    if name in plan.varying:
+        population = plan.varying[name]
+        if plan.has_population:
+            return [_prior(population)]
+        return ["{}, x ~ Normal({:.3g}, {:.3g})".format(population.link, *lone_prior(population))]
+    term = plan.per_urn[name]
+    texts = [f"{term.prior}{_for_urns(term.estimated)}"] if term.estimated else []
+    for value in dict.fromkeys(term.fixed.values()):
+        urns = tuple(urn for urn, own in term.fixed.items() if own == value)
+        texts.append(f"fixed at {value:g}{_for_urns(urns)}")
+    return texts
+
+
+def _for_urns(urns: tuple[str, ...]) -> str:
+    return "" if urns == ("",) else f", for urn{'s' * (len(urns) > 1)} {listed(urns)}"
+
+
+def _prior(prior: Population | str, per_urn: bool = False) -> str:
+    if isinstance(prior, str):
+        return f"one for {'each urn' if per_urn else 'everybody'}: {prior}"
+    mu, sd = (
+        f"~ {part}" if isinstance(part, str) else f"= {part:g}" for part in (prior.mu, prior.sd)
+    )
+    return f"per subject: {prior.link}, x ~ Normal(mu, sd), mu {mu}, sd {sd}"
+
+
+def _setting(value: bool | float) -> str:
+    return str(value).lower() if isinstance(value, bool) else f"{value:g}"
+
+
+def _aligned(rows: list[tuple[str, str]]) -> list[str]:
+    width = max((len(name) for name, _ in rows), default=0)
+    return [f"  {name:<{width}}  {text}" for name, text in rows]

@@ -1,0 +1,130 @@
+"""Trials as blocks of rows, one block for each response, and the graph of each block."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytensor
+import pytensor.tensor as pt
+from numpy.typing import NDArray
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.agents.base import Agent, Arrays, Constants, Tensors, distinct
+from ambiguity_fit.model.responses import RESPONSES
+from ambiguity_fit.tables.trials import Trials
+from ambiguity_fit.tasks.registry import TASKS
+
+type Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Block:
+    """The arrays of one response. `trials` locates its trials among all that were given."""
+
+    response: str
+    arrays: Arrays
+    trials: NDArray[np.int64]
+
+
+def observations(trials: Trials) -> pd.DataFrame:
+    """Return each answered trial's stimulus, `subject`, `response` and `answer`."""
+    task = TASKS[trials.task]
+    stimuli = task.stimuli(trials.table).assign(subject=trials.table["subject"])
+    return stimuli.join(task.answers(trials.table), how="inner")
+
+
+def with_units(stimuli: pd.DataFrame, subjects: tuple[str, ...]) -> pd.DataFrame:
+    """Replace each trial's subject by the index of the unit whose parameters apply to it."""
+    unit = pd.Index(subjects).get_indexer(stimuli["subject"])
+    return stimuli.drop(columns="subject").assign(unit=unit)
+
+
+class Likelihood:
+    """An agent and its responses, as a graph to sample and as functions of one draw."""
+
+    def __init__(self, agent: Agent, constants: Constants) -> None:
+        self.agent, self.constants = agent, constants
+        self._functions: dict[tuple[str, ...], Callable[..., Floats]] = {}
+
+    def blocks(self, trials: pd.DataFrame, *, collapse: bool = False) -> list[Block]:
+        """Prepare stimuli that have a `unit`, a `response` and perhaps an `answer`.
+
+        There is one row for each trial, in order, unless `collapse` merges like trials into
+        sufficient statistics.
+        """
+        blocks = []
+        for name, positions in sorted(trials.groupby("response").indices.items()):
+            response, own = RESPONSES[name], trials.iloc[positions]
+            rows, row = own, np.arange(len(own))
+            if collapse:
+                cell = own.columns.drop(["unit", "response", "answer"])
+                rows, row = distinct(own, ["unit", *cell, *["answer"] * response.discrete])
+            arrays = {"unit": rows["unit"].to_numpy()}
+            arrays |= self.agent.prepare(rows, name, self.constants)
+            if "answer" in own:
+                arrays |= response.summarise(own["answer"].to_numpy(), row, self.constants)
+            blocks.append(Block(name, {k: _plain(v) for k, v in arrays.items()}, positions))
+        return blocks
+
+    def prediction_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
+        """Return the agent's prediction for each row of a block."""
+        return self.agent.predict(params, data, response, self.constants)
+
+    def logp_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
+        """Return the log-likelihood of each row of a block."""
+        prediction = self.prediction_graph(response, params, data)
+        return RESPONSES[response].logp(prediction, params, data, self.constants)
+
+    def predict(self, blocks: list[Block], params: Mapping[str, Floats]) -> Floats:
+        """Return each trial's prediction, from blocks that were not collapsed."""
+        return _by_trial(blocks, lambda block: self._run(self.prediction_graph, block, params))
+
+    def logp(self, blocks: list[Block], params: Mapping[str, Floats]) -> Floats:
+        """Return each trial's log-likelihood, from blocks that were not collapsed."""
+        return _by_trial(blocks, lambda block: self._run(self.logp_graph, block, params))
+
+    def draw(
+        self, blocks: list[Block], params: Mapping[str, Floats], rng: np.random.Generator
+    ) -> Floats:
+        """Draw an answer to each trial, from blocks that were not collapsed."""
+
+        def answers(block: Block) -> Floats:
+            response = RESPONSES[block.response]
+            own = {
+                each.name: params[each.name][block.arrays["unit"]] for each in response.parameters
+            }
+            prediction = self._run(self.prediction_graph, block, params)
+            return response.draw(prediction, own, self.constants, rng)
+
+        return _by_trial(blocks, answers)
+
+    def _run(self, graph: Callable[..., Any], block: Block, params: Mapping[str, Floats]) -> Floats:
+        """Evaluate a graph with NumPy, which needs no wait for a compiler."""
+        key = (graph.__name__, block.response, *params, *block.arrays)
+        if key not in self._functions:
+            symbols = {name: pt.dvector(name) for name in params}
+            data = {
+                name: pt.tensor(name, dtype=array.dtype.name, shape=(None,) * array.ndim)
+                for name, array in block.arrays.items()
+            }
+            self._functions[key] = pytensor.function(
+                [*symbols.values(), *data.values()],
+                graph(block.response, symbols, data),
+                mode="FAST_COMPILE",
+                on_unused_input="ignore",
+            )
+        return self._functions[key](*params.values(), *block.arrays.values())
+
+
+def _by_trial(blocks: list[Block], compute: Callable[[Block], Floats]) -> Floats:
+    values = np.empty(sum(len(block.trials) for block in blocks))
+    for block in blocks:
+        values[block.trials] = compute(block)
+    return values
+
+
+def _plain(array: NDArray[Any]) -> NDArray[Any]:
+    """Give an array the type and layout that PyMC and nutpie keep without converting."""
+    return np.array(array, dtype=np.int32 if array.dtype.kind in "iu" else float, order="C")

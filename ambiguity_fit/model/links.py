@@ -1,0 +1,76 @@
+"""Links from a person's latent x to a parameter's natural scale, named by their formulas."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from scipy import special
+
+from ambiguity_fit.errors import InputError, unknown_name
+
+_NUMPY = SimpleNamespace(
+    exp=np.exp, expm1=np.expm1, sinh=np.sinh, tanh=np.tanh, sigmoid=special.expit, erfc=special.erfc
+)
+_NEARLY_ONE = 1 - 1e-16
+
+
+def _inside_unit(share: Any) -> Any:
+    """Keep a share that has rounded to an end off it, so that its latent stays finite."""
+    return np.clip(share, 1e-300, _NEARLY_ONE)
+
+
+_LINKS: dict[str, tuple[Callable[[Any, Any], Any], Callable[[Any], Any]]] = {
+    "x": (lambda x, _: x, lambda y: y),
+    "exp(x)": (lambda x, xp: xp.exp(x), lambda y: np.log(np.maximum(y, 1e-300))),
+    "exp(x)-1": (lambda x, xp: xp.expm1(x), lambda y: np.log1p(np.maximum(y, -_NEARLY_ONE))),
+    "tanh(x)": (
+        lambda x, xp: xp.tanh(x),
+        lambda y: np.arctanh(np.clip(y, -_NEARLY_ONE, _NEARLY_ONE)),
+    ),
+    "1-2*sinh(2*x)": (lambda x, xp: 1 - 2 * xp.sinh(2 * x), lambda y: np.arcsinh((1 - y) / 2) / 2),
+    "expit(x)": (lambda x, xp: xp.sigmoid(x), lambda y: special.logit(_inside_unit(y))),
+    "Phi(x)": (lambda x, xp: xp.erfc(-x / 2**0.5) / 2, lambda y: special.ndtri(_inside_unit(y))),
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    """One of the known formulas, times a positive `scale`."""
+
+    formula: str
+    scale: float = 1.0
+
+    def __call__(self, x: Any) -> Any:
+        """Apply the link to an array or a tensor."""
+        functions = pt if isinstance(x, pt.TensorVariable) else _NUMPY
+        return self.scale * _LINKS[self.formula][0](x, functions)
+
+    def inverse(self, value: Any) -> Any:
+        """Return the latent of an array of natural values."""
+        return _LINKS[self.formula][1](value / self.scale)
+
+
+@cache
+def parse_link(text: str) -> Link:
+    """Look up a formula such as "3*expit(x)". It is never evaluated."""
+    compact = text.replace(" ", "")
+    scaled = re.fullmatch(r"(\d+\.?\d*)\*((?:expit|Phi|tanh)\(x\))", compact)
+    if scaled and float(scaled[1]) > 0:
+        return Link(scaled[2], float(scaled[1]))
+    if compact not in _LINKS:
+        raise InputError(
+            f"{unknown_name('link', text, _LINKS)} Bounded links take a factor, as in 3*expit(x)."
+        )
+    return Link(compact)
+
+
+def unbounding_link(domain: tuple[float, float]) -> Link:
+    """Return the usual link onto a domain that is the real line, positive, or 0 to a bound."""
+    if np.isfinite(domain[1]):
+        return Link("expit(x)", domain[1])
+    return Link("exp(x)" if domain[0] == 0 else "x")

@@ -1,0 +1,168 @@
+"""The Plan: a Model with every default filled in and every decision made for one study."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from ambiguity_fit.agents.base import Constants, Parameter, Population
+from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.spec import Model
+from ambiguity_fit.model.validation import prior_for
+
+
+@dataclass(frozen=True)
+class PerUrn:
+    """A parameter that is estimated under `prior` for some urns and `fixed` for others."""
+
+    prior: str
+    estimated: tuple[str, ...]
+    fixed: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is estimated and how. A saved fit keeps it, so later defaults cannot change the fit."""
+
+    agent: str
+    responses: tuple[str, ...]
+    subjects: tuple[str, ...]
+    urns: tuple[str, ...]
+    options: dict[str, bool | float]
+    decisions: tuple[str, ...]
+    varying: dict[str, Population] = field(default_factory=dict)
+    shared: dict[str, str] = field(default_factory=dict)
+    fixed: dict[str, float] = field(default_factory=dict)
+    per_urn: dict[str, PerUrn] = field(default_factory=dict)
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return declared_parameters(get_agent(self.agent), self.responses)
+
+    @property
+    def constants(self) -> Constants:
+        return self.options | self.fixed
+
+    @property
+    def has_population(self) -> bool:
+        return len(self.subjects) > 1
+
+    @property
+    def estimated_per_urn(self) -> dict[str, PerUrn]:
+        return {name: term for name, term in self.per_urn.items() if term.estimated}
+
+
+def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
+    """Decide what to estimate from the stimuli, with their `subject` and `response`.
+
+    The answers play no part, so every replicate of a study gets the same Plan.
+    """
+    agent = get_agent(model.agent)
+    responses = tuple(sorted(stimuli["response"].unique()))
+    parameters = declared_parameters(agent, responses)
+    unspoken, decisions = _decide(model, stimuli)
+    fixed = unspoken | dict(model.fixed)
+    plan = Plan(
+        agent=agent.name,
+        responses=responses,
+        subjects=natural_order(stimuli["subject"].unique()),
+        urns=tuple(stimuli["urn"].cat.categories if "urn" in stimuli else ()) or ("",),
+        options={
+            name: model.options.get(name, option.default)
+            for name, option in declared_options(agent, responses).items()
+        },
+        decisions=decisions,
+    )
+    for name, parameter in parameters.items():
+        prior = prior_for(parameter, model.priors.get(name))
+        if parameter.per_urn:
+            plan.per_urn[name] = _plan_urns(name, str(prior), model, unspoken, plan.urns)
+        elif isinstance(value := fixed.get(name), float):
+            plan.fixed[name] = value
+        elif isinstance(prior, Population):
+            plan.varying[name] = prior
+        else:
+            plan.shared[name] = prior
+    return plan
+
+
+def natural_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Sort labels so that s2 comes before s10, whatever order the rows came in."""
+
+    def key(label: str) -> tuple[str, str]:
+        return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(30), label), label
+
+    return tuple(sorted(labels, key=key))
+
+
+def by_urn(settings: Mapping[str, Any], name: str, urns: tuple[str, ...]) -> dict[str, float]:
+    """Return the values that fixed or true settings give a per-urn parameter."""
+    value = settings.get(name, {})
+    if not isinstance(value, Mapping):
+        return dict.fromkeys(urns, float(value))
+    for urn in value:
+        if urn not in urns:
+            unlabelled = " These trials have no urn labels, so give one number." * (urns == ("",))
+            raise InputError(f"{name}: {unknown_name('urn', urn, filter(None, urns))}{unlabelled}")
+    return dict(value)
+
+
+def belief_pair(settings: Mapping[str, Any], urn: str, urns: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the pair of belief parameters that the settings use for an urn, if they use one."""
+    pairs = (BELIEF_MOMENTS, BELIEF_SHAPES)
+    used = [pair for pair in pairs if any(urn in by_urn(settings, name, urns) for name in pair)]
+    if len(used) > 1:
+        raise InputError(
+            f"The belief{f' about urn {urn!r}' if urn else ''} is given in two ways. Use either "
+            "belief_mean and belief_concentration, or belief_a and belief_b."
+        )
+    return used[0] if used else ()
+
+
+def estimated_pair(model: Model) -> tuple[str, ...]:
+    """Return the pair of belief parameters that the Model estimates where it fixes neither."""
+    named = {*model.estimate, *model.priors}
+    return BELIEF_SHAPES if named & set(BELIEF_SHAPES) else BELIEF_MOMENTS
+
+
+def _plan_urns(
+    name: str, prior: str, model: Model, unspoken: Mapping[str, float], urns: tuple[str, ...]
+) -> PerUrn:
+    """Give each urn the pair of parameters that the Model fixes, or else the pair it estimates."""
+    usual = estimated_pair(model)
+    own = [urn for urn in urns if name in (belief_pair(model.fixed, urn, urns) or usual)]
+    values = by_urn(unspoken, name, urns) | by_urn(model.fixed, name, urns)
+    return PerUrn(
+        prior,
+        estimated=tuple(urn for urn in own if urn not in values),
+        fixed={urn: values[urn] for urn in own if urn in values},
+    )
+
+
+def _decide(model: Model, stimuli: pd.DataFrame) -> tuple[dict[str, float], tuple[str, ...]]:
+    """Return values for the parameters that the trials cannot speak to, and each decision."""
+    unspoken: dict[str, float] = {}
+    said = []
+    for decision in get_agent(model.agent).decide(stimuli):
+        overruled = [name for name in decision.values if name in model.estimate]
+        n_fixed = sum(isinstance(model.fixed.get(name), float) for name in decision.values)
+        if not decision.estimated:
+            unspoken |= {k: v for k, v in decision.values.items() if k not in overruled}
+        if n_fixed >= min(2, len(decision.values)):  # the Model has left nothing to decide
+            continue
+        if decision.estimated:
+            said.append(f"{decision.topic}: estimated, because {decision.reason}.")
+        elif overruled:
+            said.append(f"{decision.topic}: estimated as the Model asks, though {decision.reason}.")
+        else:
+            names = ", ".join(f'"{name}"' for name in list(decision.values)[:2])
+            said.append(
+                f"{decision.topic}: not estimated, because {decision.reason}. "
+                f"To overrule this, put estimate = [{names}] in the Model."
+            )
+    return unspoken, tuple(said)

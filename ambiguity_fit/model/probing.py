@@ -1,0 +1,22 @@
+"""Evaluates an agent's Probe, such as the premium, at many values of its parameter."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ambiguity_fit.agents.base import Probe
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.plan import Plan
+
+_CHUNK = 4096
+
+
+def restate(plan: Plan, probe: Probe, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the probe's quantity for each value, treating each as a unit with one trial."""
+    size = min(values.size, _CHUNK)
+    likelihood = Likelihood(get_agent(plan.agent), plan.constants)
+    blocks = likelihood.blocks(probe.stimulus.iloc[[0] * size].assign(unit=np.arange(size)))
+    others = {name: np.full(size, value) for name, value in probe.others.items()}
+    chunks = np.resize(values, (-(-values.size // size), size))
+    predictions = [likelihood.predict(blocks, others | {probe.parameter: own}) for own in chunks]
+    return probe.restate(np.concatenate(predictions)[: values.size]).reshape(values.shape)

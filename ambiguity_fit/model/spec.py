@@ -1,0 +1,106 @@
+"""The Model: an agent with its priors and fixed values, as plain data."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+
+from ambiguity_fit.agents.registry import all_agents, get_agent
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.files import PathLike, atomic_path, read_toml
+from ambiguity_fit.model.validation import check_settings, typed_field
+from ambiguity_fit.tasks.base import Truth
+
+
+@dataclass(frozen=True)
+class Model:
+    """An agent, and whatever differs from its defaults. It is checked when it is made.
+
+    Attributes:
+        agent: The theory of how people answer, such as "reu".
+        description: A line of your own, printed with the fit.
+        estimate: Parameters to estimate even where the trials would leave them fixed.
+        options: Settings that are never estimated, such as `margin`.
+        fixed: A value for a parameter, or a value for each of some urns.
+        priors: For a parameter that differs between people, any of `link`, `mu` and `sd`, or
+            `shared` to give everybody one value. For any other, a distribution.
+        truth: What `simulate` takes as true: a value, a distribution of people's values, or a
+            value for each urn. Fitting ignores it.
+    """
+
+    agent: str
+    description: str = field(default="", kw_only=True)
+    estimate: Sequence[str] = field(default=(), kw_only=True)
+    options: Mapping[str, bool | float] = field(default_factory=dict, kw_only=True)
+    fixed: Mapping[str, float | Mapping[str, float]] = field(default_factory=dict, kw_only=True)
+    priors: Mapping[str, str | Mapping[str, str | float]] = field(
+        default_factory=dict, kw_only=True
+    )
+    truth: Mapping[str, Truth] = field(default_factory=dict, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name in (entry.name for entry in fields(self)):
+            object.__setattr__(self, name, typed_field(name, getattr(self, name)))
+        check_settings(
+            get_agent(self.agent), self.estimate, self.options, self.fixed, self.priors, self.truth
+        )
+
+    @classmethod
+    def load(cls, source: "ModelLike") -> "Model":
+        """Return the Model for an agent's name, a built-in Model's name, or a TOML file."""
+        if isinstance(source, Model):
+            return source
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"A model is a name, a TOML file or a Model, not {source!r}.")
+        if source in all_agents():
+            return cls(str(source))
+        if source in built_in_models():
+            return built_in_models()[str(source)]
+        path = Path(source)
+        if not (path.is_file() or path.suffix):
+            known = [*all_agents(), *built_in_models()]
+            raise InputError(f"{unknown_name('model', str(source), known)} Or give a TOML file.")
+        settings = read_toml(path)
+        try:
+            return cls.from_dict(settings)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    @classmethod
+    def from_dict(cls, settings: Mapping[str, Any]) -> Self:
+        """Make a Model from the contents of a Model file."""
+        known = [entry.name for entry in fields(cls)]
+        for key in settings:
+            if key not in known:
+                raise InputError(unknown_name("Model setting", key, known))
+        if "agent" not in settings:
+            raise InputError('A Model file must begin with its agent, as in agent = "reu".')
+        return cls(**settings)
+
+    def to_toml(self) -> str:
+        """Return the text of a Model file."""
+        return tomli_w.dumps({key: value for key, value in asdict(self).items() if value})
+
+    def save(self, path: PathLike) -> None:
+        """Write a Model file."""
+        with atomic_path(path) as temporary:
+            temporary.write_text(self.to_toml(), encoding="utf-8")
+
+
+type ModelLike = Model | PathLike
+
+
+@cache
+def built_in_models() -> dict[str, Model]:
+    """Return the Models that ship with the package, besides each agent's default."""
+    sources = sorted((files("ambiguity_fit.model") / "builtin").iterdir(), key=str)
+    return {
+        source.name.removesuffix(".toml"): Model.from_dict(tomllib.loads(source.read_text("utf-8")))
+        for source in sources
+    }

@@ -1,0 +1,168 @@
+"""Checks a Model's settings against what its agent declares."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, StrictBool, StrictStr, TypeAdapter, ValidationError
+
+from ambiguity_fit.agents.base import Agent, Option, Parameter, Population
+from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.links import parse_link
+from ambiguity_fit.model.priors import support
+
+_Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+_ByUrn = dict[StrictStr, _Number]
+
+_FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
+    "agent": (TypeAdapter(StrictStr), 'a name, as in agent = "reu"'),
+    "description": (TypeAdapter(StrictStr), "text"),
+    "estimate": (TypeAdapter(tuple[StrictStr, ...]), 'a list of names, as in estimate = ["rho"]'),
+    "options": (TypeAdapter(dict[str, StrictBool | _Number]), "a number, true or false, unquoted"),
+    "fixed": (
+        TypeAdapter(dict[str, _Number | _ByUrn]),
+        "an unquoted number, or one for each urn as in belief_mean = { A = 0.5 }",
+    ),
+    "priors": (
+        TypeAdapter(dict[str, StrictStr | dict[str, StrictStr | _Number]]),
+        'a distribution such as "Beta(1, 20)", or a table such as { mu = "Normal(0, 1)" }',
+    ),
+    "truth": (
+        TypeAdapter(dict[str, _Number | StrictStr | _ByUrn]),
+        'a number, a distribution such as "Normal(0.6, 0.8)", or a number for each urn',
+    ),
+}
+
+
+def typed_field(name: str, value: Any) -> Any:
+    """Return a copy of one of a Model's fields in plain types, or raise InputError."""
+    adapter, expected = _FIELDS[name]
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        inner = error.errors()[0]["loc"][:1]
+        if inner and isinstance(value, Mapping):
+            name, value = f"{name}.{inner[0]}", value.get(inner[0])
+        hint = " Put it above the first [section]." if name.split(".")[-1] == "estimate" else ""
+        raise InputError(f"{name} must be {expected}, but is {value!r}.{hint}") from None
+
+
+def check_settings(
+    agent: Agent,
+    estimate: Sequence[str],
+    options: Mapping[str, Any],
+    fixed: Mapping[str, Any],
+    priors: Mapping[str, Any],
+    truth: Mapping[str, Any],
+) -> None:
+    """Raise InputError at the first setting that the agent cannot take."""
+    parameters = declared_parameters(agent)
+    for name, value in options.items():
+        with _about(f"options.{name}"):
+            _check_option(_known(f"option of {agent.name}", name, declared_options(agent)), value)
+    sections: dict[str, tuple[Mapping[str, Any], Any]] = {
+        "estimate": (dict.fromkeys(estimate), lambda *_: None),
+        "fixed": (fixed, check_value),
+        "priors": (priors, prior_for),
+        "truth": (truth, check_value),
+    }
+    for section, (settings, check) in sections.items():
+        for name, value in settings.items():
+            with _about(f"{section}.{name}"):
+                check(_known(f"parameter of {agent.name}", name, parameters), value)
+    for name in (*estimate, *priors):
+        if isinstance(fixed.get(name), float):
+            raise InputError(f"{name} is fixed, so it cannot also be estimated or have a prior.")
+    named = {*estimate, *priors}
+    if all(named & set(pair) for pair in (BELIEF_MOMENTS, BELIEF_SHAPES)):
+        raise InputError(
+            "Estimate either belief_mean and belief_concentration or belief_a and belief_b. "
+            "Each pair follows from the other."
+        )
+
+
+def prior_for(parameter: Parameter, given: Any) -> Population | str:
+    """Return the prior that a Model's entry asks for, completed from the default and checked."""
+    default = parameter.prior
+    if given is None:
+        return default
+    if isinstance(given, str) and isinstance(default, Population):
+        raise InputError(
+            f"{parameter.name} differs between people, so say what the prior is for: "
+            f'{{ mu = "{given}" }} for the population\'s mean of x, where {parameter.name} = '
+            f'{default.link}, or {{ shared = "{given}" }} for one value that everybody shares.'
+        )
+    keys = {"shared": given} if isinstance(given, str) else given
+    allowed = ["shared"] if parameter.per_urn else ["link", "mu", "sd", "shared"]
+    for key in keys:
+        _known("key", key, dict.fromkeys(allowed))
+    if "shared" in keys:
+        if len(keys) > 1 or not isinstance(keys["shared"], str):
+            raise InputError('shared takes one distribution, with no "link", "mu" or "sd".')
+        _check_range(parameter, support(keys["shared"]), keys["shared"])
+        return keys["shared"]
+    if isinstance(default, str) and not {"link", "mu"} <= set(keys):
+        raise InputError(f'For {parameter.name} to differ between people, give "link" and "mu".')
+    population = Population(**keys) if isinstance(default, str) else replace(default, **keys)
+    ends = parse_link(str(population.link))(np.array([-np.inf, np.inf]))
+    _check_range(parameter, (ends.min(), ends.max()), f"The link {population.link}")
+    support(population.mu)
+    least, most = support(population.sd)
+    if least < 0 or most <= 0:
+        raise InputError(f'sd must be positive, which {population.sd} is not. Try "HalfNormal(1)".')
+    return population
+
+
+def check_value(parameter: Parameter, value: Any) -> None:
+    """Check a fixed or true value: a number, a number for each urn, or a distribution."""
+    if isinstance(value, Mapping):
+        if not parameter.per_urn:
+            raise InputError(f"{parameter.name} belongs to people, not urns. Give one number.")
+        for each in value.values():
+            check_value(parameter, each)
+    elif isinstance(value, str):
+        if parameter.per_urn:
+            raise InputError("Everybody shares a belief. Give a number, or one for each urn.")
+        _check_range(parameter, support(value), value)
+    elif not (parameter.domain[0] < value < parameter.domain[1] or value in parameter.ends):
+        raise InputError(f"{parameter.name} must be {_range(parameter)}, but is {value:g}.")
+
+
+def _check_range(parameter: Parameter, ends: tuple[float, float], source: str) -> None:
+    if ends[0] < parameter.domain[0] or ends[1] > parameter.domain[1]:
+        raise InputError(
+            f"{source} allows values from {ends[0]:g} to {ends[1]:g}, but {parameter.name} must "
+            f"be {_range(parameter)}. Choose one that stays in that range."
+        )
+
+
+def _range(parameter: Parameter) -> str:
+    least, most = parameter.domain
+    return f"between {least:g} and {most:g}" if np.isfinite(most) else f"above {least:g}"
+
+
+def _check_option(option: Option, value: bool | float) -> None:
+    if isinstance(option.default, bool):
+        if not isinstance(value, bool):
+            raise InputError(f"It must be true or false, but is {value:g}.")
+    elif isinstance(value, bool) or not option.limits[0] <= value <= option.limits[1]:
+        least, most = option.limits
+        raise InputError(f"It must be a number from {least:g} to {most:g}, but is {value}.")
+
+
+def _known[T](kind: str, name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise InputError(unknown_name(kind, name, known))
+    return known[name]
+
+
+@contextmanager
+def _about(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{setting}: {error}") from None

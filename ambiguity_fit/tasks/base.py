@@ -1,0 +1,58 @@
+"""What a kind of experiment must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+type Truth = float | str | Mapping[str, float]
+"""A value for everybody, a distribution of people's values, or a value for each urn."""
+
+type Answerer = Callable[[pd.DataFrame], NDArray[np.float64]]
+"""Draws an answer to each row of stimuli, which must have a `subject` column."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """A trial list, and the population that is simulated on it unless the user gives another.
+
+    `trials` is a tidy table without answers, whose `response` column says what each trial asks.
+    Without a `subject` column, every subject gets every trial.
+    """
+
+    summary: str
+    trials: pd.DataFrame
+    truth: Mapping[str, Truth] = field(default_factory=dict)
+
+
+class Task(ABC):
+    """Translates between a tidy table and what agents and responses work with."""
+
+    name: ClassVar[str]
+    designs: ClassVar[Mapping[str, Callable[[], Design]]]
+
+    @abstractmethod
+    def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return what an agent needs to know about each trial, with the table's index.
+
+        Rows that are equal here are one cell. A categorical `urn` column, where there is one,
+        gives the levels of per-urn parameters.
+        """
+
+    @abstractmethod
+    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return `response` and `answer`, on the response's own scale, for answered trials."""
+
+    @abstractmethod
+    def planned(self, design: pd.DataFrame) -> pd.DataFrame:
+        """Return the stimuli of a design before anybody answers, with their `response`."""
+
+    @abstractmethod
+    def simulate(
+        self, design: pd.DataFrame, answer: Answerer, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """Run a design that has a `subject` column, and return the tidy table."""

@@ -1,0 +1,6 @@
+"""Every task, by the name that Trials and agents use."""
+
+from ambiguity_fit.tasks.base import Task
+from ambiguity_fit.tasks.lottery import LotteryTask
+
+TASKS: dict[str, Task] = {task.name: task for task in (LotteryTask(),)}

@@ -1,0 +1,103 @@
+"""Fixed Gauss nodes for a study's masks, laid once before sampling."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_expit, logit
+
+type Floats = NDArray[np.float64]
+
+# The nodes are accurate while a, b and |a + phi| are at most MAX_SHAPE and, at an end of
+# [0, 1] that the mask reaches, the shape that governs that end is at least MIN_OPEN_SHAPE.
+MAX_SHAPE = 64.0
+MIN_OPEN_SHAPE = 0.5
+
+_WIDEST_PANEL = 3.0  # in logits
+_LAST_PEAK = 5.0  # no integrand in range peaks further from 0, in logits
+_TAIL_CUTS = np.array([0.0, 0.4, 2.0, 8.0, 20.0, 44.0])
+_TAIL_NODES = 12
+
+
+class Nodes(NamedTuple):
+    """Everything that the power-mean kernel needs to know about a study.
+
+    A cell is a distinct mask with its belief. A piece is a stretch of [0, 1] that no edge cuts.
+    """
+
+    nodes: Floats  # ln p, ln(1 - p) and ln weight, by node
+    pieces: NDArray[np.int32]  # each piece's first node, and then the number of nodes
+    cells: NDArray[np.int32]  # belief, first piece and one past the last piece, by cell
+    edges: Floats  # low and high, by cell
+    pairs: NDArray[np.int32]  # unit and cell, by pair
+    shared: NDArray[np.int32]  # one flag: whether masks share their pieces
+
+
+def lay_nodes(
+    low: Floats, high: Floats, belief: NDArray, unit: NDArray, shared: bool | None = None
+) -> Nodes:
+    """Lay nodes for pairs of a unit and a mask, given as four vectors of one length.
+
+    Masks share nodes when that is cheaper, unless `shared` says otherwise. When edges are
+    mostly distinct each mask gets its own, so that the cost stays linear in the pairs.
+    """
+    distinct, cell = np.unique(np.stack([low, high, belief]), axis=1, return_inverse=True)
+    edges = distinct[:2]
+    if shared is None:
+        shared = _sharing_is_cheaper(edges, cell, belief.max() + 1, unit.max() + 1)
+    if shared:
+        cuts = np.unique(edges[:, edges[0] < edges[1]])
+        spans = np.stack([cuts[:-1], cuts[1:]])
+        first, last = np.minimum(np.searchsorted(cuts, edges), spans.shape[1])
+    else:
+        spans, first = np.unique(edges, axis=1, return_inverse=True)
+        last = first + 1
+    rules = [_piece_nodes(*span) for span in spans.T]
+    return Nodes(
+        nodes=np.concatenate([np.empty((3, 0)), *rules], axis=1),
+        pieces=np.cumsum([0, *(rule.shape[1] for rule in rules)], dtype=np.int32),
+        cells=np.stack([distinct[2], first, last]).astype(np.int32),
+        edges=np.ascontiguousarray(edges, dtype=float),
+        pairs=np.stack([unit, cell]).astype(np.int32),
+        shared=np.array([shared], dtype=np.int32),
+    )
+
+
+def _sharing_is_cheaper(edges: Floats, cell: NDArray, n_beliefs: int, n_units: int) -> bool:
+    """Compare rough counts of operations, in units of one exponential."""
+    cuts = np.unique(edges[:, edges[0] < edges[1]])
+    finite_cuts, finite_edges = (np.clip(logit(p), -10, 10) for p in (cuts, edges))
+    shared_nodes = _node_count(np.diff(finite_cuts)).sum()
+    piece_sums = np.diff(np.searchsorted(cuts, edges), axis=0).sum()
+    shared_cost = (n_units + 8) * (shared_nodes * (1 + n_beliefs / 3) + piece_sums / 3)
+    own_nodes = _node_count(finite_edges[1] - finite_edges[0])
+    return bool(shared_cost < own_nodes[cell].sum() + own_nodes.sum())
+
+
+def _node_count(width: Floats) -> NDArray[np.int64]:
+    """Enough Gauss nodes for an integrand as steep as exp(MAX_SHAPE * t), to about 1e-9."""
+    return np.ceil(2 + np.sqrt(5.5 * MAX_SHAPE * width)).astype(np.int64)
+
+
+def _piece_nodes(low: float, high: float) -> Floats:
+    if low == high:
+        return np.empty((3, 0))
+    start = logit(low) if low > 0 else min(logit(high), -_LAST_PEAK)
+    stop = logit(high) if high < 1 else max(logit(low), _LAST_PEAK)
+    cuts = np.linspace(start, stop, int(np.ceil((stop - start) / _WIDEST_PANEL)) + 1)
+    panels = _panels(cuts, int(_node_count(np.diff(cuts)).max(initial=1)))
+    below = _panels(start - _TAIL_CUTS[::-1], _TAIL_NODES) if low == 0 else np.empty((2, 0))
+    above = _panels(stop + _TAIL_CUTS, _TAIL_NODES) if high == 1 else np.empty((2, 0))
+    t, weight = np.concatenate([below, panels, above], axis=1)
+    return np.stack([log_expit(t), log_expit(-t), np.log(weight)])
+
+
+def _panels(cuts: Floats, count: int) -> Floats:
+    """Return the positions and weights of `count` Gauss nodes between each two cuts."""
+    position, weight = _gauss_rule(count)
+    half = np.diff(cuts)[:, None] / 2
+    return np.stack([(cuts[:-1, None] + half * (1 + position)).ravel(), (half * weight).ravel()])
+
+
+_gauss_rule = cache(np.polynomial.legendre.leggauss)

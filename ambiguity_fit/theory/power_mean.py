@@ -1,0 +1,323 @@
+"""Compiled kernels for m = E[p^phi]^(1/phi) under a Beta fenced to a mask, with its gradient.
+
+With F(c, b) the log of the integral of p^(c-1) (1-p)^(b-1) over the mask,
+ln m = (F(a + phi, b) - F(a, b)) / phi, and every derivative of F is a moment of ln p or
+ln(1 - p). Integrals are taken over t = logit(p), where the integrand is bounded and has one peak.
+
+All compiled code is in this one file because numba's cache does not notice a change in a
+function that is called from another file.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numpy.typing import NDArray
+
+from ambiguity_fit.theory.nodes import MAX_SHAPE, MIN_OPEN_SHAPE
+
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.int32]
+
+# Not the whole of fast-math, since infinities and NaN carry meaning here.
+_FLAGS: dict[str, Any] = {
+    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_inner = njit(no_cpython_wrapper=True, **_FLAGS)
+
+_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(16)
+_PANEL_DROP = 16.0  # the most that the log integrand may fall within one panel
+_NEGLIGIBLE_DROP = 40.0
+_EXTREME = 1e12  # beyond this, rounding swamps the log integrand
+_LN_2 = math.log(2)
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+_ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
+
+
+@_inner
+def _logs(t: float) -> tuple[float, float]:
+    """Return ln p and ln(1 - p) at t = logit(p)."""
+    excess = math.log1p(math.exp(-abs(t)))
+    return min(t, 0.0) - excess, min(-t, 0.0) - excess
+
+
+@_inner
+def _logit(p: float) -> float:
+    return np.log(p) - np.log1p(-p)
+
+
+@_inner
+def _moments(start: float, stop: float, c: float, b: float) -> tuple[float, ...]:
+    """Return F, E[ln p], E[ln q], Var[ln p] and Cov[ln p, ln q], where q = 1 - p.
+
+    Gauss panels are laid outwards from the peak until the mask ends or nothing is left.
+    """
+    peak = min(max(math.log(c / b), start), stop) if c > 0 else start
+    peak_p, peak_q = _logs(peak)
+    bends = math.log1p(abs(c + b))  # further from 0 than this, the log integrand is straight
+    mass = sum_p = sum_q = sum_pp = sum_pq = 0.0
+    for side in (-1.0, 1.0):
+        room = stop - peak if side > 0 else peak - start
+        covered = drop = 0.0
+        while covered < room and drop < _NEGLIGIBLE_DROP:
+            near = peak + side * covered
+            width = min(room - covered, 3 + max(abs(near) - bends, 0.0) / 2)
+            while True:
+                ln_p, ln_q = _logs(near + side * width)
+                fall = c * (peak_p - ln_p) + b * (peak_q - ln_q) - drop
+                if not fall > _PANEL_DROP:
+                    break
+                width *= max(0.1, 0.9 * math.sqrt(_PANEL_DROP / fall))
+            for k in range(len(_GAUSS_NODES)):
+                ln_p, ln_q = _logs(near + side * width * (1 + _GAUSS_NODES[k]) / 2)
+                ln_p, ln_q = ln_p - peak_p, ln_q - peak_q
+                weight = _GAUSS_WEIGHTS[k] * width / 2 * math.exp(c * ln_p + b * ln_q)
+                mass += weight
+                sum_p += weight * ln_p
+                sum_q += weight * ln_q
+                sum_pp += weight * ln_p * ln_p
+                sum_pq += weight * ln_p * ln_q
+            covered = room if width == room - covered else covered + width
+            drop += fall
+    mean_p, mean_q = sum_p / mass, sum_q / mass
+    return (
+        c * peak_p + b * peak_q + math.log(mass),
+        peak_p + mean_p,
+        peak_q + mean_q,
+        sum_pp / mass - mean_p * mean_p,
+        sum_pq / mass - mean_p * mean_q,
+    )
+
+
+@_inner
+def _adaptive(low: float, high: float, a: float, b: float, phi: float) -> tuple[float, ...]:
+    """Return m and its derivatives in phi, a and b, placing nodes to suit the parameters."""
+    if high - low <= 1e-13 * high:
+        return low, 0.0, 0.0, 0.0
+    if not (1 / _EXTREME < a < _EXTREME and 1 / _EXTREME < b < _EXTREME) or math.isnan(phi):
+        return np.nan, np.nan, np.nan, np.nan
+    phi = min(max(phi, -_EXTREME), _EXTREME)
+    if low == 0 and a + phi <= 0:
+        return 0.0, 0.0, 0.0, 0.0
+    start, stop = _logit(low), _logit(high)
+    spread = min(1 / a, np.log(high / low))  # bounds the standard deviation of ln p
+    if abs(phi) * max(spread, 1.0) < 0.01:
+        # The difference of F would cancel, so average F' over [a, a + phi] by a Gauss rule.
+        ln_m = by_phi = by_a = by_b = 0.0
+        for share in (0.5 - 12**-0.5, 0.5 + 12**-0.5):
+            _, mean_p, _, variance, covariance = _moments(start, stop, a + share * phi, b)
+            ln_m += mean_p / 2
+            by_phi += share * variance / 2
+            by_a += variance / 2
+            by_b += covariance / 2
+    else:
+        tilted, plain = _moments(start, stop, a + phi, b), _moments(start, stop, a, b)
+        ln_m = (tilted[0] - plain[0]) / phi
+        by_phi = (tilted[1] - ln_m) / phi
+        by_a = (tilted[1] - plain[1]) / phi
+        by_b = (tilted[2] - plain[2]) / phi
+    m = min(max(math.exp(ln_m), low), high)
+    return m, m * by_phi, m * by_a, m * by_b
+
+
+@njit(cache=True, **_FLAGS)
+def adaptive_power_means(low: Floats, high: Floats, a: Floats, b: Floats, phi: Floats) -> Floats:
+    """Return m for five vectors of one length."""
+    m = np.empty(len(phi))
+    for i in range(len(phi)):
+        m[i] = _adaptive(low[i], high[i], a[i], b[i], phi[i])[0]
+    return m
+
+
+@njit(cache=True, **_FLAGS)
+def log_masses(low: float, high: float, a: Floats, b: Floats) -> Floats:
+    """Return F(a, b) on one mask, for vectors of positive shapes."""
+    mass = np.empty(len(a))
+    for i in range(len(a)):
+        mass[i] = _moments(_logit(low), _logit(high), a[i], b[i])[0]
+    return mass
+
+
+@_inner
+def _exp(x: float) -> float:
+    """exp on [-700, 700], clamped. Unlike a call to libm, it vectorises."""
+    x = min(max(x, -700.0), 700.0)
+    twos = np.floor(x / _LN_2 + 0.5)
+    rest = x - twos * _LN_2
+    total = 0.0
+    for term in _EXP_SERIES:
+        total = total * rest + term
+    return total * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
+
+
+@_inner
+def _log(x: float) -> float:
+    """ln of a positive normal number. Unlike a call to libm, it vectorises."""
+    twos = (np.float64(x * math.sqrt(2)).view(np.int64) >> 52) - 1023
+    rest = np.int64(np.float64(x).view(np.int64) - (twos << 52)).view(np.float64)
+    ratio = (rest - 1) / (rest + 1)
+    total = 0.0
+    for term in _ATANH_SERIES:
+        total = total * (ratio * ratio) + term
+    return total * ratio + np.int32(twos) * _LN_2
+
+
+@_inner
+def _shared_sums(
+    phi: Floats, a: Floats, b: Floats, nodes: Floats, pieces: Indices, cells: Indices
+) -> Floats:
+    """Return the integrals of 1, ln p and ln q, as (cell, integral, unit), flat in the last two.
+
+    One power of each node serves every belief, and one sum over each piece serves every mask.
+    """
+    width, n_pieces = len(phi), len(pieces) - 1
+    by_piece = np.zeros((len(a), n_pieces, 3 * width))
+    density = np.empty((len(a), nodes.shape[1]))
+    for belief in range(len(a)):
+        for n in range(nodes.shape[1]):
+            density[belief, n] = _exp(
+                a[belief] * nodes[0, n] + b[belief] * nodes[1, n] + nodes[2, n]
+            )
+    powers = np.empty(3 * width)
+    plain, times_p, times_q = powers[:width], powers[width : 2 * width], powers[2 * width :]
+    for piece in range(n_pieces):
+        for n in range(pieces[piece], pieces[piece + 1]):
+            ln_p, ln_q = nodes[0, n], nodes[1, n]
+            for unit in range(width):
+                power = _exp(phi[unit] * ln_p)
+                plain[unit], times_p[unit], times_q[unit] = power, power * ln_p, power * ln_q
+            for belief in range(len(a)):
+                weight = density[belief, n]
+                for k in range(3 * width):
+                    by_piece[belief, piece, k] += weight * powers[k]
+    by_cell = np.zeros((cells.shape[1], 3 * width))
+    for cell in range(cells.shape[1]):
+        belief = cells[0, cell]
+        for piece in range(cells[1, cell], cells[2, cell]):
+            for k in range(3 * width):
+                by_cell[cell, k] += by_piece[belief, piece, k]
+    return by_cell
+
+
+@_inner
+def _own_sums(
+    c: float, b: float, ln_p: Floats, ln_q: Floats, ln_weight: Floats
+) -> tuple[float, float, float]:
+    mass = sum_p = sum_q = 0.0
+    for n in range(len(ln_p)):
+        weight = _exp(c * ln_p[n] + b * ln_q[n] + ln_weight[n])
+        mass += weight
+        sum_p += weight * ln_p[n]
+        sum_q += weight * ln_q[n]
+    return mass, sum_p, sum_q
+
+
+@_inner
+def _nodes_suffice(low: float, high: float, ln_p_min: float, a: float, b: float) -> tuple:
+    """Return the range of phi in which the fixed nodes are accurate; empty if there is none."""
+    least = MIN_OPEN_SHAPE if low == 0 else -MAX_SHAPE
+    if not (
+        max(least, 0.0) <= a <= MAX_SHAPE and (MIN_OPEN_SHAPE if high == 1 else 0) <= b <= MAX_SHAPE
+    ):
+        return np.inf, -np.inf
+    return max(least - a, 500 / ln_p_min), MAX_SHAPE - a  # p^phi must not overflow
+
+
+def _power_means(
+    phi: Floats,
+    a: Floats,
+    b: Floats,
+    nodes: Floats,
+    pieces: Indices,
+    cells: Indices,
+    edges: Floats,
+    pairs: Indices,
+    shared: bool,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    n_units, n_pairs, n_cells = len(phi), pairs.shape[1], cells.shape[1]
+    # Spare columns at phi = 0 fill the vector registers, and give each cell's normaliser.
+    width = (n_units // 8 + 1) * 8
+    padded = np.zeros(width)
+    for unit in range(n_units):
+        padded[unit] = phi[unit]
+    table = _shared_sums(padded, a, b, nodes, pieces, cells) if shared else np.empty((0, 0))
+
+    by_cell = np.empty((n_cells, 5))
+    for cell in range(n_cells):
+        belief, first, last = cells[0, cell], pieces[cells[1, cell]], pieces[cells[2, cell]]
+        if shared:
+            sums = table[cell, width - 1], table[cell, 2 * width - 1], table[cell, 3 * width - 1]
+        else:
+            own = nodes[0, first:last], nodes[1, first:last], nodes[2, first:last]
+            sums = _own_sums(a[belief], b[belief], *own)
+        least, most = np.inf, -np.inf
+        if last > first and sums[0] > 1e-70:
+            least, most = _nodes_suffice(
+                edges[0, cell], edges[1, cell], nodes[0, first], a[belief], b[belief]
+            )
+        by_cell[cell, 0] = 1 / sums[0]
+        by_cell[cell, 1], by_cell[cell, 2] = sums[1] / sums[0], sums[2] / sums[0]
+        by_cell[cell, 3], by_cell[cell, 4] = least, most
+
+    m, by_phi = np.empty(n_pairs), np.empty(n_pairs)
+    by_a, by_b = np.empty(n_pairs), np.empty(n_pairs)
+    inverse_phi, hard, n_hard = np.empty(n_pairs), np.empty(n_pairs, np.int64), 0
+    for pair in range(n_pairs):
+        unit, cell = np.uint32(pairs[0, pair]), np.uint32(pairs[1, pair])
+        if shared:
+            sums = table[cell, unit], table[cell, width + unit], table[cell, 2 * width + unit]
+        else:
+            belief, first, last = cells[0, cell], pieces[cells[1, cell]], pieces[cells[2, cell]]
+            own = nodes[0, first:last], nodes[1, first:last], nodes[2, first:last]
+            sums = _own_sums(a[belief] + phi[unit], b[belief], *own)
+        in_range = by_cell[cell, 3] <= phi[unit] <= by_cell[cell, 4]
+        if not (in_range and abs(phi[unit]) > 1e-4 and sums[0] > 1e-70):
+            hard[n_hard] = pair
+            n_hard += 1
+        scale = 1 / sums[0]
+        m[pair], by_phi[pair] = sums[0] * by_cell[cell, 0], sums[1] * scale
+        by_a[pair] = sums[1] * scale - by_cell[cell, 1]
+        by_b[pair] = sums[2] * scale - by_cell[cell, 2]
+        inverse_phi[pair] = 1 / phi[unit]
+
+    for pair in range(n_pairs):  # apart from the loop above so that it vectorises
+        ln_m = _log(m[pair]) * inverse_phi[pair]
+        m[pair] = _exp(ln_m)
+        scale = m[pair] * inverse_phi[pair]
+        by_phi[pair] = (by_phi[pair] - ln_m) * scale
+        by_a[pair] *= scale
+        by_b[pair] *= scale
+
+    for pair in hard[:n_hard]:
+        cell = pairs[1, pair]
+        belief = cells[0, cell]
+        m[pair], by_phi[pair], by_a[pair], by_b[pair] = _adaptive(
+            edges[0, cell], edges[1, cell], a[belief], b[belief], phi[pairs[0, pair]]
+        )
+    return m, by_phi, by_a, by_b
+
+
+@cache
+def power_means_kernel() -> Callable[..., tuple[Floats, Floats, Floats, Floats]]:
+    """Compile, on first use, the kernel that the sampler calls.
+
+    It takes phi by unit, a and b by belief, and the arrays of `nodes.lay_nodes`, and returns
+    m and its derivatives in phi, a and b for every pair of a unit and a cell. Pairs whose
+    parameters lie outside the range that the fixed nodes were laid for get nodes of their own.
+    """
+
+    def array(dtype: Any, ndim: int) -> types.Array:
+        return types.Array(dtype, ndim, "C", readonly=True)
+
+    real, index = types.float64, types.int32
+    signature = (
+        *[array(real, 1)] * 3,
+        *(array(real, 2), array(index, 1), array(index, 2), array(real, 2), array(index, 2)),
+        types.boolean,
+    )
+    return njit(signature, cache=True, **_FLAGS)(_power_means)
