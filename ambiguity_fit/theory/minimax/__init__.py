@@ -1,0 +1,1 @@
+"""Learning by minimax regret. docs/minimax.md describes the games."""
