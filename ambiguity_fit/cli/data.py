@@ -1,8 +1,10 @@
 """The commands `tidy` and `layout`, and the options of every command that reads data."""
 
 import io
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
@@ -28,9 +30,9 @@ class DataOptions:
         A TOML file that maps your columns to the tidy table, or one of hbayesdm, adopy and
         published.
     column
-        TIDY=THEIRS: your name for a tidy column, as in subject=sub. May be repeated.
+        Your name for a tidy column, as in subject=sub. May be repeated.
     set
-        TIDY=VALUE: one value for every row, as in ref_prize=5. May be repeated.
+        One value for every row, as in ref_prize=5. May be repeated.
     ignore
         A column to leave out of the table. May be repeated.
     sheet
@@ -38,29 +40,29 @@ class DataOptions:
     participants
         A table with one row per subject, whose columns are joined by id.
     exclude
-        RULE=SHARE: leave out subjects above that share of missed, dominated or (failed) catch
+        Leave out subjects above that share of missed, dominated or (failed) catch
         trials, as in missed=0.2. May be repeated.
     """
 
-    layout: str | None = None
-    column: Repeated = ()
-    set: Repeated = ()
-    ignore: Repeated = ()
+    layout: Annotated[str | None, Parameter(metavar="NAME|FILE")] = None
+    column: Annotated[Repeated, Parameter(metavar="TIDY=THEIRS")] = ()
+    set: Annotated[Repeated, Parameter(metavar="TIDY=VALUE")] = ()
+    ignore: Annotated[Repeated, Parameter(metavar="COLUMN")] = ()
     sheet: str | None = None
     participants: Path | None = None
-    exclude: Repeated = ()
+    exclude: Annotated[Repeated, Parameter(metavar="RULE=SHARE")] = ()
 
     def read(self, paths: Sequence[Path]) -> "Trials":
         """Read the study, and say on standard error what was read."""
         from ambiguity_fit.tables.reading import read
         from ambiguity_fit.tables.rules import constant
 
-        limits = _pairs("--exclude", self.exclude, "missed=0.2")
+        limits = named_values("--exclude", self.exclude, "missed=0.2")
         trials = read(
             paths,
             self.layout,
-            columns=_pairs("--column", self.column, "subject=sub"),
-            constants=_pairs("--set", self.set, "ref_prize=5"),
+            columns=named_values("--column", self.column, "subject=sub"),
+            constants=named_values("--set", self.set, "ref_prize=5"),
             participants=self.participants,
             exclude={rule: constant(share, f"--exclude {rule}") for rule, share in limits.items()},
             ignore=self.ignore,
@@ -80,17 +82,41 @@ def tidy(*data: Path, options: DataOptions | None = None) -> None:
     """
     from ambiguity_fit.tables.writing import write_csv
 
-    write_csv((options or DataOptions()).read(data).table, _utf8_stdout())
+    trials = (options or DataOptions()).read(data)
+    with _utf8_stdout() as stdout:
+        write_csv(trials.table, stdout)
 
 
-def _utf8_stdout() -> TextIO:
-    """Redirected output would otherwise be in the system's code page, and lose some ids."""
+def layout(*data: Path, sheet: str | None = None) -> None:
+    """Print a starter layout for your files, to complete and give to --layout.
+
+    Parameters
+    ----------
+    data
+        The study's files or folders.
+    sheet
+        The sheet of a workbook, or struct of a MATLAB file, that holds the trials.
+    """
+    from ambiguity_fit.tables.starter import starter_layout
+
+    text = starter_layout(data, sheet)
+    with _utf8_stdout() as stdout:
+        stdout.write(text)
+
+
+@contextmanager
+def _utf8_stdout() -> Iterator[TextIO]:
+    """Standard output in UTF-8, whatever the system's code page. Its reader may stop early."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    return sys.stdout
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; Python would complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _pairs(option: str, given: Sequence[str], example: str) -> dict[str, str]:
+def named_values(option: str, given: Sequence[str], example: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in given:
         name, _, value = (part.strip() for part in text.partition("="))

@@ -75,8 +75,9 @@ def demo(*, out: Path | None = None, sampling: SamplingOptions | None = None) ->
     print_estimates(group, ["parameter", "level", "truth"])
     people = result.subjects().merge(truth).query("parameter == 'phi'")
     covered = people["truth"].between(people["lower"], people["upper"]).sum()
+    correlation = people["truth"].corr(people["median"])
     print(
-        f"\nEach person's phi: truth and estimate correlate {people['truth'].corr(people['median']):.3f}, "
+        f"\nEach person's phi: truth and estimate correlate {correlation:.3f}, "
         f"and {covered} of {len(people)} intervals hold the truth."
     )
     return 0 if result.checks.converged else NOT_CONVERGED

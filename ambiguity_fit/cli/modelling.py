@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import ambiguity_fit as af
-from ambiguity_fit.cli.data import Repeated, _pairs
+from ambiguity_fit.cli.data import Repeated, named_values
 from ambiguity_fit.cli.output import check_folder, write_folder
 from ambiguity_fit.errors import InputError
 
@@ -42,7 +42,7 @@ def simulate(
 
     check_folder(out, ["trials.csv", "truth.csv"], [design])
     study = af.simulate(model, design, subjects, truth=_parse_truth(truth), seed=seed)
-    print(f"Simulated {study.trials._size()}, with seed {study.seed}.", file=sys.stderr)
+    print(f"Simulated {study.trials.size()}, with seed {study.seed}.", file=sys.stderr)
     tables = {"trials.csv": study.trials.table, "truth.csv": study.truth}
     write_folder(out, {name: partial(write_csv, table) for name, table in tables.items()})
 
@@ -65,7 +65,7 @@ def models(name: str | None = None, /) -> None:
 
 def _parse_truth(given: tuple[str, ...]) -> dict[str, Any]:
     truth: dict[str, Any] = {}
-    for key, text in _pairs("--truth", given, "noise=0.05").items():
+    for key, text in named_values("--truth", given, "noise=0.05").items():
         name, _, urn = key.partition(".")
         try:
             value: float | str = float(text)

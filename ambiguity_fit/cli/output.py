@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | str | None]) -> None:
-    """Refuse, before any long work, a folder that cannot take the results or would lose an input."""
+    """Refuse, before any long work, a folder that cannot be written or would lose an input."""
     sources = [Path(source) for source in inputs if source and Path(source).is_file()]
     for target in (folder / name for name in names):
         if target.is_dir() or (target.exists() and any(map(target.samefile, sources))):

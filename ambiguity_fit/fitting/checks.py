@@ -189,7 +189,7 @@ def _subject_messages(summaries: Summaries, plan: Plan) -> list[str]:
         elif len(who) > len(plan.subjects) / 2 and group_is_known:
             messages.append(
                 f"The answers hardly tell people apart on {name} ({len(who)} of "
-                f"{len(plan.subjects)} subjects). Use the group's {name}, and do not rank people on it."
+                f"{len(plan.subjects)} subjects). Use the group's, and do not rank people on it."
             )
         else:
             messages.append(

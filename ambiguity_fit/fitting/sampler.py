@@ -31,7 +31,7 @@ class Settings:
     adaptation: Literal["diag", "low_rank"] = "diag"
 
     def safer(self, diverged: bool) -> "Settings":
-        """Return settings for another try, with smaller steps and, unless it diverged, more draws."""
+        """Return settings for another try: smaller steps and, unless it diverged, more draws."""
         return replace(
             self,
             tune=2 * self.tune,

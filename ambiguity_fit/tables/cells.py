@@ -52,22 +52,21 @@ def is_blank(text: pd.Series, words: Iterable[str] = NO_NUMBER) -> pd.Series:
     return text.str.lower().isin(list(words))
 
 
-def decimal_marks(columns: Iterable[pd.Series]) -> str:
+def decimal_marks(text: pd.Series | pd.Index) -> str:
     """The marks, of "." and ",", that some cell can only be using as a decimal mark."""
-    found = set()
-    for column in columns:
-        distinct = pd.Series(column.unique()).str.strip(f"{CURRENCIES}% ")
-        telling = distinct[~distinct.str.fullmatch(AMBIGUOUS_NUMBER)]
-        found |= {m for m in ".," if telling.str.fullmatch(rf"[+-]?[0-9]*[{m}][0-9]+").any()}
-    return "".join(mark for mark in ".," if mark in found)
+    bare = text.str.strip(f"{CURRENCIES}% ")
+    telling = bare[~bare.str.fullmatch(AMBIGUOUS_NUMBER)]
+    return "".join(m for m in ".," if telling.str.fullmatch(rf"[+-]?[0-9]*[{m}][0-9]+").any())
 
 
 def parse_numbers(text: pd.Series, marks: str) -> pd.Series:
     """Read numbers as people write them. Whatever is blank, unreadable or ambiguous is NaN.
 
-    `marks` are the decimal marks that the file may be using.
+    `marks` is the file's decimal mark, or ".," if a point is one and a comma may be too, or ""
+    if the file does not tell, in which case the column may.
     """
     codes, distinct = pd.factorize(text)
+    marks = marks or decimal_marks(distinct).replace(".,", "")
     plain = np.array(distinct.str.fullmatch(PLAIN_NUMBER), dtype=bool)
     if "." not in marks:
         plain &= ~distinct.str.fullmatch(AMBIGUOUS_NUMBER)

@@ -14,7 +14,7 @@ from bs4 import UnicodeDammit
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.cells import decimal_marks
 from ambiguity_fit.tables.record import Log
-from ambiguity_fit.tables.rows import Place
+from ambiguity_fit.tables.rows import Place, Rows
 from ambiguity_fit.tables.sheets import (
     HEADER_WITHIN,
     Sheet,
@@ -45,9 +45,16 @@ def read_delimited(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     header = unguard(pd.Series(next(records)[1], dtype="str")).tolist()
     columns, lines = _columns(records, header, delimiter, place, log)
     rows = rows_under_header(place, header, columns, lines, log)
-    marks = decimal_marks(rows[name] for name in rows.columns)
-    # Semicolons are how spreadsheets with decimal commas save, so 1.200 may well be 1200 there.
-    return [Sheet(place, rows, marks or ("" if delimiter == ";" else ".,"), log=log)]
+    return [Sheet(place, rows, _marks(rows, delimiter), log=log)]
+
+
+def _marks(rows: Rows, delimiter: str) -> str:
+    """The file's decimal mark, which settles whether 1.200 is 1.2 or 1200."""
+    found = decimal_marks(pd.concat([pd.Series([""]), *(rows[name] for name in rows.columns)]))
+    if len(found) == 1:
+        return found
+    # Semicolons are how spreadsheets with decimal commas save.
+    return "" if delimiter == ";" or (found and delimiter != ",") else ".,"
 
 
 def _text(path: Path, label: str, log: Log) -> str:

@@ -72,7 +72,7 @@ class Rule(_Section):
     """How to make one column. The steps apply in the order of these fields."""
 
     # Of several names, the first that the file has.
-    source: Cells = Field([], alias="from")
+    source: Cells = Field(default=[], alias="from")
     value: Cell | None = None
     missing: Cells = []
     recode: dict[str, Cell] | None = None
@@ -140,7 +140,7 @@ class Source(_Section):
     files: Patterns = []
     sheet: Pattern | None = None
     decimal: Literal[".", ","] | None = None
-    extra_header_rows: int = Field(0, ge=0)
+    extra_header_rows: int = Field(default=0, ge=0)
     ignore: Cells = []
     wide: dict[str, Patterns] = {}
     keep: dict[str, Condition] = {}

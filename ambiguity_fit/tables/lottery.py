@@ -19,7 +19,7 @@ from ambiguity_fit.tables.schema import (
     require,
 )
 
-_REFERENCE = "(ref|reference|fix|fixed|safe|sure)"
+_REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
 _CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
 _AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
 
@@ -27,15 +27,21 @@ COLUMNS = {
     "subject": SUBJECT,
     "urn": Column("which belief applies", "label", "urn(s|id|name|type|label|no|nr)"),
     "bet_on": Column("the colour that wins", "label", "(bet|bets|win|winning)(on)?colou?r"),
-    "p_low": Column("the lowest chance of the prize", also_called=f"{_CHANCE}(lo|lower|min)"),
-    "p_high": Column("the highest chance of the prize", also_called=f"{_CHANCE}(hi|upper|max)"),
+    "p_low": Column(
+        "the lowest chance of the prize", also_called=f"{_CHANCE}(lo|lower|min)", scale="share"
+    ),
+    "p_high": Column(
+        "the highest chance of the prize", also_called=f"{_CHANCE}(hi|upper|max)", scale="share"
+    ),
     "p": Column(
         "the chance of the prize, or the middle of the mask",
         also_called=f"(win|lot|lottery)?{_CHANCE}(win|var)?|risk",
+        scale="share",
     ),
     "ambiguity": Column(
         "the width of the mask, from 0 to 1",
         also_called="(is|p|pct|percent)?(amb|mask|cover|occlu).*|.*ambig.*|a|al|avar|width",
+        scale="share",
     ),
     "prize": Column(
         "what the lottery pays", also_called=f"(win|lot|lottery|gamble)?{_AMOUNT}(var)?"
@@ -48,6 +54,7 @@ COLUMNS = {
     "ref_p": Column(
         "the chance that the reference option pays",
         also_called=f"{_REFERENCE}{_CHANCE}|{_CHANCE}{_REFERENCE}",
+        scale="share",
     ),
     "ref_other": Column(
         "what the reference option pays otherwise",
@@ -55,14 +62,18 @@ COLUMNS = {
     ),
     "ce": Column("the sure amount that is as good as the lottery", "response", "ces|certaintyeq.*"),
     "matching_p": Column(
-        "the known chance that is as good as the masked one", "response", f"match(ing)?{_CHANCE}|mp"
+        "the known chance that is as good as the masked one",
+        "response",
+        f"match(ing)?{_CHANCE}|mp",
+        "share",
     ),
     "choice": Column(
         "1 for the lottery, 0 for the reference option",
         "response",
         "resp|response|answer|decision|chosen|chose.*",
+        "binary",
     ),
-    "catch_answer": Column("the right choice on a catch trial"),
+    "catch_answer": Column("the right choice on a catch trial", scale="binary"),
 }
 RESPONSES = ("ce", "matching_p", "choice")
 _REFERENCE_DEFAULTS = {"ref_p": 1.0, "ref_other": 0.0}
@@ -83,6 +94,7 @@ def _tidy(rows: Rows) -> Rows:
         require(rows, meant, COLUMNS, "The answers go in one of ce, matching_p or choice.")
     asked = pd.DataFrame({name: rows.filled(name) for name in RESPONSES if name in rows})
     _refuse_two_answers(rows, asked)
+    _refuse_stray_answers(rows, asked.any(axis="columns"))
     rows = _stimuli(rows, asked)
     lottery_answers.check(rows)
     return rows
@@ -125,6 +137,15 @@ def _refuse_two_answers(rows: Rows, asked: pd.DataFrame) -> None:
             f"These rows also have an answer in {second!r}, and a trial has only one. "
             "Put each answer in a row of its own, or --ignore one of the columns.",
         )
+
+
+def _refuse_stray_answers(rows: Rows, answered: pd.Series) -> None:
+    """In a file that mixes responses, a misspelt one would turn its trials into missed ones."""
+    for name in RESPONSES:
+        if header := lookalike(rows, name, COLUMNS):
+            filled = ~is_blank(rows[header])
+            if filled.any() and not (filled & answered).any():
+                refuse_lookalike(rows, name, COLUMNS)
 
 
 def _stimuli(rows: Rows, asked: pd.DataFrame) -> Rows:

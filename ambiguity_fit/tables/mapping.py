@@ -58,13 +58,18 @@ def _plan(rows: Rows, marks: str, source: Source, schema: Schema, ignored: list[
         for name, rule in rules.items()
         if rule.value is None
     }
-    # A column that was given another meaning does not also keep its own, except as a copy:
-    # with ref_prize = "prize", the prize is still the prize.
-    renamed = {h for name, h in headers.items() if name in schema.named("response", "id")}
-    renamed |= {h for name, h in headers.items() if name not in schema.columns}
-    free = [header for header in rows.columns if header not in (*renamed, *ignored)]
+    read_as = {header: name for name, header in headers.items()}
+    free = [header for header in rows.columns if header not in ignored]
     for name in schema.columns:
         found = [] if name in rules else columns_called(name, free)
+        if found and found[0] in read_as:
+            if {name, read_as[found[0]]} <= set(schema.named("response")):
+                continue  # a trial has one answer, so this can only be a renaming
+            raise InputError(
+                f"The column {found[0]!r} of {rows.file} is read as {read_as[found[0]]}. If it is "
+                f"also the tidy column {name!r}, add --column {name}={found[0]}. "
+                f"If not, add --ignore {found[0]}."
+            )
         if any(not rows[other].equals(rows[found[0]]) for other in found[1:]):
             raise InputError(
                 f"{rows.file} has several columns that read as {name!r}: {listed(found)}. "

@@ -13,9 +13,9 @@ from ambiguity_fit.tables.mapping import map_columns
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.registry import schema_of
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
-from ambiguity_fit.tables.schema import Schema, require
+from ambiguity_fit.tables.schema import Schema, lookalike, require
 from ambiguity_fit.tables.sheets import Sheet
-from ambiguity_fit.tables.sources import Data, open_sources
+from ambiguity_fit.tables.sources import FILE, Data, open_sources
 from ambiguity_fit.tables.trials import Trials
 
 type Opened = list[tuple[Source, Sheet]]
@@ -136,6 +136,15 @@ def _check_subject(rows: Rows, schema: Schema) -> None:
         "Each trial needs an id. Fill it in on every row. (pandas reads the id NA as a blank "
         "unless it is given keep_default_na=False.)",
     )
+    header = lookalike(rows, "subject", schema.columns)
+    if header and rows.origins.get("subject") == repr(FILE):
+        ids = rows[header].mask(rows[header] == "").groupby(rows["subject"])
+        rows.refuse(
+            ids.transform("nunique").between(2, ids.transform("size") / 2),
+            header,
+            "The file is read as one person, but these look like the ids of several. "
+            f"If they are, add --column subject={header}. If not, add --ignore {header}.",
+        )
 
 
 def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows:

@@ -22,6 +22,8 @@ class Column:
     kind: Literal["id", "label", "number", "response"] = "number"
     # A regular expression for other names that labs give it, in lower case without "_".
     also_called: str = ""
+    # Lets a starter layout suggest a rule for percentages, or for answers coded otherwise.
+    scale: Literal["any", "share", "binary"] = "any"
 
 
 SUBJECT = Column(

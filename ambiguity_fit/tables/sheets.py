@@ -27,7 +27,7 @@ class Sheet:
 
     place: Place
     rows: Rows
-    # The decimal marks that its numbers may be using.
+    # Its decimal marks, as `parse_numbers` takes them.
     marks: str = ".,"
     # Its name in a workbook or MATLAB file.
     name: str = ""

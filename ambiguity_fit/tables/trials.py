@@ -51,7 +51,7 @@ class Trials:
         schema = SCHEMAS[self.task]
         files = self.record.files
         origin = f" from {files[0] if len(files) == 1 else counted(len(files), 'file')}"
-        lines = [f"Read {self._size()}{origin if files else ''}.", *schema.describe(self.table)]
+        lines = [f"Read {self.size()}{origin if files else ''}.", *schema.describe(self.table)]
         lines += self._missed_in_words()
         if carried := [name for name in self.table if name not in schema.columns]:
             lines.append(f"Carried along, and not part of the task: {listed(carried, 20)}.")
@@ -64,9 +64,10 @@ class Trials:
         return [*lines, *self.record.notes, *(f"Warning: {text}" for text in self.warnings)]
 
     def __repr__(self) -> str:
-        return f"<Trials: {self._size()}>"
+        return f"<Trials: {self.size()}>"
 
-    def _size(self) -> str:
+    def size(self) -> str:
+        """The number of trials and of subjects, in words."""
         subjects = counted(self.table["subject"].nunique(), "subject")
         return f"{counted(len(self.table), f'{self.task} trial')} of {subjects}"
 

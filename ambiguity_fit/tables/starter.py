@@ -1,0 +1,144 @@
+"""A first layout for a lab's file, which leaves open whatever the file cannot tell."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.tables import cells
+from ambiguity_fit.tables.layout import Source
+from ambiguity_fit.tables.record import Log, counted
+from ambiguity_fit.tables.registry import schema_of
+from ambiguity_fit.tables.schema import Column, Schema, resembles
+from ambiguity_fit.tables.sheets import Sheet, as_written, columns_called
+from ambiguity_fit.tables.sources import FILE, open_sources
+
+_INTRODUCTION = """\
+# A starter layout. Lines that begin with # are not in force, as the data cannot confirm them.
+# Complete and uncomment those that apply, then check the result with:
+#     ambiguity-fit tidy DATA --layout THIS_FILE
+"""
+_FILTERS = """
+# To leave out rows, or to mark time-outs that were logged as answers:
+# [{table}drop]
+# YOUR_COLUMN = ["practice"]
+# [{table}missed]
+# YOUR_COLUMN = {{ above = 10 }}"""
+_EXCLUSION = """
+# To leave out subjects above a share of bad trials. No rule applies unless you give it.
+# [exclude]
+"""
+_FEWEST_WIDE = 6
+
+
+def starter_layout(data: Sequence[Path], sheet: str | None = None, task: str | None = None) -> str:
+    """The text of a commented TOML layout, from the headers and values of the data."""
+    shapes = defaultdict(list)
+    for _, found in open_sources(data, [Source(sheet=sheet)], Log()):
+        if len(found.rows.frame):
+            shapes[frozenset(found.rows.columns)].append(found)
+    if not shapes:
+        raise InputError("The data have no rows under their header.")
+    schema = schema_of(task, next(iter(shapes)))
+    lines = [_INTRODUCTION, f"task = {_quoted(schema.task)}"]
+    lines += [f"sheet = {_quoted(sheet)}"] if sheet else []
+    for sheets in shapes.values():
+        lines += _source(sheets, schema, several=len(shapes) > 1)
+    rules = "".join(f"# {rule} = 0.2\n" for rule in ["missed", *schema.failures])
+    return "\n".join([*lines, _EXCLUSION + rules])
+
+
+def _source(sheets: list[Sheet], schema: Schema, several: bool) -> list[str]:
+    frame = pd.concat([sheet.rows.frame for sheet in sheets], ignore_index=True)
+    headers = [name for name in sheets[0].rows.columns if name != FILE]
+    marks, table = sheets[0].marks, "source." if several else ""
+    lines = ["", "[[source]]", f"files = {_file_pattern(frame[FILE])}"] if several else []
+    lines += ["", f"# {counted(len(frame), 'row')}, with these columns:"]
+    lines += [f"#     {header}: {_values(frame[header], marks)}" for header in headers[:60]]
+    lines += [f"#     and {len(headers) - 60} more"] if len(headers) > 60 else []
+    lines += _wide(headers, schema, table)
+    lines += ["", f"[{table}columns]"]
+    for name, column in schema.columns.items():
+        lines += [
+            f"# {name}: {column.meaning}",
+            *_rules(name, column, frame[headers], marks, schema),
+        ]
+    return [*lines, _FILTERS.format(table=table)]
+
+
+def _file_pattern(stems: pd.Series) -> str:
+    patterns = dict.fromkeys(re.sub(r"\d+", "*", stem) + ".*" for stem in stems.unique())
+    return f"[{', '.join(map(_quoted, patterns))}]"
+
+
+def _values(text: pd.Series, marks: str) -> str:
+    distinct = pd.Series(text[~cells.is_blank(text)].unique())
+    numbers = cells.parse_numbers(distinct, marks)
+    if len(distinct) > 6 and numbers.notna().all():
+        shown = f"numbers from {numbers.min():g} to {numbers.max():g}"
+    else:
+        shown = listed((_quoted(value[:30]) for value in distinct.sort_values()), 6)
+    blanks = int(cells.is_blank(text).sum())
+    return "; ".join(filter(None, [shown, f"{blanks:,} blank" if blanks else ""]))
+
+
+def _wide(headers: list[str], schema: Schema, table: str) -> list[str]:
+    """Suggest patterns when many headers differ only in their numbers."""
+    families = defaultdict(list)
+    for header in headers:
+        if start := re.match(r"\D+(?=\d)", header):
+            families[start[0]].append(as_written(header))
+    patterns = [
+        start
+        + "_".join(f"{{field{n + 1}}}" for n in range(members[0][len(start) :].count("_") + 1))
+        for start, members in families.items()
+        if len(members) >= _FEWEST_WIDE
+    ]
+    if not patterns:
+        return []
+    return [
+        "",
+        "# If each of these columns is a trial, rename the fields after what they hold, as in",
+        "# {prize}. Each field becomes a column.",
+        f"# [{table}wide]",
+        f"# {schema.named('response')[-1]} = [{', '.join(map(_quoted, patterns))}]",
+    ]
+
+
+def _rules(name: str, column: Column, frame: pd.DataFrame, marks: str, schema: Schema) -> list[str]:
+    """A rule in force for a column that has the tidy name and fits; otherwise suggestions."""
+    exact = columns_called(name, list(frame))
+    others = [header for header in frame if cells.name_key(header) not in schema.columns]
+    lines = []
+    for header in exact or [header for header in others if resembles(header, name, column)][:3]:
+        steps = _steps(column, frame[header], marks)
+        rule = f"{{ from = {_quoted(header)}, {steps} }}" if steps else _quoted(header)
+        lines.append(f"{name} = {rule}" if len(exact) == 1 and not steps else f"# {name} = {rule}")
+    if lines:
+        return lines
+    if column.kind == "id":
+        return [f'# {name} = "?"  # or "@file" for the name of the file, or "@row"']
+    return [f'# {name} = "?"' + ("  # or { value = ? }" if column.kind == "number" else "")]
+
+
+def _steps(column: Column, text: pd.Series, marks: str) -> str:
+    """What the values need before they fit the tidy column, with ? for what only the lab knows."""
+    distinct = pd.Series(text[~cells.is_blank(text)].unique()).sort_values()
+    numbers = cells.parse_numbers(distinct, marks)
+    if column.scale == "binary" and not numbers.isin([0, 1]).all():
+        return f"recode = {{ {', '.join(f'{_quoted(value)} = ?' for value in distinct[:6])} }}"
+    if column.kind in ("id", "label"):
+        return ""
+    codes = distinct[numbers.isna() | ((numbers < 0) & (column.scale == "share"))]
+    steps = [f"missing = [{', '.join(map(_quoted, codes))}]"] if 0 < len(codes) <= 3 else []
+    if column.scale == "share" and 2 < numbers.max() <= 100:
+        steps.append("divide_by = 100")
+    return ", ".join(steps)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
