@@ -6,6 +6,7 @@ Every format is first turned into text, so that ids stay exact and all formats r
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What is left of a header when letter case, spaces and hyphens do not count."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
@@ -56,7 +58,15 @@ def decimal_marks(text: pd.Series | pd.Index) -> str:
     """The marks, of "." and ",", that some cell can only be using as a decimal mark."""
     bare = text.str.strip(f"{CURRENCIES}% ")
     telling = bare[~bare.str.fullmatch(AMBIGUOUS_NUMBER)]
-    return "".join(m for m in ".," if telling.str.fullmatch(rf"[+-]?[0-9]*[{m}][0-9]+").any())
+    return "".join(
+        mark
+        for mark, other in ((".", ","), (",", "."))
+        if telling.str.fullmatch(rf"[+-]?[0-9]*(?:[{other}][0-9]{{3}})*[{mark}][0-9]+").any()
+    )
+
+
+def is_ambiguous(text: pd.Series) -> pd.Series:
+    return text.str.strip(f"{CURRENCIES}% ").str.fullmatch(AMBIGUOUS_NUMBER)
 
 
 def parse_numbers(text: pd.Series, marks: str) -> pd.Series:
@@ -97,7 +107,7 @@ def _dressed_number(cell: str, marks: str) -> float:
 
 def with_decimal_points(text: pd.Series, marks: str) -> pd.Series:
     """Respell a carried column that holds only numbers, so that its file no longer matters."""
-    if marks != "," or not (text.str.fullmatch(r"[0-9.,eE+-]+") | is_blank(text)).all():
+    if "." in marks or not (text.str.fullmatch(r"[0-9.,eE+-]+") | is_blank(text)).all():
         return text
     numbers = parse_numbers(text, marks)
     if (numbers.isna() & ~is_blank(text)).any():

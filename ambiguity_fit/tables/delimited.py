@@ -53,8 +53,8 @@ def _marks(rows: Rows, delimiter: str) -> str:
     found = decimal_marks(pd.concat([pd.Series([""]), *(rows[name] for name in rows.columns)]))
     if len(found) == 1:
         return found
-    # Semicolons are how spreadsheets with decimal commas save.
-    return "" if delimiter == ";" or (found and delimiter != ",") else ".,"
+    # Spreadsheets with decimal commas separate cells with anything but a comma.
+    return ".," if delimiter == "," else ""
 
 
 def _text(path: Path, label: str, log: Log) -> str:
@@ -151,5 +151,5 @@ def _ragged(place: Place, line: int, cells: int, width: int) -> InputError:
     return InputError(
         f"{place.at(line)}: there are {cells} cells under {width} headers. Give every column a "
         "header and every row all its cells, and put quotes around a cell that holds the "
-        'separator, such as "0,5".'
+        'separator, such as "0,5". From R, write the file with row.names = FALSE.'
     )

@@ -21,8 +21,8 @@ from ambiguity_fit.tables.sheets import (
     Wanted,
     check_size,
     find_header,
-    rows_under_header,
     sheet_from_frame,
+    typed_sheet,
 )
 
 
@@ -49,7 +49,9 @@ def _read_workbook(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
             check_size(f"{label}, unpacked,", size=sum(m.file_size for m in archive.infolist()))
     with CalamineWorkbook.from_path(path) as book:
         grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in book.sheet_names
         }
     filled = {name: grid for name, grid in grids.items() if grid}
@@ -69,14 +71,8 @@ def _worksheet(grid: list[list], place: Place, name: str, wanted: Wanted) -> She
     start = find_header(top, wanted)
     if above := [n for n, row in enumerate(top[:start], start=1) if "".join(row).strip()]:
         log.left_out.append(place.left_out(above, "above the header"))
-    columns = [
-        pd.Series([cell_text(cell) for cell in column[1:]], dtype="str")
-        for column in zip(*grid[start:], strict=True)
-    ]
-    lines = np.arange(start + 2, len(grid) + 1)
-    return Sheet(
-        place, rows_under_header(place, top[start], columns, lines, log), name=name, log=log
-    )
+    columns = [pd.Series(column[1:], dtype=object) for column in zip(*grid[start:], strict=True)]
+    return typed_sheet(place, top[start], columns, np.arange(start + 2, len(grid) + 1), name, log)
 
 
 def _read_parquet(path: Path, label: str, wanted: Wanted) -> list[Sheet]:

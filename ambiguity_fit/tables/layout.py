@@ -3,7 +3,7 @@
 This vocabulary is a stored format. Words may be added, but none may change its meaning.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +14,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -27,7 +28,8 @@ BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("layouts
 
 def _as_text(value: object) -> str:
     if isinstance(value, dict | list):
-        raise ValueError("expected one number or piece of text")
+        hint = ' (a key with a point in it needs quotes, as in "0.5" = 1)'
+        raise ValueError(f"expected one number or piece of text{hint * isinstance(value, dict)}")
     return cell_text(value).strip()
 
 
@@ -148,6 +150,15 @@ class Source(_Section):
     missed: dict[str, Condition] = {}
     columns: dict[str, Rule] = {}
 
+    @field_validator("wide", "keep", "drop", "missed", "columns", mode="before")
+    @classmethod
+    def _no_stray_setting(cls, table: object) -> object:
+        """TOML puts a line that is added at the end of a file into the last table."""
+        for key in table if isinstance(table, dict) else ():
+            if key in ("files", "decimal", "extra_header_rows", "ignore"):
+                raise ValueError(f"`{key}` is a setting, so move it above the first [table]")
+        return table
+
     def overridden_by(self, other: "Source") -> "Source":
         """These settings with those that `other` gives. Tables merge key by key."""
         merged = {name: getattr(self, name) for name in Source.model_fields}
@@ -190,6 +201,16 @@ def load_layout(layout: PathLike | None) -> Layout:
     if not path.exists() and not path.suffix:
         raise InputError(f"{unknown_name('layout', str(layout), BUILT_IN)} Or give a TOML file.")
     return validated(Layout, read_toml(path), str(layout))
+
+
+def built_in_for(headers: Iterable[str]) -> str | None:
+    """The built-in layout that was written for these headers, if there is one."""
+    keys = {name_key(header) for header in headers}
+    for name in BUILT_IN:
+        rules = [rule for rule in load_layout(name).columns.values() if rule.source]
+        if all(keys.intersection(map(name_key, rule.source)) for rule in rules):
+            return name
+    return None
 
 
 def validated[T: BaseModel](kind: type[T], given: Mapping[str, Any], origin: str) -> T:

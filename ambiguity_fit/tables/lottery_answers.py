@@ -131,7 +131,8 @@ def warnings(table: pd.DataFrame) -> list[str]:
         if "prize" in trials:
             chance = chance.mask(trials["prize"] < trials["other"], 1 - chance)
         symptom = "matching_p falls as the better outcome gets likelier"
-        found += _reversed(trials["subject"], chance, trials["matching_p"], symptom, _WHICH_CHANCE)
+        trend = _trend(trials["subject"], chance, trials["matching_p"])
+        found += _reversed(trend, len(trials), symptom, _WHICH_CHANCE)
         if 0 < trials["matching_p"].max() <= 0.02 < chance.max() / 10:
             found.append("No matching_p is above 0.02. Was it divided by 100 once too often?")
     return found
@@ -145,8 +146,8 @@ def _choice_warnings(trials: pd.DataFrame) -> list[str]:
     advantage = ((worth - reference) / (worth.abs() + reference.abs())).fillna(0)
     advice = "Check that choice is 1 for the lottery, and is not the side or key that was pressed."
     symptom = "the lottery is chosen less as it gets better"
-    found = _reversed(trials["subject"], advantage, trials["choice"], symptom, advice)
-    correlation, by_subject = _trend(trials["subject"], advantage, trials["choice"])
+    correlation, by_subject = trend = _trend(trials["subject"], advantage, trials["choice"])
+    found = _reversed(trend, len(trials), symptom, advice)
     if not found and len(trials) >= 200 and correlation < 0.1 and (by_subject.dropna() < 3).all():
         found.append(f"Choices hardly depend on how good the lottery is. {advice}")
     ratio = (worth / reference).abs().replace([0, np.inf], np.nan).median()
@@ -161,7 +162,8 @@ def _choice_warnings(trials: pd.DataFrame) -> list[str]:
 def _ce_warnings(trials: pd.DataFrame) -> list[str]:
     share = (trials["ce"] - trials["other"]) / (trials["prize"] - trials["other"])
     symptom = "ce moves away from the prize as the prize gets likelier"
-    found = _reversed(trials["subject"], _middle(trials), share, symptom, _WHICH_CHANCE)
+    trend = _trend(trials["subject"], _middle(trials), share)
+    found = _reversed(trend, len(trials), symptom, _WHICH_CHANCE)
     outside = ((share < -0.05) | (share > 1.05)).mean()
     small = trials["ce"].abs().sum() < 0.3 * _expected_value(trials).abs().sum()
     like_shares = trials["ce"].abs().max() <= 1 and trials["prize"].abs().max() >= 2
@@ -174,11 +176,9 @@ def _ce_warnings(trials: pd.DataFrame) -> list[str]:
     return found
 
 
-def _reversed(
-    subject: pd.Series, merit: pd.Series, answer: pd.Series, symptom: str, advice: str
-) -> list[str]:
-    correlation, by_subject = _trend(subject, merit, answer)
-    if correlation * np.sqrt(len(answer)) < -2:
+def _reversed(trend: tuple[float, pd.Series], count: int, symptom: str, advice: str) -> list[str]:
+    correlation, by_subject = trend
+    if correlation * np.sqrt(count) < -2:
         return [f"The coding looks reversed: {symptom}. {advice}"]
     # Counterbalanced keys reverse only some people, and cancel out in the whole sample.
     if len(backwards := by_subject.index[by_subject < -3.5]):

@@ -88,6 +88,8 @@ def _target(name: str, rule: Rule, schema: Schema) -> str:
     """The name of the column that a rule makes: a tidy one, or one to carry along."""
     if name_key(name) in schema.named("response") and (rule.default or rule.value) is not None:
         raise InputError(f"{name} cannot have a constant or a default: answers are never imputed.")
+    if name_key(name) in schema.named("number", "response") and rule.prefix is not None:
+        raise InputError(f"{name} is a number, so it cannot have a `prefix`.")
     if name_key(name) in schema.columns:
         return name_key(name)
     if any(resembles(name, tidy, replace(c, also_called="")) for tidy, c in schema.columns.items()):

@@ -1,24 +1,27 @@
 """From a lab's files to a checked trial table."""
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import permutations
 
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.tables import cells, subjects
+from ambiguity_fit.tables import cells, spelling, subjects
 from ambiguity_fit.tables.cells import name_key
-from ambiguity_fit.tables.layout import Source, load_layout, validated
+from ambiguity_fit.tables.layout import Source, built_in_for, load_layout, validated
 from ambiguity_fit.tables.mapping import map_columns
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.registry import schema_of
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema, lookalike, require
-from ambiguity_fit.tables.sheets import Sheet
-from ambiguity_fit.tables.sources import FILE, Data, open_sources
+from ambiguity_fit.tables.sheets import Sheet, columns_called
+from ambiguity_fit.tables.sources import FILE, ROW, Data, open_sources
 from ambiguity_fit.tables.trials import Trials
 
 type Opened = list[tuple[Source, Sheet]]
+
+_SUMMARY = r"(grand )?(total|sum|mean|average|median)s?:?"
 
 
 def read(
@@ -53,13 +56,18 @@ def read(
     sources = study.sources(_overrides(columns or {}, constants or {}, ignore, sheet))
     besides = None if isinstance(participants, pd.DataFrame) else participants
     opened = open_sources(data, sources, log, besides)
+    if layout is None:
+        _suggest_built_in(*opened[0])
     schema = schema_of(task or study.task, [*opened[0][1].rows.columns, *opened[0][0].columns])
     for name in constants or {}:
         if name_key(name) not in schema.columns:
             raise InputError(unknown_name("tidy column", name, schema.columns))
+    _warn_of_unknown_ignores(opened, log)
     parts = _parts(opened, schema, _tidy, log)
+    _refuse_joining_by_position(parts)
     rows = schema.join(_joined(parts, opened, schema, log))
     subjects.check_recurring_ids(rows, schema, log)
+    subjects.warn_of_pasted_trials(rows, schema, log)
     if participants is not None:
         id_names = ["subject", "participant_id", *_subject_headers(sources)]
         rows = subjects.join_participants(rows, participants, id_names, schema, log)
@@ -99,6 +107,30 @@ def _overrides(
     return validated(Source, given if sheet is None else {**given, "sheet": sheet}, "the options")
 
 
+def _suggest_built_in(source: Source, sheet: Sheet) -> None:
+    """Mapping such a file's columns by hand would miss the constants that it does not hold."""
+    if name := built_in_for(sheet.rows.columns):
+        given = {name_key(column) for column in [*source.columns, *sheet.rows.columns]}
+        unset = [
+            f"{column}={rule.value}"
+            for column, rule in load_layout(name).columns.items()
+            if rule.value is not None and column not in given
+        ]
+        if unset or not source.columns:
+            sets = f", which also sets {listed(unset)}. If yours differs, give it with --set"
+            raise InputError(
+                f"{sheet.place.name} has the columns of a built-in layout. "
+                f"Add --layout {name}{sets if unset else ''}."
+            )
+
+
+def _warn_of_unknown_ignores(opened: Opened, log: Log) -> None:
+    headers = list({header for _, sheet in opened for header in sheet.rows.columns})
+    names = dict.fromkeys(name for source, _ in opened if not source.wide for name in source.ignore)
+    if unknown := [repr(name) for name in names if not columns_called(name, headers)]:
+        log.warnings.append(f"There is no column {listed(unknown)} to ignore.")
+
+
 def _parts(
     opened: Opened, schema: Schema, check: Callable[[Rows, Schema], Rows], log: Log
 ) -> list[Rows]:
@@ -111,12 +143,20 @@ def _parts(
         shape = (id(source), frozenset(sheet.rows.columns), sheet.marks)
         groups.setdefault(shape, []).append((source, sheet))
     parts = []
+    tidy_columns: dict[tuple[int, frozenset[str]], str] = {}
     for group in groups.values():
         source, first = group[0]
         rows = Rows(pd.concat([sheet.rows.frame for _, sheet in group], ignore_index=True))
         rows = map_columns(rows, first.marks, source, schema, log)
         if len(rows.frame):
             parts.append(check(rows, schema))
+            tidy_columns[id(source), frozenset(rows.columns) & set(schema.columns)] = rows.file
+    for (one, fewer), (other, more) in permutations(tidy_columns, 2):
+        if one == other and fewer < more:
+            log.warnings.append(
+                f"{tidy_columns[one, fewer]} lacks {listed(map(repr, sorted(more - fewer)))}, "
+                f"which {tidy_columns[other, more]} has. Check that the default is right for it."
+            )
     if not parts:
         reasons = [f"Rows were left out: {entry.reason}." for entry in log.left_out]
         raise InputError(" ".join(dict.fromkeys([*log.warnings, *reasons, *log.notes])))
@@ -136,6 +176,14 @@ def _check_subject(rows: Rows, schema: Schema) -> None:
         "Each trial needs an id. Fill it in on every row. (pandas reads the id NA as a blank "
         "unless it is given keep_default_na=False.)",
     )
+    summaries = rows.frame[rows["subject"].str.fullmatch(_SUMMARY, case=False)]
+    lines = summaries.groupby([PLACE, "subject"], sort=False)[LINE].transform("nunique")
+    rows.refuse(
+        rows.frame.index.isin(summaries.index[lines == 1]),
+        "subject",
+        "That looks like a summary row, not a person. Delete it, or leave it out with [drop] in "
+        "a layout. If it is an id, give the ids a `prefix`.",
+    )
     header = lookalike(rows, "subject", schema.columns)
     if header and rows.origins.get("subject") == repr(FILE):
         ids = rows[header].mask(rows[header] == "").groupby(rows["subject"])
@@ -147,13 +195,25 @@ def _check_subject(rows: Rows, schema: Schema) -> None:
         )
 
 
+def _refuse_joining_by_position(parts: list[Rows]) -> None:
+    numbered = [part.frame for part in parts if part.origins.get("subject") == repr(ROW)]
+    if numbered:
+        rows = Rows(pd.concat(numbered, ignore_index=True).drop_duplicates(["subject", PLACE]))
+        rows.refuse(
+            rows["subject"].duplicated(),
+            "subject",
+            "That is a row number, which another file has too, and people are never matched by "
+            "position. Use a column of ids, or give each file a [[source]] with its own `prefix`.",
+        )
+
+
 def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows:
     """All parts in input order, with one spelling for each header and each label."""
-    spelling: dict[str, str] = {}
+    headers: dict[str, str] = {}
     frames = []
     for part in parts:
         own = {name_key(name): name for name in part.columns}
-        renames = {name: spelling.setdefault(key, name) for key, name in own.items()}
+        renames = {name: headers.setdefault(key, name) for key, name in own.items()}
         frames.append(
             part.frame.rename(columns={k: v for k, v in renames.items() if v not in part})
         )
@@ -165,25 +225,7 @@ def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows
         )
     labels = [name for name in schema.named("label") if name in frame]
     rows = Rows(frame, parts[0].origins if len(parts) == 1 else {})
-    return rows.assign(**{name: _one_spelling(frame[name], log) for name in labels})
-
-
-def _spellings(labels: pd.Series) -> dict[str, list[str]]:
-    """The labels that differ only in case or spaces, under the spelling they share."""
-    found: dict[str, list[str]] = {}
-    for label in sorted(labels.dropna().unique()):
-        found.setdefault("".join(label.casefold().split()), []).append(label)
-    return {key: variants for key, variants in found.items() if len(variants) > 1}
-
-
-def _one_spelling(labels: pd.Series, log: Log) -> pd.Series:
-    for variants in _spellings(labels).values():
-        label = " ".join(variants[-1].lower().split())
-        labels = labels.mask(labels.isin(variants), label)
-        log.notes.append(
-            f"In {labels.name!r}, read {listed(map(repr, variants))} as one: {label!r}."
-        )
-    return labels
+    return rows.assign(**{name: spelling.unified(frame[name], log) for name in labels})
 
 
 def _subject_headers(sources: list[Source]) -> list[str]:
@@ -203,10 +245,7 @@ def _warn(rows: Rows, parts: list[Rows], schema: Schema, log: Log) -> None:
         log.warnings += [
             f"In {part.file} and files like it: {text}" for text in schema.warnings(frame)
         ]
-    if alike := [" and ".join(map(repr, ids)) for ids in _spellings(rows["subject"]).values()]:
-        log.warnings.append(
-            f"Ids that differ only in case or spaces stay different people: {listed(alike)}."
-        )
+    spelling.warn_of_near_twins(rows, schema, log)
 
 
 def _table(rows: Rows, schema: Schema) -> pd.DataFrame:

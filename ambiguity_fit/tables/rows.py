@@ -91,4 +91,6 @@ class Rows:
 
 def _shown(value: object) -> str:
     text = cell_text(value)
-    return "blank" if not text else repr(text[:40]) if isinstance(value, str) else text
+    if isinstance(value, str):
+        return repr(text[:40]) if text else "blank"
+    return text or "blank or NA"

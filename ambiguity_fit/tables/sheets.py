@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.tables.cells import cell_text, column_text, name_key
+from ambiguity_fit.tables.cells import cell_text, column_text, decimal_marks, is_ambiguous, name_key
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Place, Rows
 
@@ -29,6 +29,8 @@ class Sheet:
     rows: Rows
     # Its decimal marks, as `parse_numbers` takes them.
     marks: str = ".,"
+    # Whether any number in it depends on them. One stored as a number does not.
+    needs_marks: bool = True
     # Its name in a workbook or MATLAB file.
     name: str = ""
     # What to report if this sheet is used.
@@ -100,7 +102,34 @@ def sheet_from_frame(frame: pd.DataFrame, place: Place, lines: np.ndarray, name:
     check_size(place.name, rows=len(frame))
     if levels := [level for level in frame.index.names if level and level not in frame.columns]:
         frame = frame.reset_index(levels)
-    log = Log()
     header = [cell_text(title) for title in frame.columns]
-    columns = [column_text(column) for _, column in frame.items()]
-    return Sheet(place, rows_under_header(place, header, columns, lines, log), name=name, log=log)
+    return typed_sheet(place, header, [column for _, column in frame.items()], lines, name, Log())
+
+
+def typed_sheet(
+    place: Place, header: list[str], stored: list[pd.Series], lines: np.ndarray, name: str, log: Log
+) -> Sheet:
+    """A sheet whose numbers may be stored as numbers, or as text in the user's own spelling."""
+    columns = [column_text(column) for column in stored]
+    as_text = [_is_text(column) for column in stored]
+    written = pd.concat(
+        [pd.Series([""]), *(text[own] for text, own in zip(columns, as_text, strict=True))]
+    ).drop_duplicates()
+    found = decimal_marks(written)
+    needs_marks = "," in found or bool(is_ambiguous(written).any())
+    marks = ".,"
+    if needs_marks:
+        marks = found if len(found) == 1 else ""
+        # Spelt 1.1250, a stored 1.125 cannot be taken for 1125.
+        columns = [
+            text.mask(~own & is_ambiguous(text), text + "0")
+            for text, own in zip(columns, as_text, strict=True)
+        ]
+    rows = rows_under_header(place, header, columns, lines, log)
+    return Sheet(place, rows, marks, needs_marks, name, log)
+
+
+def _is_text(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column) or isinstance(column.dtype, pd.StringDtype):
+        return np.full(len(column), isinstance(column.dtype, pd.StringDtype))
+    return np.array([isinstance(cell, str) for cell in column], dtype=bool)

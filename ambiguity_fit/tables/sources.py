@@ -34,7 +34,7 @@ type Data = PathLike | Iterable[PathLike] | pd.DataFrame
 FILE, ROW = "@file", "@row"
 _BIDS_TRIALS = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(beh|events)\.tsv")
 _BIDS_FIELDS = {"sub": "subject", "ses": "session", "task": "task", "acq": "acq", "run": "run"}
-_NOT_TRIALS = re.compile(r"[.~].*|(readme|changes|licen[sc]e|participants)\b.*", re.IGNORECASE)
+_NOT_TRIALS = re.compile(r"(readme|changes|licen[sc]e|participants)(\.\w+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def open_sources(
                 "A layout with several [[source]] tables needs files, not a DataFrame."
             )
         return [(sources[0], _with_fields(open_frame(data), {}, sources[0], log))]
-    assigned = _assign(_find_files(data, sources, besides), sources, log)
+    assigned = _assign(_find_files(data, sources, besides, log), sources, log)
     paths = list(dict.fromkeys(path for path, _, _ in assigned))
     check_size("The study", size=sum(path.stat().st_size for path in paths))
     _report_copies(paths, log)
@@ -100,7 +100,9 @@ def open_file(
             raise InputError(f"{path} has no sheet {source.sheet!r}. It has {names}.")
     else:
         hits = [count_wanted(sheet.rows.columns, wanted) for sheet in sheets]
-        chosen = [(sheet, {}) for sheet, n in zip(sheets, hits, strict=True) if n == max(hits)]
+        # One more known column must not let a sheet of trials hide the others.
+        least = min(max(hits), max(hits) // 2 + 1)
+        chosen = [(sheet, {}) for sheet, n in zip(sheets, hits, strict=True) if n >= least]
         if len(chosen) > 1:
             raise InputError(
                 f"{path} has several sheets that could hold the trials, among {names}. "
@@ -112,14 +114,16 @@ def open_file(
     return chosen
 
 
-def _find_files(data: Data, sources: Sequence[Source], besides: PathLike | None) -> list[_File]:
+def _find_files(
+    data: Data, sources: Sequence[Source], besides: PathLike | None, log: Log
+) -> list[_File]:
     paths = [data] if isinstance(data, str | os.PathLike) else list(data)
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("Give the data as one or more files or folders, or as one DataFrame.")
     files: list[_File] = []
     for path in (Path(path).expanduser() for path in paths):
         if path.is_dir():
-            files += _files_in(path, sources, Path(besides).resolve() if besides else None)
+            files += _files_in(path, sources, Path(besides).resolve() if besides else None, log)
         elif path.is_file():
             files.append(_File(path, named=True))
         elif path.exists():
@@ -134,32 +138,37 @@ def _find_files(data: Data, sources: Sequence[Source], besides: PathLike | None)
     return files
 
 
-def _files_in(folder: Path, sources: Sequence[Source], besides: Path | None) -> list[_File]:
+def _files_in(
+    folder: Path, sources: Sequence[Source], besides: Path | None, log: Log
+) -> list[_File]:
     patterns = [pattern for source in sources for pattern in source.files]
-    found = [
-        path
-        for path in _walk(folder)
-        if (path.suffix.lower() in READERS or _fields_in_path(patterns, path) is not None)
-        and path.resolve() != besides
-    ]
-    if (folder / "dataset_description.json").exists():
-        # The rest of a BIDS folder is scan lists, stimuli and derived copies.
-        found = [
-            path
-            for path in found
-            if _BIDS_TRIALS.fullmatch(path.name) and path.relative_to(folder).parts[0][:4] == "sub-"
-        ]
+    is_bids = (folder / "dataset_description.json").exists()
+
+    def may_hold_trials(path: Path) -> bool:
+        if is_bids:  # the rest is scan lists, stimuli and derived copies
+            is_raw = path.relative_to(folder).parts[0].startswith("sub-")
+            return is_raw and bool(_BIDS_TRIALS.fullmatch(path.name))
+        is_known = path.suffix.lower() in READERS or _fields_in_path(patterns, path) is not None
+        return is_known and not _NOT_TRIALS.fullmatch(path.name)
+
+    verdicts = {path: may_hold_trials(path) for path in _walk(folder) if path.resolve() != besides}
+    found = [path for path in verdicts if verdicts[path]]
     if not found:
         raise InputError(f"{folder} holds no file of trials. Known endings: {listed(READERS, 20)}.")
+    if absent := [path for path in found if not path.exists()]:
+        raise InputError(f"These links lead to no file: {listed(absent, 3)}. Fetch the data first.")
+    if others := [path.relative_to(folder) for path in verdicts if not verdicts[path]]:
+        log.notes.append(
+            f"Did not read {counted(len(others), 'other file')} in {folder}: {listed(others, 5)}."
+        )
     return [_File(path, named=False) for path in found]
 
 
 def _walk(folder: Path) -> Iterator[Path]:
+    """Every file but hidden ones, and the locks that Office keeps beside an open file."""
     for path in sorted(folder.iterdir()):
-        if path.is_dir() and not path.name.startswith("."):
-            yield from _walk(path)
-        elif path.is_file() and not _NOT_TRIALS.fullmatch(path.name):
-            yield path
+        if not path.name.startswith((".", "~$")):
+            yield from _walk(path) if path.is_dir() else [path]
 
 
 def _assign(
@@ -229,7 +238,8 @@ def _with_fields(sheet: Sheet, fields: dict[str, str], source: Source, log: Log)
             rows = rows.without(header)
     if ROW in source.headers():
         fields = {**fields, ROW: (rows.frame.index + 1).astype("str")}
-    return replace(sheet, rows=rows.assign(**fields), marks=source.decimal or sheet.marks)
+    marks = source.decimal if source.decimal and sheet.needs_marks else sheet.marks
+    return replace(sheet, rows=rows.assign(**fields), marks=marks)
 
 
 def _with_bids_fields(sheet: Sheet, path: Path) -> Sheet:

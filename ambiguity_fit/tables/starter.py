@@ -10,7 +10,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables import cells
-from ambiguity_fit.tables.layout import Source
+from ambiguity_fit.tables.layout import BUILT_IN, Source, built_in_for
 from ambiguity_fit.tables.record import Log, counted
 from ambiguity_fit.tables.registry import schema_of
 from ambiguity_fit.tables.schema import Column, Schema, resembles
@@ -43,6 +43,9 @@ def starter_layout(data: Sequence[Path], sheet: str | None = None, task: str | N
             shapes[frozenset(found.rows.columns)].append(found)
     if not shapes:
         raise InputError("The data have no rows under their header.")
+    if len(shapes) == 1 and (name := built_in_for(next(iter(shapes)))):
+        text = BUILT_IN[name].read_text(encoding="utf-8")
+        return f"# These columns have a built-in layout, copied below: use --layout {name}\n{text}"
     schema = schema_of(task, next(iter(shapes)))
     lines = [_INTRODUCTION, f"task = {_quoted(schema.task)}"]
     lines += [f"sheet = {_quoted(sheet)}"] if sheet else []

@@ -11,7 +11,7 @@ from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.layout import Source
-from ambiguity_fit.tables.record import Exclusion, Log
+from ambiguity_fit.tables.record import Exclusion, Log, counted
 from ambiguity_fit.tables.rows import PLACE, Rows
 from ambiguity_fit.tables.schema import SUBJECT, Schema, resembles
 from ambiguity_fit.tables.sheets import columns_called
@@ -51,6 +51,9 @@ def check_recurring_ids(rows: Rows, schema: Schema, log: Log) -> None:
             conflicts += [f"{name} of {subject!r}" for name in traits if name in differing]
             if differing.isdisjoint([*occasions, "offered"]):
                 raise _same_trials_twice(subject, one, two, first["answered"] == second["answered"])
+    log.notes.append(
+        f"Joined the trials of {counted(len(files), 'subject')} from more than one file, by id."
+    )
     if conflicts:
         log.warnings.append(
             f"Files disagree about the {listed(dict.fromkeys(conflicts))}. "
@@ -67,6 +70,24 @@ def _same_trials_twice(subject: str, one: str, two: str, same_answers: bool) -> 
         "[[source]] with its own subject `prefix` in a layout."
     )
     return InputError(f"{start} If one person was tested twice, add --column run=@file.")
+
+
+def warn_of_pasted_trials(rows: Rows, schema: Schema, log: Log) -> None:
+    """Trials may recur by design, but not with the same trial number or response time too."""
+    carried = [name for name in rows.columns if name not in schema.columns]
+    if not carried:
+        return
+    answered = rows.frame.loc[schema.answered(rows.frame), rows.columns]
+    again = answered.duplicated()
+    once = answered[~again]
+    suspects = again.groupby(answered["subject"], sort=False).mean().loc[lambda share: share > 0.25]
+    if len(suspects) and any(once.duplicated(["subject", name]).mean() < 0.1 for name in carried):
+        copies = again & answered["subject"].isin(suspects.index)
+        where = rows.where(copies.reindex(rows.frame.index, fill_value=False))
+        log.warnings.append(
+            f"{where}: these rows repeat earlier ones in every column. "
+            f"Were the trials of {listed(suspects.index)} put in twice?"
+        )
 
 
 def join_participants(

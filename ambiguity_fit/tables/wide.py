@@ -1,6 +1,7 @@
 """Turning one row per subject into one row per trial, with fields taken from the headers."""
 
 import difflib
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -44,11 +45,12 @@ def _trials_in_header(rows: Rows, wide: Wide) -> tuple[pd.DataFrame, pd.DataFram
     trials: dict[tuple, dict[str, str]] = {}
     repeats: Counter[tuple] = Counter()
     for header in rows.columns:
+        original = _before_renaming(header, rows, wide)
         fitting = (
             (name, found)
             for name, patterns in wide.items()
             for pattern in patterns
-            if (found := fields_in(pattern, as_written(header))) is not None
+            if (found := fields_in(pattern, original)) is not None
         )
         if not header.startswith("@") and (match := next(fitting, None)):
             name, fields = match[0], tuple(sorted(match[1].items()))
@@ -62,6 +64,28 @@ def _trials_in_header(rows: Rows, wide: Wide) -> tuple[pd.DataFrame, pd.DataFram
                 f"Columns found: {rows.header_in_words()}."
             )
     return pd.DataFrame([dict(key) for key, _ in trials], dtype="str").fillna(""), headers
+
+
+def _before_renaming(header: str, rows: Rows, wide: Wide) -> str:
+    """A repeated header without the ending that R or pandas gave it: x.1, x.2 or x...7."""
+    name = re.sub(r"\.\.\.\d+$", "", as_written(header))
+    repeat = re.fullmatch(r"(.+)\.([1-9]\d?)", name)
+    if not repeat:
+        return name
+    first, count = repeat[1], int(repeat[2])
+    if not all(earlier in rows for earlier in [first, *(f"{first}.{n}" for n in range(1, count))]):
+        return name
+    patterns = [pattern for group in wide.values() for pattern in group]
+    is_declared = any(p.endswith(".*") and fields_in(p, name) is not None for p in patterns)
+    for pattern in () if is_declared else patterns:
+        last = list((fields_in(pattern, name) or {}).values())[-1:]
+        if pattern.endswith("}") and last and re.fullmatch(r"-?\d+\.\d+", last[0]):
+            raise InputError(
+                f"In {rows.file}, the column {name!r} may repeat {first!r}, or be for {last[0]}. "
+                f'If it is a repeat, add the pattern "{pattern}.*" under [wide]. '
+                f"If not, rename it {name + '0'!r}."
+            )
+    return first
 
 
 def _warn_of_near_misses(rest: Rows, stacked: list[str], wide: Wide, log: Log) -> None:
