@@ -19,7 +19,6 @@ from ambiguity_fit.fitting.sampler import Settings, compile_model, default_setti
 from ambiguity_fit.fitting.summaries import summarise
 from ambiguity_fit.model.arguments import checked_count, chosen_seed
 from ambiguity_fit.model.description import describe_plan
-from ambiguity_fit.model.factory import build_model
 from ambiguity_fit.model.likelihood import observations
 from ambiguity_fit.model.plan import Plan, make_plan
 from ambiguity_fit.model.spec import Model, ModelLike
@@ -81,7 +80,7 @@ def fit(
     _refuse_oversized(plan, settings)
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
-    compiled = compile_model(build_model(plan, observed), sampled_names(plan))
+    compiled = compile_model(plan, observed)
     probe = get_agent(plan.agent).probe(observed)
     retries: list[str] = []
     while True:

@@ -1,22 +1,27 @@
 """The one caller of nutpie."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import joblib
 import numpy as np
 import nutpie
-import pymc as pm
+import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from ambiguity_fit.errors import SamplingError
+from ambiguity_fit.fitting.draws import sampled_names
+from ambiguity_fit.model.factory import build_model
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.responses import RESPONSES
 
 _STATISTICS = ["diverging", "depth", "maxdepth_reached", "n_steps", "step_size", "energy", "logp"]
 _LOW_RANK_LIMIT = 400  # parameters; its cost per step grows faster than the gradient's
+_MODELS_KEPT = 8
+
+_compiled: dict[str, Any] = {}  # the least recently used comes first
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,19 @@ def default_settings(plan: Plan, seed: int) -> Settings:
     return Settings(seed, draws=2000, tune=500)
 
 
-def compile_model(model: pm.Model, stored: Sequence[str]) -> Any:
-    """Compile a model that keeps the variables named in `stored`."""
-    return nutpie.compile_pymc_model(model, var_names=stored)
+def compile_model(plan: Plan, observed: pd.DataFrame) -> Any:
+    """Compile a Plan's model, or give new data to one of the same form that was compiled before."""
+    model = build_model(plan, observed)
+    arrays = {variable.name: variable.get_value() for variable in model.data_vars}
+    key = repr((plan.form(), [(name, x.dtype, x.ndim) for name, x in arrays.items()]))
+    compiled = _compiled.pop(key, None) or nutpie.compile_pymc_model(
+        model, var_names=sampled_names(plan)
+    )
+    _compiled[key] = compiled
+    if len(_compiled) > _MODELS_KEPT:
+        del _compiled[next(iter(_compiled))]
+    used = [variable.name for variable in compiled.shared_var_keys]
+    return compiled.with_data(**{name: arrays[name] for name in used})
 
 
 def sample(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -55,6 +55,10 @@ class Plan:
     @property
     def estimated_per_urn(self) -> dict[str, PerUrn]:
         return {name: term for name, term in self.per_urn.items() if term.estimated}
+
+    def form(self) -> "Plan":
+        """Return the Plan without what leaves its graph unchanged: ids and explanations."""
+        return replace(self, subjects=("",) * len(self.subjects), decisions=())
 
 
 def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:

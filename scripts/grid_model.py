@@ -1,0 +1,32 @@
+"""The published way to fit REU, written from its equations, as a baseline for benchmarks."""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytensor.tensor as pt
+
+GRID = (np.arange(100) + 0.5) / 100
+
+
+def direct_grid_model(table: pd.DataFrame) -> pm.Model:
+    """Evaluate each trial's belief on a grid, zero it outside the mask, normalise and sum.
+
+    This version leaves out the Beta's constant, and does not store that array with every draw
+    as the published code does. Both are to its advantage.
+    """
+    subject, subjects = pd.factorize(table["subject"], sort=True)
+    urn, urns = pd.factorize(table["urn"], sort=True)
+    low, high = (table[[edge]].to_numpy() for edge in ("p_low", "p_high"))
+    inside = (low <= GRID) & (high >= GRID)
+    with pm.Model(coords={"subject": subjects, "urn": urns}) as model:
+        a = pm.Uniform("belief_a", 0.5, 50, dims="urn")
+        b = pm.Uniform("belief_b", 0.5, 50, dims="urn")
+        mu, sigma = pm.Normal("phi_mu", 1, 3), pm.HalfNormal("phi_sigma", 2)
+        phi = pm.Normal("phi", mu, sigma, dims="subject")[subject]
+        log_density = (a[urn, None] - 1) * np.log(GRID) + (b[urn, None] - 1) * np.log1p(-GRID)
+        density = inside * pt.exp(log_density)
+        weights = density / density.sum(axis=1, keepdims=True)
+        m = (weights * GRID ** phi[:, None]).sum(axis=1) ** (1 / phi)
+        noise = pm.HalfNormal("noise", 0.05)
+        pm.Normal("answer", m, noise, observed=table["matching_p"].to_numpy())
+    return model

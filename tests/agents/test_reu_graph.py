@@ -1,0 +1,105 @@
+"""The REU graph as it is sampled: compiled by numba, on both quadrature paths."""
+
+from functools import partial
+from pathlib import Path
+
+import mpmath as mp
+import numpy as np
+import pandas as pd
+import pytensor
+import pytensor.tensor as pt
+import pytest
+
+from ambiguity_fit.agents import believer
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.theory.nodes import lay_nodes
+from tests.oracles import exact_matching
+
+REFERENCE = pd.read_csv(Path(__file__).parents[1] / "reference" / "fenced_beta.csv")
+LIKELIHOOD = Likelihood(get_agent("reu"), {"margin": 0.0})
+NAMES = ("phi", "belief_a", "belief_b")
+
+HARD_CASES = {
+    "ordinary": (0.2, 0.7, 3, 6, -1.5),
+    "known risk": (0.4, 0.4, 2, 3, -2),
+    "phi at 0": (0, 1, 2, 3, 0),
+    "phi near 0": (0.1, 0.9, 2, 3, 1e-7),
+    "phi just past the switch near 0": (0.1, 0.9, 2, 3, 2e-4),
+    "plateau": (0, 0.6, 2, 3, -2.5),
+    "just off the plateau": (0, 0.6, 2, 3, -1.95),
+    "unbounded at 0": (0, 0.5, 0.3, 2, 0.5),
+    "unbounded at 1": (0.5, 1, 2, 0.3, -3),
+    "unbounded at both ends": (0, 1, 0.5, 0.5, 2),
+    "far in the upper tail": (0.6, 0.9, 0.5, 50, -1),
+    "far in the lower tail": (0.01, 0.1, 50, 0.5, 3),
+    "very averse": (0.13, 0.87, 1.5, 1.5, -50),
+    "very seeking": (0, 1, 1.5, 1.5, 50),
+    "beyond the fixed nodes": (0.3, 0.6, 200, 150, -90),
+}
+
+
+def arrays_for(low, high):
+    """One trial for each mask, each with a unit and an urn of its own."""
+    rows = pd.DataFrame({"low": low, "high": high, "mirrored": False, "response": "matching_p"})
+    rows = rows.assign(unit=rows.index, urn=pd.Categorical(rows.index))
+    return LIKELIHOOD.blocks(rows)[0].arrays
+
+
+@pytest.fixture(scope="module")
+def compiled():
+    params = {name: pt.dvector(name) for name in NAMES}
+    data = {
+        name: pt.tensor(name, dtype=array.dtype.name, shape=(None,) * array.ndim)
+        for name, array in arrays_for([0.0], [1.0]).items()
+    }
+    m = LIKELIHOOD.prediction_graph("matching_p", params, data)
+    inputs = [*params.values(), *data.values()]
+    outputs = [m, *pt.grad(m.sum(), list(params.values()))]
+    return pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore")
+
+
+@pytest.fixture(params=[True, False], ids=["shared nodes", "nodes per mask"])
+def evaluate(request, compiled, monkeypatch):
+    monkeypatch.setattr(believer, "lay_nodes", partial(lay_nodes, shared=request.param))
+
+    def run(low, high, a, b, phi):
+        arrays = arrays_for(low, high)
+        assert arrays["shared"][0] == request.param
+        return np.array(compiled(phi, a, b, *arrays.values()))
+
+    return run
+
+
+def test_reference_values_in_one_table(evaluate):
+    *arguments, expected = REFERENCE.to_numpy().T.copy()
+    m, *gradient = evaluate(*arguments)
+    np.testing.assert_allclose(m, expected, rtol=0, atol=1e-9)
+    assert np.isfinite(gradient).all()
+
+
+def test_gradients_in_the_hard_cases(evaluate):
+    found = evaluate(*np.array(list(HARD_CASES.values())).T.copy()).T
+    for (name, (low, high, a, b, phi)), own in zip(HARD_CASES.items(), found, strict=True):
+        with mp.workdps(120):
+            at, step = mp.matrix([a, b, phi]), mp.mpf("1e-20")
+            slopes = [
+                (
+                    exact_matching(low, high, *(at + step * mp.eye(3)[:, which]))
+                    - exact_matching(low, high, *(at - step * mp.eye(3)[:, which]))
+                )
+                / (2 * step)
+                for which in (2, 0, 1)
+            ]
+            expected = [float(x) for x in (exact_matching(low, high, *at), *slopes)]
+        np.testing.assert_allclose(own, expected, rtol=1e-6, atol=1e-8, err_msg=name)
+
+
+def test_nodes_are_shared_unless_the_masks_are_jittered():
+    rng = np.random.default_rng(0)
+    unit, belief = np.arange(600) // 20, np.zeros(600, dtype=int)
+    low = np.tile(np.arange(20) % 5 / 10, 30)
+    high = low + np.tile(np.arange(20) // 5 + 1, 30) / 10
+    assert lay_nodes(low, high, belief, unit).shared[0]
+    jitter = rng.uniform(0, 0.05, (2, 600))
+    assert not lay_nodes(low + jitter[0], high + jitter[1], belief, unit).shared[0]
