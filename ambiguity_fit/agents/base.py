@@ -114,6 +114,10 @@ class Agent(ABC):
         """Say which parameters these stimuli, each with its `response`, can speak to."""
         return []
 
+    def rescale(self, parameter: Parameter, stimuli: pd.DataFrame) -> Parameter:
+        """Move the default prior and typical value of a parameter to the units of the stimuli."""
+        return parameter
+
     def probe(self, stimuli: pd.DataFrame) -> Probe | None:
         """Return a restatement of the agent's main parameter that suits these stimuli."""
         return None

@@ -61,10 +61,10 @@ class Likelihood:
             if collapse:
                 cell = own.columns.drop(["unit", "response", "answer"])
                 rows, row = distinct(own, ["unit", *cell, *["answer"] * response.discrete])
-            arrays = {"unit": rows["unit"].to_numpy()}
+            arrays = {column: rows[column].to_numpy() for column in ("unit", *response.columns)}
             arrays |= self.agent.prepare(rows, name, self.constants)
             if "answer" in own:
-                arrays |= response.summarise(own["answer"].to_numpy(), row, self.constants)
+                arrays |= response.summarise(own["answer"].to_numpy(), row, arrays, self.constants)
             blocks.append(Block(name, {k: _plain(v) for k, v in arrays.items()}, positions))
         return blocks
 
@@ -95,6 +95,7 @@ class Likelihood:
             own = {
                 each.name: params[each.name][block.arrays["unit"]] for each in response.parameters
             }
+            own |= {column: block.arrays[column] for column in response.columns}
             prediction = self._run(self.prediction_graph, block, params)
             return response.draw(prediction, own, self.constants, rng)
 

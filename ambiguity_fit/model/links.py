@@ -33,6 +33,7 @@ _LINKS: dict[str, tuple[Callable[[Any, Any], Any], Callable[[Any], Any]]] = {
         lambda y: np.arctanh(np.clip(y, -_NEARLY_ONE, _NEARLY_ONE)),
     ),
     "1-2*sinh(2*x)": (lambda x, xp: 1 - 2 * xp.sinh(2 * x), lambda y: np.arcsinh((1 - y) / 2) / 2),
+    "4*sinh(2*x)": (lambda x, xp: 4 * xp.sinh(2 * x), lambda y: np.arcsinh(y / 4) / 2),
     "expit(x)": (lambda x, xp: xp.sigmoid(x), lambda y: special.logit(_inside_unit(y))),
     "Phi(x)": (lambda x, xp: xp.erfc(-x / 2**0.5) / 2, lambda y: special.ndtri(_inside_unit(y))),
 }

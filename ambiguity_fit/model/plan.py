@@ -79,7 +79,7 @@ def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
         decisions=decisions,
     )
     for name, parameter in parameters.items():
-        prior = prior_for(parameter, model.priors.get(name))
+        prior = prior_for(agent.rescale(parameter, stimuli), model.priors.get(name))
         if parameter.per_urn:
             plan.per_urn[name] = _plan_urns(name, str(prior), model, unspoken, plan.urns)
         elif isinstance(value := fixed.get(name), float):

@@ -18,11 +18,10 @@ from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.truth import draw_truth, truth_table
 from ambiguity_fit.tables.reading import read_design
 from ambiguity_fit.tables.trials import Trials
-from ambiguity_fit.tasks.base import Design, Task, Truth
+from ambiguity_fit.tasks.base import MAX_TRIALS, Design, Task, Truth
 from ambiguity_fit.tasks.registry import TASKS
 
 DEFAULT_SUBJECTS = 30
-MAX_TRIALS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,13 @@ def simulate(
     plan = make_plan(model, stimuli)
     seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
+    typical = {
+        name: agent.rescale(parameter, stimuli).typical
+        for name, parameter in plan.parameters.items()
+        if not parameter.per_urn
+    }
     # plan.fixed includes what a fit would fix for want of trials, so that the fit can be right.
-    layers = [chosen.truth, plan.fixed | dict(model.fixed), model.truth, given]
+    layers = [typical, chosen.truth, plan.fixed | dict(model.fixed), model.truth, given]
     drawn = draw_truth(plan, layers, rng)
     likelihood = Likelihood(agent, plan.options)
 

@@ -155,6 +155,8 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
         column = Cells(rows, plan.headers[name], plan.marks, exact=kind == "id")
         if kind == "response":
             column = column.holding(column.text.mask(missed, ""))
+        if is_number and rule.recode is None and (words := plan.schema.columns[name].words):
+            column = column.holding(column.text.str.casefold().map(words).fillna(column.text))
         side = (
             plan.column(rows, rule.side, f"looking for the side of {name}") if rule.side else None
         )

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.tables import lottery
+from ambiguity_fit.tables import bandit, inference, lottery
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.schema import Schema
 
-SCHEMAS = {schema.task: schema for schema in [lottery.SCHEMA]}
+SCHEMAS = {schema.task: schema for schema in [lottery.SCHEMA, bandit.SCHEMA, inference.SCHEMA]}
+
+# Lottery files have columns called round, step or n too, so these say nothing about the task.
+_COMMON_HEADERS = {"subject", "round", "step", "n", "payoff"}
 
 
 def schema_of(task: str | None, headers: Iterable[str] = ()) -> Schema:
     """The named task's schema or, with no name, the one that knows most of the headers."""
     if task is None:
-        keys = {name_key(header) for header in headers}
+        keys = {name_key(header) for header in headers} - _COMMON_HEADERS
         return max(SCHEMAS.values(), key=lambda schema: len(keys & set(schema.columns)))
     if task not in SCHEMAS:
         raise InputError(unknown_name("task", task, SCHEMAS))

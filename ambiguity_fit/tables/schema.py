@@ -24,6 +24,8 @@ class Column:
     also_called: str = ""
     # Lets a starter layout suggest a rule for percentages, or for answers coded otherwise.
     scale: Literal["any", "share", "binary"] = "any"
+    # Words, in lower case, that a column of numbers may hold instead, and the number of each.
+    words: Mapping[str, str] = field(default_factory=dict)
 
 
 SUBJECT = Column(

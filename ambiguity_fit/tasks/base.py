@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+MAX_TRIALS = 5_000_000  # in one simulation
+
 type Truth = float | str | Mapping[str, float]
 """A value for everybody, a distribution of people's values, or a value for each urn."""
 

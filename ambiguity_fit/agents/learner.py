@@ -1,0 +1,62 @@
+"""What agents of the inference task share. Each predicts the log-odds of a report."""
+
+from abc import abstractmethod
+from collections.abc import Collection
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from pytensor.tensor import TensorVariable
+from scipy.special import logit
+
+from ambiguity_fit.agents.base import Agent, Arrays, Constants, Decision, Parameter, Tensors
+
+
+class Learner(Agent):
+    """An agent who gives the prior its due, and has a theory of signals of unknown precision.
+
+    Where the signals' strength is told, nothing is ambiguous, and she follows Bayes' rule.
+    """
+
+    task = "inference"
+    responses = ("report",)
+    own_parameters: ClassVar[tuple[Parameter, ...]]
+
+    @abstractmethod
+    def prepare_signals(self, rows: pd.DataFrame) -> Arrays:
+        """Precompute arrays from each row's `unit`, `n`, `k` and `prior`."""
+
+    @abstractmethod
+    def evidence(self, params: Tensors, data: Tensors) -> TensorVariable:
+        """Return what each row's signals add to the prior's log-odds: 0 where there are none."""
+
+    def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
+        return self.own_parameters
+
+    def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
+        unknown = rows.assign(n=rows["n"].mask(rows["told"], 0), k=rows["k"].mask(rows["told"], 0))
+        known = logit(rows["prior"]) + rows["evidence"]
+        return {"known_log_odds": known.to_numpy(), **self.prepare_signals(unknown)}
+
+    def predict(
+        self, params: Tensors, data: Tensors, response: str, constants: Constants
+    ) -> TensorVariable:
+        return data["known_log_odds"] + self.evidence(params, data)
+
+    def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
+        if has_unknown_signals(stimuli):
+            return []
+        # Any valid value will do, as no prediction depends on it.
+        idle = {each.name: float(each.domain[0] == 0) for each in self.own_parameters}
+        reason = "no trial has signals of unknown strength, so this agent follows Bayes' rule"
+        return [Decision(" and ".join(idle), idle, False, reason)]
+
+    def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
+        if parameter.removesuffix("_sd") not in (each.name for each in self.own_parameters):
+            return ""
+        return "Trials with small and large n, and both even and lopsided counts, tell most."
+
+
+def has_unknown_signals(stimuli: pd.DataFrame) -> bool:
+    """Whether any trial has signals whose strength the subject was not told."""
+    return bool(np.any(~stimuli["told"] & (stimuli["n"] > 0)))

@@ -1,0 +1,23 @@
+"""A minimax-regret subject who prices masked lotteries."""
+
+import pandas as pd
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.agents.base import Arrays, Constants, Option, Tensors
+from ambiguity_fit.agents.lottery import LotteryAgent
+from ambiguity_fit.theory.minimax.prices import regret_price
+
+
+class Regret(LotteryAgent):
+    name = "regret"
+    summary = "minimax regret: m is the estimate of p whose worst regret over the mask is least"
+    options = (
+        Option("log_loss", "regret is in log loss; in squared loss, m is the midpoint", False),
+    )
+
+    def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
+        loss = "log" if constants["log_loss"] else "squared"
+        return {"estimate": regret_price(masks["low"], masks["high"], loss)}
+
+    def match(self, params: Tensors, data: Tensors) -> TensorVariable:
+        return data["estimate"]

@@ -1,0 +1,56 @@
+"""What a response must compute."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.agents.base import (
+    Arrays,
+    Constants,
+    Option,
+    Parameter,
+    Tensors,
+)
+
+type Floats = NDArray[np.float64]
+
+
+class Response(ABC):
+    """How answers scatter around an agent's prediction.
+
+    A row is a unit with a stimulus, and stands for all of that unit's trials of it. If the
+    response is `discrete`, each distinct answer has a row of its own.
+    """
+
+    discrete: ClassVar[bool]
+    parameters: ClassVar[tuple[Parameter, ...]]
+    options: ClassVar[tuple[Option, ...]] = ()
+    # Columns of the stimuli that say how an answer is given. Each joins the rows' `data`, and
+    # the `params` of `draw`.
+    columns: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def summarise(
+        self, answers: Floats, row: NDArray[np.int64], data: Arrays, constants: Constants
+    ) -> Arrays:
+        """Return sufficient statistics, given each answer's row and the rows' `data`."""
+
+    @abstractmethod
+    def logp(
+        self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
+    ) -> TensorVariable:
+        """Return each row's log-likelihood. `data` has the statistics and each row's `unit`."""
+
+    @abstractmethod
+    def draw(
+        self,
+        prediction: Floats,
+        params: Mapping[str, Floats],
+        constants: Constants,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Draw one answer for each prediction. Here, parameters have one value for each."""

@@ -1,0 +1,84 @@
+"""Answers on a continuous, bounded scale."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import pytensor.tensor as pt
+from numpy.typing import NDArray
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.agents.base import (
+    POSITIVE,
+    Arrays,
+    Constants,
+    Option,
+    Parameter,
+    Population,
+    Tensors,
+)
+from ambiguity_fit.model.responses.base import Floats, Response
+from ambiguity_fit.model.responses.normal import log_normal_cdf
+
+
+class Rating(Response):
+    """An answer on a scale from 0 to 1, with Normal noise, censored at the ends."""
+
+    discrete = False
+    parameters = (
+        Parameter(
+            "noise",
+            "standard deviation of answers, as a share of their scale",
+            Population("exp(x)", f"Normal({math.log(0.08):.7g}, 1)", "HalfNormal(0.5)"),
+            typical=0.03,
+            domain=POSITIVE,
+        ),
+    )
+    options = (
+        Option("censored", "answers at or past an end of the scale are censored there", True),
+        # Somebody who always gives exactly the midpoint would otherwise have an infinite
+        # likelihood as their noise goes to 0. Rounding to whole percent is a noise of 0.003.
+        Option("noise_floor", "an estimated noise below this counts as this", 0.003, (0.0, 0.1)),
+    )
+
+    def summarise(
+        self, answers: Floats, row: NDArray[np.int64], data: Arrays, constants: Constants
+    ) -> Arrays:
+        side = ((answers >= 1).astype(int) - (answers <= 0)) * bool(constants["censored"])
+        inside = (side == 0).astype(float)
+        count = np.bincount(row, inside)
+        mean = np.bincount(row, inside * answers) / np.maximum(count, 1)
+        squares = np.bincount(row, inside * (answers - mean[row]) ** 2)
+        stats: Arrays = {"moments": np.stack([count, mean, squares])}
+        if constants["censored"]:
+            ends, counts = np.unique(
+                np.stack([row, side])[:, side != 0], axis=1, return_counts=True
+            )
+            stats |= {"end_row": ends[0], "ends": np.stack([ends[1], counts]).astype(float)}
+        return stats
+
+    def logp(
+        self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
+    ) -> TensorVariable:
+        noise, unit = params["noise"], data["unit"]
+        if "noise" not in constants:
+            noise = pt.maximum(noise, constants["noise_floor"])
+        count, mean, squares = (data["moments"][which] for which in range(3))
+        log_scale = pt.log(noise * math.sqrt(2 * math.pi))[unit]
+        misfit = squares + count * (mean - prediction) ** 2
+        logp = -count * log_scale - misfit * (0.5 / noise**2)[unit]
+        if not constants["censored"]:
+            return logp
+        row, side, times = data["end_row"], data["ends"][0], data["ends"][1]
+        beyond = side * (prediction[row] - (side + 1) / 2) / noise[unit[row]]
+        return logp[row].inc(times * log_normal_cdf(beyond))
+
+    def draw(
+        self,
+        prediction: Floats,
+        params: Mapping[str, Floats],
+        constants: Constants,
+        rng: np.random.Generator,
+    ) -> Floats:
+        answers = rng.normal(prediction, params["noise"])
+        return answers.clip(0, 1) if constants["censored"] else answers
