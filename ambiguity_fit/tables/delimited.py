@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from bs4 import UnicodeDammit
 
 from ambiguity_fit.errors import InputError
@@ -50,7 +51,8 @@ def read_delimited(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
 
 def _marks(rows: Rows, delimiter: str) -> str:
     """The file's decimal mark, which settles whether 1.200 is 1.2 or 1200."""
-    found = decimal_marks(pd.concat([pd.Series([""]), *(rows[name] for name in rows.columns)]))
+    distinct = (rows[name].drop_duplicates() for name in rows.columns)
+    found = decimal_marks(pd.concat([pd.Series([""]), *distinct]))
     if len(found) == 1:
         return found
     # Spreadsheets with decimal commas separate cells with anything but a comma.
@@ -123,7 +125,7 @@ def _columns(
     """Gather columns a batch at a time, as Python's own strings take ten times the memory."""
     width = len(header)
     named = max((n for n, title in enumerate(header, 1) if title.strip()), default=0)
-    pieces = [[pd.Series([], dtype="str")] for _ in header]
+    pieces = [[pa.array([], pa.large_string())] for _ in header]
     lines: list[int] = []
     short = []
     for batch in batched(records, _BATCH):
@@ -137,13 +139,13 @@ def _columns(
         lines += [line for line, _ in batch]
         transposed = zip_longest(header, *(cells for _, cells in batch), fillvalue="")
         for piece, column in zip(pieces, transposed, strict=False):
-            piece.append(pd.Series(column[1:], dtype="str"))
+            piece.append(pa.array(column[1:], pa.large_string()))
     if short:
         log.warnings.append(
             f"{place.at(*short)}: there are fewer cells than headers, so the last columns were "
             "read as blank. Check that no cell was lost, and that the file is whole."
         )
-    columns = [unguard(pd.concat(piece, ignore_index=True)) for piece in pieces]
+    columns = [unguard(pd.Series(pa.concat_arrays(piece), dtype="str")) for piece in pieces]
     return columns, np.array(lines, dtype=np.int64)
 
 

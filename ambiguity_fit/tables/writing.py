@@ -31,8 +31,9 @@ def write_csv(frame: pd.DataFrame, destination: PathLike | TextIO) -> None:
 
 def unguard(text: pd.Series) -> pd.Series:
     """Take off the apostrophes that `write_csv` put on."""
-    guarded = text.str.match(f"'{_FORMULA}")
-    return text.mask(guarded, text.str.slice(1)) if guarded.any() else text
+    if not text.str.startswith("'").any():
+        return text
+    return text.mask(text.str.match(f"'{_FORMULA}"), text.str.slice(1))
 
 
 def _guard(cell: object) -> object:
