@@ -1,4 +1,4 @@
-"""The files in data/ hold one study in many shapes. Plain pandas says what it is."""
+"""The lottery files in data/ hold one study in many shapes. Plain pandas says what it is."""
 
 from pathlib import Path
 
@@ -18,11 +18,12 @@ LAYOUTS = {
     "hbayesdm.txt": "hbayesdm",
     "adopy.csv": "adopy",
 }
+OTHER_TASKS = ["bandit", "inference"]
 
 
 def test_every_example_is_tested():
     examples = {path.name for path in DATA.iterdir() if path.suffix not in (".toml", ".md")}
-    assert examples == {*LAYOUTS, "published.csv"}
+    assert examples == {*LAYOUTS, "published.csv", *OTHER_TASKS}
     assert set(DATA.glob("*.toml")) <= set(LAYOUTS.values())
 
 
@@ -48,6 +49,13 @@ def test_published_columns():
     table = read(DATA / "published.csv", "published").table
     assert list(table) == ["subject", "urn", "p_low", "p_high", "matching_p"]
     assert table.to_numpy().tolist() == source.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("task", OTHER_TASKS)
+def test_other_tasks_are_known_by_their_columns(task):
+    path = DATA / task / "trials.csv"
+    trials = read(path)
+    assert (trials.task, len(trials.table)) == (task, len(pd.read_csv(path)))
 
 
 def test_bids_participants():
