@@ -33,6 +33,13 @@ _HOMES = {
     "fit": "fitting.run",
     "Fit": "fitting.result",
     "load": "fitting.result",
+    "compare": "analysis.comparison",
+    "Comparison": "analysis.comparison",
+    "predictive_check": "analysis.predictive",
+    "prior_sensitivity": "analysis.sensitivity",
+    "regressors": "analysis.regressors",
+    "write_events": "analysis.events",
+    "predict": "analysis.prediction",
 }
 
 __all__ = sorted(_HOMES)

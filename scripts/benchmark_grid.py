@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 import ambiguity_fit as af
 from ambiguity_fit.fitting.sampler import compile_model, default_settings, sample
-from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import make_plan
 
 COMPARED = ["phi_mu", "phi_sigma", "belief_a", "belief_b", "noise", "phi"]
@@ -43,27 +43,30 @@ def seconds_per_gradient(compiled: Any, points: np.ndarray) -> float:
     return (time.process_time() - start) / len(points)
 
 
-def timed(run: Callable[[], xr.DataTree]) -> tuple[xr.DataTree, float]:
+def sampled(name: str, run: Callable[[], xr.DataTree]) -> tuple[pd.DataFrame, float]:
+    """Run a sampler, and return its summary and its least bulk ESS per second."""
     start = time.process_time()
-    return run(), time.process_time() - start
+    trace = run()
+    seconds = time.process_time() - start
+    table = az.summary(trace, var_names=COMPARED, round_to="none").reset_index(drop=True)
+    ess = table["ess_bulk"].min()
+    print(
+        f"{name}: {seconds:,.0f} s, least bulk ESS {ess:,.0f} ({ess / seconds:.3g} per s), "
+        f"R-hat up to {table['r_hat'].max():.3f}, "
+        f"{int(trace['sample_stats']['diverging'].sum())} divergences",
+        flush=True,
+    )
+    return table, ess / seconds
 
 
 def log_progress(chains: list[Any]) -> None:
     print(*(f"{c.finished_draws}/{c.total_draws}" for c in chains), file=sys.stderr, flush=True)
 
 
-def unconstrained_draws(trace: xr.DataTree, count: int) -> np.ndarray:
-    return np.ascontiguousarray(trace["sample_stats"]["unconstrained_draw"][0, :count])
-
-
-def summary(trace: xr.DataTree) -> pd.DataFrame:
-    return az.summary(trace, var_names=COMPARED, round_to="none").reset_index(drop=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--grid-draws", type=int, default=2000, help="and as many of warm-up")
+    parser.add_argument("--grid-draws", type=int, default=2000, help="and warm-up; 0 skips")
     parser.add_argument("--grid-chains", type=int, default=3)
     given = parser.parse_args()
 
@@ -73,47 +76,36 @@ def main() -> None:
     ours = compile_model(plan, observed)
     grid = nutpie.compile_pymc_model(direct_grid_model(trials.table))
 
-    plain = {"seed": given.seed, "progress_bar": False, "store_unconstrained": True}
     settings = default_settings(plan, given.seed)
-    runs = {"ours": timed(lambda: sample(ours, settings, None, lambda *_: None))}
-    print(f"Ours took {runs['ours'][1]:.0f} s. The grid takes far longer.", file=sys.stderr)
-    runs["grid"] = timed(
-        lambda: nutpie.sample(
-            grid,
-            chains=given.grid_chains,
-            tune=given.grid_draws,
-            draws=given.grid_draws,
-            target_accept=0.95,
-            progress_callback=log_progress,
-            progress_rate=60_000,
-            **plain,
-        )
+    plain = {"seed": given.seed, "progress_bar": False}
+    # Our gradient's cost depends on the parameters, so it is timed at posterior draws.
+    visited = nutpie.sample(
+        ours, chains=1, adaptation="low_rank", store_unconstrained=True, **plain
     )
+    points = (
+        np.ascontiguousarray(visited["sample_stats"]["unconstrained_draw"][0]),
+        np.array([grid.initial_point_func(seed) for seed in range(20)]),
+    )
+    costs = np.array([list(map(seconds_per_gradient, (ours, grid), points)) for _ in range(9)])
+    least, median, most = np.quantile(costs[:, 1] / costs[:, 0], [0, 0.5, 1])
+    print("Gradient: ours {:,.0f} us, grid {:,.0f} us".format(*1e6 * np.median(costs, axis=0)))
+    print(f"Per gradient: {median:.0f} times ({least:.0f} to {most:.0f} in 9 repeats)", flush=True)
+    if not given.grid_draws:
+        return
 
-    # Our gradient's cost depends on the parameters, so both are timed at posterior draws.
-    visited = nutpie.sample(ours, chains=1, adaptation=settings.adaptation, **plain)
-    points = unconstrained_draws(visited, 1000), unconstrained_draws(runs["grid"][0], 50)
-    gradients = np.array([list(map(seconds_per_gradient, (ours, grid), points)) for _ in range(9)])
-
-    tables, speed = {}, {}
-    for (name, (trace, seconds)), gradient in zip(runs.items(), gradients.T, strict=True):
-        tables[name] = summary(trace)
-        speed[name] = tables[name]["ess_bulk"].min() / seconds
-        print(
-            f"{name}: {1e6 * np.median(gradient):,.0f} us per gradient, {seconds:,.0f} s, "
-            f"least bulk ESS {tables[name]['ess_bulk'].min():,.0f} ({speed[name]:.3g} per s), "
-            f"R-hat up to {tables[name]['r_hat'].max():.3f}, "
-            f"{int(trace['sample_stats']['diverging'].sum())} divergences"
-        )
-    least, median, most = np.quantile(gradients[:, 1] / gradients[:, 0], [0, 0.5, 1])
-    print(f"Per gradient: {median:.0f} times faster ({least:.0f} to {most:.0f} in 9 repeats)")
-    print(f"Least bulk ESS per second: {speed['ours'] / speed['grid']:,.0f} times")
-    apart = (tables["ours"]["mean"] - tables["grid"]["mean"]).abs()
-    error = np.hypot(tables["ours"]["mcse_mean"], tables["grid"]["mcse_mean"])
-    sd = tables["ours"]["sd"]
+    published = {"tune": given.grid_draws, "draws": given.grid_draws, "target_accept": 0.95}
+    logged = {"progress_callback": log_progress, "progress_rate": 60_000}
+    our_table, our_speed = sampled("ours", lambda: sample(ours, settings, None, lambda *_: None))
+    grid_table, grid_speed = sampled(
+        "grid",
+        lambda: nutpie.sample(grid, chains=given.grid_chains, **published, **logged, **plain),
+    )
+    print(f"Least bulk ESS per second: {our_speed / grid_speed:,.0f} times")
+    apart = (our_table["mean"] - grid_table["mean"]).abs() / our_table["sd"]
+    error = np.hypot(our_table["mcse_mean"], grid_table["mcse_mean"]) / our_table["sd"]
     print(
-        f"Posterior means differ by at most {(apart / sd).max():.2f} sd, or "
-        f"{((apart - 2 * error) / sd).clip(lower=0).max():.2f} sd beyond two Monte Carlo errors"
+        f"Posterior means differ by at most {apart.max():.2f} sd, or "
+        f"{(apart - 2 * error).clip(lower=0).max():.2f} sd beyond two Monte Carlo errors"
     )
 
 

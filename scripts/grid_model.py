@@ -18,9 +18,10 @@ def direct_grid_model(table: pd.DataFrame) -> pm.Model:
     urn, urns = pd.factorize(table["urn"], sort=True)
     low, high = (table[[edge]].to_numpy() for edge in ("p_low", "p_high"))
     inside = (low <= GRID) & (high >= GRID)
+    start = np.full(len(urns), 2.0)  # where ours starts too
     with pm.Model(coords={"subject": subjects, "urn": urns}) as model:
-        a = pm.Uniform("belief_a", 0.5, 50, dims="urn")
-        b = pm.Uniform("belief_b", 0.5, 50, dims="urn")
+        a = pm.Uniform("belief_a", 0.5, 50, dims="urn", initval=start)
+        b = pm.Uniform("belief_b", 0.5, 50, dims="urn", initval=start)
         mu, sigma = pm.Normal("phi_mu", 1, 3), pm.HalfNormal("phi_sigma", 2)
         phi = pm.Normal("phi", mu, sigma, dims="subject")[subject]
         log_density = (a[urn, None] - 1) * np.log(GRID) + (b[urn, None] - 1) * np.log1p(-GRID)

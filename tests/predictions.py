@@ -6,7 +6,8 @@ import pytensor.tensor as pt
 
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.model.declarations import declared_options
-from ambiguity_fit.model.likelihood import Likelihood, observations, with_units
+from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.tables.reading import read
 
 
@@ -18,7 +19,8 @@ class Evaluated:
         options = {name: option.default for name, option in declared_options(agent).items()}
         subjects = (*sorted(trials.table["subject"].unique()), "absent")
         self.likelihood = Likelihood(agent, options | constants)
-        self.rows = with_units(observations(trials), subjects)
+        rows = observations(trials)
+        self.rows = rows.assign(unit=rows.pop("subject").map(subjects.index).astype(int))
         self.blocks = self.likelihood.blocks(self.rows)
         self.size = len(subjects)
 

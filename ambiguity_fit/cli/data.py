@@ -1,16 +1,14 @@
 """The commands `tidy` and `layout`, and the options of every command that reads data."""
 
-import io
-import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from ambiguity_fit.cli.output import print_csv, utf8_stdout
 from ambiguity_fit.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,11 +78,7 @@ def tidy(*data: Path, options: DataOptions | None = None) -> None:
     data
         The study's files or folders: delimited text, workbooks, MATLAB or Parquet.
     """
-    from ambiguity_fit.tables.writing import write_csv
-
-    trials = (options or DataOptions()).read(data)
-    with _utf8_stdout() as stdout:
-        write_csv(trials.table, stdout)
+    print_csv((options or DataOptions()).read(data).table)
 
 
 def layout(*data: Path, sheet: str | None = None) -> None:
@@ -100,20 +94,8 @@ def layout(*data: Path, sheet: str | None = None) -> None:
     from ambiguity_fit.tables.starter import starter_layout
 
     text = starter_layout(data, sheet)
-    with _utf8_stdout() as stdout:
+    with utf8_stdout() as stdout:
         stdout.write(text)
-
-
-@contextmanager
-def _utf8_stdout() -> Iterator[TextIO]:
-    """Standard output in UTF-8, whatever the system's code page. Its reader may stop early."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    try:
-        yield sys.stdout
-        sys.stdout.flush()
-    except BrokenPipeError:  # as with `| head`; Python would complain again on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def named_values(option: str, given: Sequence[str], example: str) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """The commands `fit` and `demo`."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ambiguity_fit as af
-from ambiguity_fit.cli.data import DataOptions
+from ambiguity_fit.cli.data import DataOptions, Repeated
 from ambiguity_fit.cli.output import check_folder, print_estimates, write_folder
 from ambiguity_fit.cli.sampling import SamplingOptions
 
@@ -15,12 +16,13 @@ if TYPE_CHECKING:
     from ambiguity_fit.fitting.result import Fit
 
 NOT_CONVERGED = 3
-_RESULTS = ("fit.nc", "group.csv", "subjects.csv", "checks.json")
+_RESULTS = ("fit.nc", "group.csv", "subjects.csv", "checks.json", "effects.csv")
 
 
 def fit(
     *data: Path,
     model: str = "reu",
+    formula: Repeated = (),
     out: Path,
     options: DataOptions | None = None,
     sampling: SamplingOptions | None = None,
@@ -36,12 +38,17 @@ def fit(
         The study's files or folders.
     model
         An agent, a built-in Model or a Model file. The command `models` lists them.
+    formula
+        Predictors of a parameter, as in "phi ~ group + age". May be repeated.
     out
-        The folder for fit.nc, group.csv, subjects.csv and checks.json.
+        The folder for fit.nc, group.csv, subjects.csv, checks.json and, with a formula,
+        effects.csv.
     """
     options = options or DataOptions()
     check_folder(out, _RESULTS, [*data, options.participants])
-    result = af.fit(options.read(data), model, **asdict(sampling or SamplingOptions()))
+    result = af.fit(
+        options.read(data), model, formula=formula, **asdict(sampling or SamplingOptions())
+    )
     _write_results(result, out)
     if result.plan.has_population and len(result.group()):
         print_estimates(result.group(), ["parameter", "level"])
@@ -50,6 +57,9 @@ def fit(
 
         both = pd.concat([result.subjects(), result.group().assign(subject="")])
         print_estimates(both, ["subject", "parameter", "level"])
+    if len(result.effects()):
+        print()
+        print_estimates(result.effects(), ["parameter", "level", "term"])
     return 0 if result.checks.converged else NOT_CONVERGED
 
 
@@ -86,10 +96,14 @@ def demo(*, out: Path | None = None, sampling: SamplingOptions | None = None) ->
 def _write_results(result: "Fit", out: Path) -> None:
     from ambiguity_fit.tables.writing import write_csv
 
-    writers = (
-        result.save,
-        partial(write_csv, result.group()),
-        partial(write_csv, result.subjects()),
-        lambda path: path.write_text(result.checks.to_json(), encoding="utf-8"),
-    )
-    write_folder(out, dict(zip(_RESULTS, writers, strict=True)))
+    writers: dict[str, Callable[[Path], object]] = {
+        "fit.nc": result.save,
+        "group.csv": partial(write_csv, result.group()),
+        "subjects.csv": partial(write_csv, result.subjects()),
+        "checks.json": lambda path: path.write_text(result.checks.to_json(), encoding="utf-8"),
+    }
+    if len(result.effects()):
+        writers["effects.csv"] = partial(write_csv, result.effects())
+    write_folder(out, writers)
+    if "effects.csv" not in writers:  # one left by an earlier fit would pass for this one's
+        (out / "effects.csv").unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ambiguity_fit import __version__
-from ambiguity_fit.cli import data, fitting, modelling
+from ambiguity_fit.cli import analysis, data, fitting, modelling
 from ambiguity_fit.cli.solve import solve
 from ambiguity_fit.errors import AmbiguityFitError, InputError
 
@@ -21,6 +21,11 @@ app = App(
 )
 app.command(fitting.demo)
 app.command(fitting.fit)
+app.command(analysis.compare)
+app.command(analysis.check)
+app.command(analysis.sensitivity)
+app.command(analysis.regressors)
+app.command(analysis.predict)
 app.command(modelling.simulate)
 app.command(modelling.models)
 app.command(data.tidy)

@@ -1,13 +1,12 @@
 """The commands `simulate` and `models`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.data import Repeated, named_values
-from ambiguity_fit.cli.output import check_folder, write_folder
+from ambiguity_fit.cli.output import check_folder, write_tables
 from ambiguity_fit.errors import InputError
 
 
@@ -16,6 +15,7 @@ def simulate(
     model: str = "reu",
     design: str | None = None,
     subjects: int | None = None,
+    people: Path | None = None,
     out: Path,
     truth: Repeated = (),
     seed: int | None = None,
@@ -30,6 +30,9 @@ def simulate(
         A built-in design, or a CSV file of trials. By default, both-colours for lotteries.
     subjects
         How many people. 30 by default, unless the design has a subject column.
+    people
+        Instead of --subjects, a table with a row for each person, or each visit of a person.
+        Columns named after a parameter are true values, and the rest join the trials.
     out
         The folder for trials.csv and truth.csv.
     truth
@@ -38,13 +41,12 @@ def simulate(
     seed
         Makes the result repeatable. By default one is chosen and printed.
     """
-    from ambiguity_fit.tables.writing import write_csv
-
-    check_folder(out, ["trials.csv", "truth.csv"], [design])
-    study = af.simulate(model, design, subjects, truth=_parse_truth(truth), seed=seed)
+    if people and subjects is not None:
+        raise InputError("Give either --subjects or --people.")
+    check_folder(out, ["trials.csv", "truth.csv"], [design, people])
+    study = af.simulate(model, design, people or subjects, truth=_parse_truth(truth), seed=seed)
     print(f"Simulated {study.trials.size()}, with seed {study.seed}.", file=sys.stderr)
-    tables = {"trials.csv": study.trials.table, "truth.csv": study.truth}
-    write_folder(out, {name: partial(write_csv, table) for name, table in tables.items()})
+    write_tables(out, {"trials.csv": study.trials.table, "truth.csv": study.truth})
 
 
 def models(name: str | None = None, /) -> None:
@@ -64,14 +66,12 @@ def models(name: str | None = None, /) -> None:
 
 
 def _parse_truth(given: tuple[str, ...]) -> dict[str, Any]:
-    truth: dict[str, Any] = {}
-    for key, text in named_values("--truth", given, "noise=0.05").items():
-        name, _, urn = key.partition(".")
+    from ambiguity_fit.model.truth import nested
+
+    def value(text: str) -> float | str:
         try:
-            value: float | str = float(text)
+            return float(text)
         except ValueError:
-            value = text
-        if name in truth and not (urn and isinstance(truth[name], dict)):
-            raise InputError(f"--truth gives {name} both for every urn and for one. Give one way.")
-        truth[name] = truth.get(name, {}) | {urn: value} if urn else value
-    return truth
+            return text
+
+    return nested({k: value(v) for k, v in named_values("--truth", given, "noise=0.05").items()})

@@ -1,13 +1,16 @@
 """Result folders, and tables for the terminal."""
 
+import io
+import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import atomic_path
 
 if TYPE_CHECKING:
@@ -33,7 +36,32 @@ def write_folder(folder: Path, writers: Mapping[str, Callable[[Path], object]]) 
     with ExitStack() as renames:
         for name, write in writers.items():
             write(renames.enter_context(atomic_path(folder / name)))
-    print(f"Wrote {', '.join(writers)} in {folder}", file=sys.stderr)
+    print(f"Wrote {listed(writers, 6)} in {folder}", file=sys.stderr)
+
+
+def write_tables(folder: Path, tables: Mapping[str, "pd.DataFrame"]) -> None:
+    from ambiguity_fit.tables.writing import write_csv
+
+    write_folder(folder, {name: partial(write_csv, table) for name, table in tables.items()})
+
+
+def print_csv(table: "pd.DataFrame") -> None:
+    from ambiguity_fit.tables.writing import write_csv
+
+    with utf8_stdout() as stdout:
+        write_csv(table, stdout)
+
+
+@contextmanager
+def utf8_stdout() -> Iterator[TextIO]:
+    """Standard output in UTF-8, whatever the system's code page. Its reader may stop early."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        yield sys.stdout
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; Python would complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:
@@ -48,6 +76,8 @@ def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:
             + table["upper"].map(number)
             + "]"
         },
+        **{name: table[name] for name in ["p_positive"] if name in table},
         determined=table["determined"].map({True: "yes", False: "NO"}),
     )
-    print(shown.to_string(index=False, float_format=number))
+    with utf8_stdout() as stdout:
+        print(shown.to_string(index=False, float_format=number), file=stdout)

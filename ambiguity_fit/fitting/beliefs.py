@@ -7,10 +7,12 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from ambiguity_fit.agents.believer import BELIEF_SHAPES
 from ambiguity_fit.errors import InputError
+from ambiguity_fit.fitting.draws import sampled_arrays
+from ambiguity_fit.fitting.levels import belief_draws
 from ambiguity_fit.fitting.summaries import estimates
 from ambiguity_fit.model.arguments import checked_count
-from ambiguity_fit.model.hierarchy import belief_shapes
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.tables.trials import Trials
 from ambiguity_fit.tasks.lottery import first_colours
@@ -57,22 +59,21 @@ def _each_urn(
     """Yield what each belief is about, with draws of its two shapes."""
     if not plan.per_urn:
         raise InputError(f"The agent {plan.agent} has no beliefs. Fit reu or neutral to get them.")
-    source = trace["posterior"] if plan.estimated_per_urn else belief_shapes(plan, {})
-    a, b = (
-        np.reshape(np.asarray(source[k]), (-1, len(plan.urns))) for k in ("belief_a", "belief_b")
-    )
-    if len(a) == 1:  # fixed beliefs, as two equal draws so that their sd is 0
-        a, b = a.repeat(2, axis=0), b.repeat(2, axis=0)
+    by_cell = belief_draws(plan, sampled_arrays(plan, trace["posterior"]))
     colours = first_colours(trials.table)
     for position, urn in enumerate(plan.urns):
         colour = colours.get(urn, "")
-        about = {
-            "urn": urn,
-            "colour": f"not {colour}" if other_colour and colour else colour,
-            "estimated": any(urn in term.estimated for term in plan.per_urn.values()),
-        }
-        shapes = a[:, position].copy(), b[:, position].copy()
-        yield about, shapes[other_colour], shapes[not other_colour]
+        for cell, forms in by_cell.items():
+            about = {
+                "urn": urn,
+                "level": cell,
+                "colour": f"not {colour}" if other_colour and colour else colour,
+                "estimated": any(urn in term.estimated for term in plan.per_urn.values()),
+            }
+            shapes = [forms[name][..., position].flatten() for name in BELIEF_SHAPES]
+            if not plan.estimated_per_urn:  # as two equal draws, so that their sd is 0
+                shapes = [shape.repeat(2) for shape in shapes]
+            yield about, shapes[other_colour], shapes[not other_colour]
 
 
 def _labelled(table: pd.DataFrame, labels: dict[str, object]) -> pd.DataFrame:

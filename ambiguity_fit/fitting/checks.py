@@ -13,8 +13,9 @@ from ambiguity_fit.agents.base import Probe
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import listed
 from ambiguity_fit.fitting.sampler import Settings
-from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW, Key, Summaries
-from ambiguity_fit.model.plan import Plan, natural_order
+from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW, Summaries
+from ambiguity_fit.model.labels import natural_order
+from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tables.trials import Trials
 
@@ -47,10 +48,14 @@ class Checks:
         return json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
     def __str__(self) -> str:
-        return "\n".join(
-            textwrap.fill(message, 100, initial_indent="- ", subsequent_indent="  ")
-            for message in self.messages
-        )
+        return bulleted(self.messages)
+
+
+def bulleted(messages: Sequence[str]) -> str:
+    return "\n".join(
+        textwrap.fill(message, 100, initial_indent="- ", subsequent_indent="  ")
+        for message in messages
+    )
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,9 @@ class Convergence:
 
     @classmethod
     def of(cls, summaries: Summaries, divergences: int) -> "Convergence":
+        tables = summaries.group, summaries.subjects, summaries.effects
         r_hat, ess = (
-            np.concatenate([summaries.group[name], summaries.subjects[name]]).astype(float)
+            np.concatenate([table[name] for table in tables]).astype(float)
             for name in ("r_hat", "ess_bulk")
         )
         return cls(divergences, float(r_hat.max()), float(ess.min()))
@@ -99,11 +105,13 @@ def run_checks(
         *trials.warnings,
         *_ridge_messages(summaries, plan, observed),
         *_prior_bound_messages(summaries, plan, observed, probe),
+        *_effect_messages(summaries, probe),
         *_subject_messages(summaries, plan),
         *_data_messages(trials, plan, one_answer),
     ]
     group = summaries.group
-    undetermined = [*group.loc[~group["determined"], "parameter"], *summaries.ridges]
+    on_ridge = [key.parameter for key in summaries.ridges if not key.term]
+    undetermined = [*group.loc[~group["determined"], "parameter"], *on_ridge]
     return Checks(
         converged=not convergence.faults(),
         divergences=convergence.divergences,
@@ -132,20 +140,45 @@ def _convergence_message(convergence: Convergence, settings: Settings) -> str:
 
 def _ridge_messages(summaries: Summaries, plan: Plan, observed: pd.DataFrame) -> list[str]:
     messages, told = [], set()
-    for name, partners in summaries.ridges.items():
-        names = {partner for partner, _ in partners}
-        if all((partner, name) in told for partner in names):
+    for key, partners in summaries.ridges.items():
+        if all((partner, key) in told for partner in partners):
             continue
-        told |= {(name, partner) for partner in names}
-        with_beliefs = "the beliefs: " * any(partner.startswith("belief") for partner in names)
-        shown = listed(f"{_label(key)} (correlation {r:.2f})" for key, r in partners.items())
-        advice = get_agent(plan.agent).advise(name, names, observed)
+        told |= {(key, partner) for partner in partners}
+        names = {partner.parameter for partner in partners}
+        with_beliefs = "the beliefs: " * any(name.startswith("belief") for name in names)
+        shown = listed(f"{partner} (correlation {r:.2f})" for partner, r in partners.items())
+        advice = get_agent(plan.agent).advise(key.parameter, names, observed)
+        what = f"T{str(key)[1:]}" if key.term else f"{'Group ' * plan.has_population}{key}"
         messages.append(
-            f"{'Group ' * plan.has_population}{name} is not determined. It trades off with "
-            f"{with_beliefs}{shown}. So the priors decide where it lies, for each subject too. "
+            f"{what} is not determined. It trades off with {with_beliefs}{shown}. So the priors "
+            "decide where it lies, for each subject too. "
             + (advice or "Fix one of them in the Model, or add trials that separate them.")
         )
     return messages
+
+
+def _effect_messages(summaries: Summaries, probe: Probe | None) -> list[str]:
+    effects = summaries.effects
+    effects = effects[effects["parameter"] != (probe.name if probe else "")]
+    known = effects["determined"]
+    clear = (effects["lower"] > 0) | (effects["upper"] < 0)
+    kinds = {
+        "Clear effects, whose 95% interval excludes 0: {}.": known & clear,
+        "No clear difference or slope: {}. The 95% interval includes 0, and the data allow any "
+        "effect inside it.": known & ~clear,
+        "Effects that the data do not determine, so do not interpret them: {}.": ~known,
+    }
+    return [
+        text.format(
+            listed(
+                f"{row.term} on {_label(row.parameter, row.level)} is {row.median:.3g} "
+                f"[{row.lower:.3g}, {row.upper:.3g}]"
+                for row in effects[chosen].itertuples()
+            )
+        )
+        for text, chosen in kinds.items()
+        if chosen.any()
+    ]
 
 
 def _prior_bound_messages(
@@ -179,8 +212,8 @@ def _subject_messages(summaries: Summaries, plan: Plan) -> list[str]:
     subjects, group = summaries.subjects, summaries.group
     flagged = subjects[subjects["contraction"] < UNDETERMINED_BELOW]
     messages = []
-    for name in plan.varying:
-        who = flagged.loc[flagged["parameter"] == name, "subject"]
+    for name in plan.parameters:
+        who = flagged.loc[flagged["parameter"] == name, "subject"].drop_duplicates()
         if who.empty:
             continue
         group_is_known = group.loc[group["parameter"] == name, "determined"].any()
@@ -230,12 +263,12 @@ def _one_answer(trials: Trials, observed: pd.DataFrame) -> list[str]:
     return list(natural_order(found))
 
 
-def _label(key: Key) -> str:
-    return f"{key[0]} of urn {key[1]}" if key[1] else key[0]
+def _label(parameter: str, level: str) -> str:
+    return f"{parameter} ({level})" if level else parameter
 
 
 def _labels(rows: pd.DataFrame) -> str:
-    return listed(map(_label, zip(rows["parameter"], rows["level"], strict=True)), 12)
+    return listed(map(_label, rows["parameter"], rows["level"]), 12)
 
 
 def _finite(value: float) -> float | None:

@@ -1,18 +1,19 @@
 """The variables of a trace, whether drawn from the posterior or the prior."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 
 from ambiguity_fit.agents.base import Arrays, Probe
-from ambiguity_fit.model.hierarchy import belief_shapes
+from ambiguity_fit.fitting.effects import effect_draws
+from ambiguity_fit.fitting.levels import belief_draws, group_latents, spread
+from ambiguity_fit.model.labels import joined
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.probing import restate
-from ambiguity_fit.model.truth import all_belief_forms
 
 SAMPLE = ("chain", "draw")
+
+type Variables = dict[str, tuple[tuple[str, ...], np.ndarray] | xr.DataArray]
 
 
 def sampled_names(plan: Plan) -> list[str]:
@@ -21,8 +22,13 @@ def sampled_names(plan: Plan) -> list[str]:
     return [
         *plan.varying,
         *plan.shared,
-        *plan.estimated_per_urn,
+        *plan.plain_per_urn,
         *populations * plan.has_population,
+        *(
+            f"{name}_{part}"
+            for name, regression in plan.regressions.items()
+            for part in ("coefficients", "people", *["spreads"] * bool(regression.personal))
+        ),
     ]
 
 
@@ -34,34 +40,65 @@ def labelled_draws(plan: Plan, sampled: Arrays, probe: Probe | None = None) -> x
         if plan.has_population:
             link = parse_link(population.link)
             mu, sigma = sampled[f"{name}_mu"], sampled[f"{name}_sigma"]
-            spread = np.abs(link(mu + sigma) - link(mu - sigma)) / 2
-            parts = {"group": link(mu), "sd": spread, "mu": mu, "sigma": sigma}
+            parts = {"group": link(mu), "sd": spread(link, mu, sigma), "mu": mu, "sigma": sigma}
             values |= {f"{name}_{part}": (SAMPLE, draws) for part, draws in parts.items()}
     values |= {name: (SAMPLE, sampled[name]) for name in plan.shared}
     if plan.estimated_per_urn:
-        forms = all_belief_forms(belief_shapes(plan, sampled))
-        values |= {name: ((*SAMPLE, "urn"), draws) for name, draws in forms.items()}
+        overall = belief_draws(plan, sampled)[""]
+        values |= {name: ((*SAMPLE, "urn"), draws) for name, draws in overall.items()}
     for suffix in ("", "_group"):
         if probe and (source := values.get(probe.parameter + suffix)):
             values[probe.name + suffix] = source[0], restate(plan, probe, source[1])
-    return with_labels(plan, xr.Dataset(values))
+    draws = xr.Dataset(values)
+    for name in plan.regressions:
+        draws.update(_regression_draws(plan, name, sampled))
+    return with_labels(plan, draws)
+
+
+def _regression_draws(plan: Plan, name: str, sampled: Arrays) -> Variables:
+    regression = plan.regressions[name]
+    link = parse_link(regression.link)
+    dims = {
+        "coefficients": (f"{name}_urn", f"{name}_coefficient"),
+        "people": (f"{name}_urn", f"{name}_column", "subject"),
+        "spreads": (f"{name}_personal",),
+    }
+    values: Variables = {
+        f"{name}_{part}": ((*SAMPLE, *own), sampled[f"{name}_{part}"])
+        for part, own in dims.items()
+        if f"{name}_{part}" in sampled
+    }
+
+    def along(dim: str, draws: dict[str, np.ndarray]) -> xr.DataArray:
+        labels = {dim: np.array(list(draws), dtype=object)}
+        return xr.DataArray(np.stack(list(draws.values()), -1), labels, (*SAMPLE, dim))
+
+    latents = group_latents(regression, sampled[f"{name}_coefficients"])
+    levels = {joined(*level) or "overall": link(own) for level, own in latents.items()}
+    values[f"{name}_group"] = along(f"{name}_level", levels)
+    if effects := effect_draws(plan, name, sampled):
+        by_term = {joined(each.level, each.term): each.draws for each in effects}
+        values[f"{name}_effect"] = along(f"{name}_term", by_term)
+    if name not in plan.per_urn:
+        values[name] = (*SAMPLE, "subject"), link(sampled[f"{name}_people"][..., 0, 0, :])
+    return values
 
 
 def with_labels(plan: Plan, draws: xr.Dataset) -> xr.Dataset:
-    """Give every dimension its coordinates."""
+    """Give coordinates to every dimension that lacks them, and the Plan's to subjects and urns."""
     labels = {"subject": plan.subjects, "urn": plan.urns}
     return draws.assign_coords(
         {
             dim: np.array(labels[str(dim)], dtype=object) if dim in labels else np.arange(size)
             for dim, size in draws.sizes.items()
+            if dim in labels or dim not in draws.coords
         }
     )
 
 
-def each_draw(plan: Plan, draws: xr.Dataset) -> Iterator[Arrays]:
-    """Yield the estimated values of each draw, chain by chain, with beliefs as shapes."""
-    names = [*plan.varying, *plan.shared, *["belief_a", "belief_b"] * bool(plan.estimated_per_urn)]
-    arrays = {name: draws[name].to_numpy() for name in names}
-    fixed_beliefs = {} if plan.estimated_per_urn else belief_shapes(plan, {})
-    for index in np.ndindex(draws.sizes["chain"], draws.sizes["draw"]):
-        yield {name: array[index] for name, array in arrays.items()} | fixed_beliefs
+def sampled_arrays(plan: Plan, draws: xr.Dataset | xr.DataTree) -> Arrays:
+    """Return what `labelled_draws` was given."""
+    arrays = {name: draws[name].to_numpy() for name in sampled_names(plan)}
+    for name, term in plan.plain_per_urn.items():
+        arrays[name] = arrays[name][..., np.isin(plan.urns, term.estimated)]
+    return arrays

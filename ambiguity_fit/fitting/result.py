@@ -1,18 +1,24 @@
 """The Fit: a trace with the trials, the Model and the checks behind it."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 import xarray as xr
 
+from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.beliefs import belief_densities, belief_means
 from ambiguity_fit.fitting.checks import Checks
+from ambiguity_fit.fitting.draws import sampled_arrays
+from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.fitting.export import arviz_tree
 from ambiguity_fit.fitting.sampler import Settings
 from ambiguity_fit.fitting.storage import read_fit, write_fit
 from ambiguity_fit.fitting.summaries import Summaries
 from ambiguity_fit.model.description import describe_plan
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.tables.trials import Trials
@@ -62,6 +68,14 @@ class Fit:
             missed=self.trials.missed().reindex(table["subject"]).to_numpy(),
         )
 
+    def effects(self) -> pd.DataFrame:
+        """Return each difference and slope that the formulas ask for, with 95% intervals.
+
+        They are on the parameter's own scale, as `meaning` says. `p_positive` is the posterior
+        probability that the effect is above 0.
+        """
+        return self._summaries.effects.copy()
+
     def beliefs(
         self, p_low: float = 0.0, p_high: float = 1.0, *, other_colour: bool = False
     ) -> pd.DataFrame:
@@ -88,7 +102,15 @@ class Fit:
 
         These take 16 bytes for each draw of each trial. `thin` keeps every so-many draws.
         """
-        return arviz_tree(self.plan, self.trace, self.trials, self.seed, thin)
+        return arviz_tree(self.plan, self.trace, self.observed(), self.seed, thin)
+
+    def observed(self) -> pd.DataFrame:
+        """Return the answered trials as the model sees them."""
+        return observations(self.trials, self.plan.predictors)
+
+    def evaluator(self, most_draws: int | None = None) -> Evaluator:
+        """Return what evaluates the posterior on trials, thinned to at most so many draws."""
+        return Evaluator(self.plan, sampled_arrays(self.plan, self.trace["posterior"]), most_draws)
 
     def describe(self) -> str:
         """Return the model that was used, and what was decided from the trials."""
@@ -107,5 +129,17 @@ class Fit:
 
 
 def load(path: PathLike) -> Fit:
-    """Read a Fit that `Fit.save` or the `fit` command wrote."""
-    return Fit(*read_fit(path))
+    """Read a Fit that `Fit.save` or the `fit` command wrote, from its file or folder."""
+    return Fit(*read_fit(Path(path) / "fit.nc" if Path(path).is_dir() else path))
+
+
+type FitLike = Fit | PathLike
+
+
+def as_fit(source: FitLike) -> Fit:
+    """Return a Fit, loading it if it is a path."""
+    if isinstance(source, str | os.PathLike):
+        return load(source)
+    if not isinstance(source, Fit):
+        raise InputError(f"Give a Fit or the path of a saved one, not {type(source).__name__}.")
+    return source

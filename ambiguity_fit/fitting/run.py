@@ -1,6 +1,7 @@
 """From trials to a checked Fit."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -19,7 +20,7 @@ from ambiguity_fit.fitting.sampler import Settings, compile_model, default_setti
 from ambiguity_fit.fitting.summaries import summarise
 from ambiguity_fit.model.arguments import checked_count, chosen_seed
 from ambiguity_fit.model.description import describe_plan
-from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import Plan, make_plan
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.tables.reading import read
@@ -29,7 +30,7 @@ MAX_RUNS = 3
 MAX_STORED_VALUES = 1_000_000_000  # 8 GB
 _LIBRARIES = (
     *("ambiguity-fit", "pymc", "pytensor", "nutpie", "arviz"),
-    *("numba", "numpy", "scipy", "pandas", "xarray"),
+    *("formulaic", "numba", "numpy", "scipy", "pandas", "xarray"),
 )
 
 
@@ -37,6 +38,7 @@ def fit(
     trials: Trials | pd.DataFrame | PathLike,
     model: ModelLike = "reu",
     *,
+    formula: str | Sequence[str] = (),
     seed: int | None = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -53,6 +55,7 @@ def fit(
     Args:
         trials: The output of `read`, or a tidy table that needs no layout.
         model: An agent, a built-in Model, a Model file or a Model.
+        formula: One or more, such as "phi ~ group + age", besides those of the Model.
         seed: Makes the result repeatable. By default one is chosen and recorded.
         draws: Draws kept from each chain. By default 2,000, or 1,000 for most rating studies.
         tune: Warm-up steps of each chain. By default 500, or 800 for most rating studies.
@@ -64,7 +67,7 @@ def fit(
     Raises:
         InputError: Before anything is compiled, if the data, Model or options are wrong.
     """
-    model = Model.load(model)
+    model = Model.load(model).with_formula(formula)
     trials = trials if isinstance(trials, Trials) else read(trials)
     observed = _observed(trials, model)
     plan = make_plan(model, observed.drop(columns="answer"))
@@ -81,14 +84,11 @@ def fit(
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_model(plan, observed)
-    probe = get_agent(plan.agent).probe(observed)
     retries: list[str] = []
     while True:
         trace = _sample(compiled, settings, cores, quiet)
         sampled = {name: trace["posterior"][name].to_numpy() for name in sampled_names(plan)}
-        posterior = labelled_draws(plan, sampled, probe)
-        trace["posterior"] = xr.DataTree(posterior)
-        summaries = summarise(plan, posterior, probe)
+        summaries = summarise(plan, sampled, observed)
         convergence = Convergence.of(summaries, int(trace["sample_stats"]["diverging"].sum()))
         if given or chains == 1 or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
             break
@@ -99,6 +99,8 @@ def fit(
         remark(retries[-1], quiet)
         settings = settings.safer(diverged=convergence.divergences > 0)
 
+    posterior = labelled_draws(plan, sampled, get_agent(plan.agent).probe(observed))
+    trace["posterior"] = xr.DataTree(posterior)
     checks = run_checks(trials, observed, plan, summaries, convergence, settings, retries)
     remark(f"Checks:\n{checks}", quiet)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
@@ -111,7 +113,7 @@ def _observed(trials: Trials, model: Model) -> pd.DataFrame:
         raise InputError(f"{agent.name} explains {agent.task} trials, but these are {trials.task}.")
     if not trials.answered.any():
         raise InputError("No trial has an answer, so there is nothing to fit.")
-    return observations(trials)
+    return observations(trials, model.predictors)
 
 
 def _given_settings(
@@ -130,7 +132,7 @@ def _given_settings(
 
 
 def _refuse_oversized(plan: Plan, settings: Settings) -> None:
-    per_draw = len(plan.subjects) * len(plan.varying) + len(sampled_names(plan))
+    per_draw = len(plan.subjects) * plan.latents_per_subject + len(sampled_names(plan))
     if (size := settings.chains * settings.draws * per_draw) > MAX_STORED_VALUES:
         raise InputError(
             f"{settings.chains} chains of {settings.draws:,} draws would store {size:,} values, "

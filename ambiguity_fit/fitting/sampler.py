@@ -52,7 +52,7 @@ def default_settings(plan: Plan, seed: int) -> Settings:
     it costs several times the CPU and gains nothing.
     """
     rated = any(not RESPONSES[name].discrete for name in plan.responses)
-    if rated and len(plan.subjects) * len(plan.varying) <= _LOW_RANK_LIMIT:
+    if rated and len(plan.subjects) * plan.latents_per_subject <= _LOW_RANK_LIMIT:
         return Settings(seed, draws=1000, tune=800, adaptation="low_rank")
     return Settings(seed, draws=2000, tune=500)
 

@@ -11,14 +11,13 @@ import pandas as pd
 import xarray as xr
 from pydantic import TypeAdapter
 
-from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike, atomic_path
 from ambiguity_fit.fitting.checks import Checks
-from ambiguity_fit.fitting.draws import with_labels
+from ambiguity_fit.fitting.draws import sampled_arrays, with_labels
 from ambiguity_fit.fitting.sampler import Settings
 from ambiguity_fit.fitting.summaries import Summaries, summarise
-from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.tables.trials import Trials
@@ -64,8 +63,7 @@ def write_fit(fit: Any, path: PathLike) -> None:
 def read_fit(path: PathLike) -> Stored:
     """Read a saved Fit whole, and close the file."""
     if not Path(path).is_file():
-        hint = " A results folder keeps its fit in fit.nc." if Path(path).is_dir() else ""
-        raise InputError(f"There is no file {path}.{hint}")
+        raise InputError(f"There is no file {path}.")
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
         _check_format(tree.attrs, path)
@@ -99,5 +97,5 @@ def _unpack(tree: xr.DataTree) -> Stored:
         TypeAdapter(Settings).validate_json(tree.attrs["settings"]),
         TypeAdapter(Checks).validate_json(tree.attrs["checks"]),
         json.loads(tree.attrs["versions"]),
-        summarise(plan, posterior, get_agent(plan.agent).probe(observations(trials))),
+        summarise(plan, sampled_arrays(plan, posterior), observations(trials, plan.predictors)),
     )

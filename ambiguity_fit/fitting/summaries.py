@@ -1,27 +1,25 @@
 """Tables of estimates, each with whether the data determine it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import arviz_stats.base
 import numpy as np
 import pandas as pd
-import xarray as xr
-from numpy.typing import NDArray
 
-from ambiguity_fit.agents.base import Probe
+from ambiguity_fit.agents.base import Arrays, Probe
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
-from ambiguity_fit.fitting.draws import SAMPLE, labelled_draws
-from ambiguity_fit.model.hierarchy import draw_priors, lone_prior
-from ambiguity_fit.model.links import parse_link, unbounding_link
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.fitting.effects import Effect, effect_draws
+from ambiguity_fit.fitting.quantities import People, Quantity, group_quantities, people
+from ambiguity_fit.fitting.ridges import Key, Ridges, find_ridges
+from ambiguity_fit.model.hierarchy import draw_priors
 from ambiguity_fit.model.plan import Plan
-
-type Floats = NDArray[np.float64]
-type Key = tuple[str, str]  # parameter and level
+from ambiguity_fit.model.predictors import Floats
+from ambiguity_fit.model.probing import restate
 
 # Contraction is 1 - posterior variance / prior variance, on the latent scale.
 UNDETERMINED_BELOW = 0.3
 WEAK_BELOW = 0.7
-RIDGE_CORRELATION = 0.7
 
 ESTIMATE = ["median", "mean", "sd", "lower", "upper"]
 GROUP_COLUMNS = ["parameter", "level", *ESTIMATE, "ess_bulk", "r_hat", "determined", "contraction"]
@@ -29,45 +27,60 @@ SUBJECT_COLUMNS = [
     *("subject", "parameter", "level", *ESTIMATE),
     *("determined", "contraction", "ess_bulk", "r_hat"),
 ]
+EFFECT_COLUMNS = [
+    *("parameter", "term", "median", "lower", "upper", "p_positive", "level", "mean", "sd"),
+    *("ess_bulk", "r_hat", "determined", "contraction", "meaning"),
+]
 
 _PRIOR_DRAWS = 20_000
 
 
 @dataclass(frozen=True)
 class Summaries:
-    """Both tables, and for each parameter on a ridge its correlation with each partner."""
+    """The three tables, and what lies on a ridge."""
 
     group: pd.DataFrame
     subjects: pd.DataFrame
-    ridges: dict[str, dict[Key, float]]
+    effects: pd.DataFrame
+    ridges: Ridges
 
 
-def summarise(plan: Plan, posterior: xr.Dataset, probe: Probe | None) -> Summaries:
-    """Summarise a posterior made by `labelled_draws`."""
-    few = replace(plan, subjects=plan.subjects[:2])  # the group's prior is the same for any number
-    prior = labelled_draws(few, draw_priors(few, (1, _PRIOR_DRAWS), np.random.default_rng(0)))
-    variances = {key: latent.var() for key, (_, latent) in _group_draws(few, prior).items()}
-    free = {k: draws for k, draws in _group_draws(plan, posterior).items() if variances[k] > 1e-20}
-    contraction = {key: 1 - latent.var() / variances[key] for key, (_, latent) in free.items()}
-    latents = {key: latent for key, (_, latent) in free.items() if key[0] not in BELIEF_SHAPES}
-    if not plan.has_population:
-        latents |= {(name, ""): _latents(plan, posterior, name) for name in plan.varying}
-    ridges = _find_ridges(latents)
+def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
+    """Summarise posterior draws of `sampled_names`, whose first axes are chain and draw."""
+    probe = get_agent(plan.agent).probe(observed)
+    prior = draw_priors(plan, (1, _PRIOR_DRAWS), np.random.default_rng(0), people=False)
+    pairs = zip(group_quantities(plan, sampled), group_quantities(plan, prior), strict=True)
+    # What has no variance under the prior is fixed, and is not listed.
+    group = [(own, _contraction(own, was)) for own, was in pairs if was.latent.var() > 1e-20]
+    effects = [
+        (own, _contraction(own, was))
+        for name in plan.regressions
+        for own, was in zip(*(effect_draws(plan, name, d) for d in (sampled, prior)), strict=True)
+    ]
+    everybody = list(people(plan, sampled, observed))
 
-    on_ridge = {(name, "") for name in ridges} | {key for own in ridges.values() for key in own}
-    on_ridge |= {
-        (shape, urn) for name, urn in on_ridge if name in BELIEF_MOMENTS for shape in BELIEF_SHAPES
+    latents = {
+        Key(own.parameter, own.urn): own.latent
+        for own, _ in group
+        if not own.cell and own.parameter not in BELIEF_SHAPES
     }
-    rows = []
-    for key, (draws, _) in free.items():
-        determined = contraction[key] >= UNDETERMINED_BELOW and key not in on_ridge
-        verdict = {"level": key[1], "determined": determined, "contraction": contraction[key]}
-        rows.append(_described(draws[..., None]).assign(parameter=key[0], **verdict))
-        if probe and key[0] == probe.parameter:
-            restated = posterior[probe.name + "_group" * (key[0] in plan.varying)].to_numpy()
-            rows.append(_described(restated[..., None]).assign(parameter=probe.name, **verdict))
-    subjects = _subject_table(plan, posterior, probe, set() if plan.has_population else set(ridges))
-    return Summaries(_stacked(rows, GROUP_COLUMNS), subjects, ridges)
+    if not plan.has_population:
+        latents |= {Key(own.parameter): own.latent for own in everybody if not own.level}
+    latents |= {Key(own.parameter, own.level, own.term): own.latent for own, _ in effects}
+    ridges = find_ridges(latents)
+    on_ridge = set(ridges) | {key for own in ridges.values() for key in own}
+    on_ridge |= {
+        key._replace(parameter=shape)
+        for key in on_ridge
+        if key.parameter in BELIEF_MOMENTS
+        for shape in BELIEF_SHAPES
+    }
+    return Summaries(
+        _group_table(plan, group, probe, on_ridge),
+        _subject_table(plan, everybody, probe, set() if plan.has_population else on_ridge),
+        _effect_table(plan, effects, sampled, probe, on_ridge),
+        ridges,
+    )
 
 
 def estimates(draws: Floats) -> pd.DataFrame:
@@ -87,73 +100,81 @@ def _described(draws: Floats) -> pd.DataFrame:
         )
 
 
-def _group_draws(plan: Plan, draws: xr.Dataset) -> dict[Key, tuple[Floats, Floats]]:
-    """Return each group-level quantity on its natural and its latent scale."""
-    found = {}
-    for name, parameter in plan.parameters.items():
-        unbound = unbounding_link(parameter.domain).inverse
-        if name in plan.varying and plan.has_population:
-            found[name, ""] = draws[f"{name}_group"].to_numpy(), draws[f"{name}_mu"].to_numpy()
-            found[f"{name}_sd", ""] = (
-                draws[f"{name}_sd"].to_numpy(),
-                draws[f"{name}_sigma"].to_numpy(),
-            )
-        elif name in plan.shared:
-            found[name, ""] = draws[name].to_numpy(), unbound(draws[name].to_numpy())
-        elif parameter.per_urn and name in draws:
-            by_urn = draws[name].transpose("urn", *SAMPLE).to_numpy()
-            found |= {
-                (name, u): (own, unbound(own)) for u, own in zip(plan.urns, by_urn, strict=True)
-            }
-    return found
+def _contraction[T: (Quantity, Effect)](posterior: T, prior: T) -> float:
+    return float(1 - posterior.latent.var() / prior.latent.var())
 
 
-def _find_ridges(latents: dict[Key, Floats]) -> dict[str, dict[Key, float]]:
-    """Find parameters that trade off with others. Beliefs are only ever the partner."""
-    keys = list(latents)
-    if len(keys) < 2:
-        return {}
-    with np.errstate(invalid="ignore", divide="ignore"):
-        correlations = np.corrcoef([latents[key].ravel() for key in keys])
-    ridges = {}
-    for key, row in zip(keys, correlations, strict=True):
-        partners = {
-            other: float(r)
-            for other, r in zip(keys, row, strict=True)
-            if other != key and abs(r) > RIDGE_CORRELATION
-        }
-        if partners and key[0] not in BELIEF_MOMENTS:
-            ridges[key[0]] = partners
-    return ridges
+def _verdict(contraction: float | Floats, on_ridge: bool) -> dict[str, object]:
+    determined = (np.asarray(contraction) >= UNDETERMINED_BELOW) & (not on_ridge)
+    return {"determined": determined, "contraction": contraction}
+
+
+def _with_probe(plan: Plan, own: Quantity | People, probe: Probe | None) -> dict[str, Floats]:
+    shown = {own.parameter: own.draws}
+    if probe and own.parameter == probe.parameter:
+        shown[probe.name] = restate(plan, probe, own.draws)
+    return shown
+
+
+def _group_table(
+    plan: Plan, group: list[tuple[Quantity, float]], probe: Probe | None, on_ridge: set[Key]
+) -> pd.DataFrame:
+    rows = [
+        _described(draws[..., None]).assign(
+            parameter=name,
+            level=own.level,
+            **_verdict(contraction, Key(own.parameter, own.urn) in on_ridge),
+        )
+        for own, contraction in group
+        for name, draws in _with_probe(plan, own, probe).items()
+    ]
+    table = _stacked(rows, GROUP_COLUMNS)
+    return table.iloc[np.argsort(pd.factorize(table["parameter"])[0], kind="stable")].reset_index(
+        drop=True
+    )
 
 
 def _subject_table(
-    plan: Plan, posterior: xr.Dataset, probe: Probe | None, on_ridge: set[str]
+    plan: Plan, everybody: list[People], probe: Probe | None, on_ridge: set[Key]
 ) -> pd.DataFrame:
     rows = []
-    for name, population in plan.varying.items():
-        if plan.has_population:
-            prior_variance = float((posterior[f"{name}_sigma"] ** 2).mean())
-        else:
-            prior_variance = lone_prior(population)[1] ** 2
-        contraction = 1 - _latents(plan, posterior, name).var(axis=(0, 1)) / prior_variance
-        for shown in [name, *([probe.name] if probe and probe.parameter == name else [])]:
-            rows.append(
-                _described(posterior[shown].to_numpy()).assign(
-                    subject=plan.subjects,
-                    parameter=shown,
-                    level="",
-                    determined=(contraction >= UNDETERMINED_BELOW) & (name not in on_ridge),
-                    contraction=contraction,
-                )
-            )
-    by_subject = [row.assign(order=row.index) for row in rows]
-    table = _stacked(by_subject, [*SUBJECT_COLUMNS, "order"]).sort_values("order", kind="stable")
+    for own in everybody:
+        contraction = 1 - own.latent.var(axis=(0, 1)) / own.prior_variance
+        verdict = _verdict(contraction, Key(own.parameter) in on_ridge)
+        for name, draws in _with_probe(plan, own, probe).items():
+            labels = {"subject": plan.subjects, "parameter": name, "level": own.level}
+            table = _described(draws).assign(**labels, **verdict, order=range(len(plan.subjects)))
+            rows.append(table[own.seen])
+    table = _stacked(rows, [*SUBJECT_COLUMNS, "order"]).sort_values("order", kind="stable")
     return table.drop(columns="order").reset_index(drop=True)
 
 
-def _latents(plan: Plan, posterior: xr.Dataset, name: str) -> Floats:
-    return parse_link(plan.varying[name].link).inverse(posterior[name].to_numpy())
+def _effect_table(
+    plan: Plan,
+    effects: list[tuple[Effect, float]],
+    sampled: Arrays,
+    probe: Probe | None,
+    on_ridge: set[Key],
+) -> pd.DataFrame:
+    judged = [
+        (own, _verdict(contraction, Key(own.parameter, own.level, own.term) in on_ridge))
+        for own, contraction in effects
+    ]
+    if probe and probe.parameter in plan.regressions:
+        verdicts = [verdict for own, verdict in judged if own.parameter == probe.parameter]
+        judged += zip(effect_draws(plan, probe.parameter, sampled, probe), verdicts, strict=True)
+    rows = [
+        _described(own.draws[..., None]).assign(
+            parameter=own.parameter,
+            term=own.term,
+            level=own.level,
+            meaning=own.meaning,
+            p_positive=(own.draws > 0).mean(),
+            **verdict,
+        )
+        for own, verdict in judged
+    ]
+    return _stacked(rows, EFFECT_COLUMNS)
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -8,8 +8,9 @@ from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.agents.registry import all_agents, get_agent
 from ambiguity_fit.errors import listed
 from ambiguity_fit.model.declarations import declared_options, declared_parameters
-from ambiguity_fit.model.hierarchy import lone_prior
 from ambiguity_fit.model.plan import Plan, estimated_pair
+from ambiguity_fit.model.priors import lone_prior
+from ambiguity_fit.model.regression import Regression
 from ambiguity_fit.model.spec import Model, built_in_models
 from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.tasks.registry import TASKS
@@ -18,7 +19,11 @@ from ambiguity_fit.tasks.registry import TASKS
 def describe_plan(model: Model, plan: Plan) -> str:
     """Return the model that a fit uses, and what was decided from the trials."""
     agent = get_agent(plan.agent)
-    rows = [(name, text) for name in plan.parameters for text in _treatments(name, plan)]
+    rows = [
+        (name * (line == 0), text)
+        for name in plan.parameters
+        for line, text in enumerate(_treatments(name, plan))
+    ]
     for name, option in declared_options(agent, plan.responses).items():
         rows.append((name, f"{_setting(plan.options[name])} ({option.meaning})"))
     decisions = list(plan.decisions)
@@ -88,12 +93,28 @@ def _treatments(name: str, plan: Plan) -> list[str]:
         if plan.has_population:
             return [_prior(population)]
         return ["{}, x ~ Normal({:.3g}, {:.3g})".format(population.link, *lone_prior(population))]
+    texts = _regression(plan.regressions[name]) if name in plan.regressions else []
+    if name not in plan.per_urn:
+        return texts
     term = plan.per_urn[name]
-    texts = [f"{term.prior}{_for_urns(term.estimated)}"] if term.estimated else []
+    if name in plan.plain_per_urn:
+        texts.append(f"{term.prior}{_for_urns(term.estimated)}")
     for value in dict.fromkeys(term.fixed.values()):
         urns = tuple(urn for urn, own in term.fixed.items() if own == value)
         texts.append(f"fixed at {value:g}{_for_urns(urns)}")
     return texts
+
+
+def _regression(own: Regression) -> list[str]:
+    terms, personal = (
+        " + ".join(":".join(term) or "1" for term in terms) for terms in (own.terms, own.personal)
+    )
+    by_subject = f" + ({personal} | subject)" if personal else ", the same for every subject"
+    priors = (
+        f"intercept ~ Normal({own.centre:g}, {own.scale:.3g}), effects ~ Normal(0, {own.effect:g})"
+    )
+    spreads = f", each sd {'~' if isinstance(own.sd, str) else '='} {own.sd}" if personal else ""
+    return [f"{own.link}, x ~ {terms}{by_subject}{_for_urns(own.urns)}", priors + spreads]
 
 
 def _for_urns(urns: tuple[str, ...]) -> str:

@@ -4,11 +4,13 @@ import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
+from ambiguity_fit.agents.base import Arrays, Tensors
 from ambiguity_fit.agents.registry import get_agent
-from ambiguity_fit.model.hierarchy import add_priors, belief_shapes, unit_values
+from ambiguity_fit.model.hierarchy import add_priors
 from ambiguity_fit.model.information import latent_information
-from ambiguity_fit.model.likelihood import Likelihood, with_units
+from ambiguity_fit.model.likelihood import Likelihood, plain_array
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.units import lay_units, unit_values
 
 
 def build_model(plan: Plan, observed: pd.DataFrame) -> pm.Model:
@@ -18,17 +20,17 @@ def build_model(plan: Plan, observed: pd.DataFrame) -> pm.Model:
     dims and nothing is stored per row, so that a compiled model can take other data.
     """
     likelihood = Likelihood(get_agent(plan.agent), plan.constants)
-    trials = with_units(observed, plan.subjects)
-    information = latent_information(plan, likelihood, trials.drop(columns="answer"))
+    units = lay_units(plan, observed)
+    information = latent_information(plan, likelihood, units)
     # The Model's checks already keep every parameter in its domain.
     with pm.Model(check_bounds=False) as model:
-        estimated = add_priors(plan, information)
-        values = unit_values(plan, estimated) | belief_shapes(plan, estimated)
+        values = unit_values(plan, add_priors(plan, information), _as_data("units", units.arrays))
         params = {name: pt.as_tensor(value) for name, value in values.items()}
-        for block in likelihood.blocks(trials, collapse=True):
-            data = {
-                name: pm.Data(f"{block.response}_{name}", array)
-                for name, array in block.arrays.items()
-            }
+        for block in likelihood.blocks(units.trials, collapse=True):
+            data = _as_data(block.response, block.arrays)
             pm.Potential(block.response, likelihood.logp_graph(block.response, params, data).sum())
     return model
+
+
+def _as_data(prefix: str, arrays: Arrays) -> Tensors:
+    return {name: pm.Data(f"{prefix}_{name}", plain_array(own)) for name, own in arrays.items()}

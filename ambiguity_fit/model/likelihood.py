@@ -13,8 +13,6 @@ from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.agents.base import Agent, Arrays, Constants, Tensors, distinct
 from ambiguity_fit.model.responses import RESPONSES
-from ambiguity_fit.tables.trials import Trials
-from ambiguity_fit.tasks.registry import TASKS
 
 type Floats = NDArray[np.float64]
 
@@ -26,19 +24,6 @@ class Block:
     response: str
     arrays: Arrays
     trials: NDArray[np.int64]
-
-
-def observations(trials: Trials) -> pd.DataFrame:
-    """Return each answered trial's stimulus, `subject`, `response` and `answer`."""
-    task = TASKS[trials.task]
-    stimuli = task.stimuli(trials.table).assign(subject=trials.table["subject"])
-    return stimuli.join(task.answers(trials.table), how="inner")
-
-
-def with_units(stimuli: pd.DataFrame, subjects: tuple[str, ...]) -> pd.DataFrame:
-    """Replace each trial's subject by the index of the unit whose parameters apply to it."""
-    unit = pd.Index(subjects).get_indexer(stimuli["subject"])
-    return stimuli.drop(columns="subject").assign(unit=unit)
 
 
 class Likelihood:
@@ -65,7 +50,7 @@ class Likelihood:
             arrays |= self.agent.prepare(rows, name, self.constants)
             if "answer" in own:
                 arrays |= response.summarise(own["answer"].to_numpy(), row, arrays, self.constants)
-            blocks.append(Block(name, {k: _plain(v) for k, v in arrays.items()}, positions))
+            blocks.append(Block(name, {k: plain_array(v) for k, v in arrays.items()}, positions))
         return blocks
 
     def prediction_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
@@ -126,6 +111,6 @@ def _by_trial(blocks: list[Block], compute: Callable[[Block], Floats]) -> Floats
     return values
 
 
-def _plain(array: NDArray[Any]) -> NDArray[Any]:
+def plain_array(array: NDArray[Any]) -> NDArray[Any]:
     """Give an array the type and layout that PyMC and nutpie keep without converting."""
     return np.array(array, dtype=np.int32 if array.dtype.kind in "iu" else float, order="C")

@@ -1,7 +1,6 @@
 """The Plan: a Model with every default filled in and every decision made for one study."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +11,10 @@ from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.labels import natural_order
+from ambiguity_fit.model.predictors import Predictor, make_predictor
+from ambiguity_fit.model.regression import Regression
+from ambiguity_fit.model.resolving import predictor_in_words, resolve
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.validation import prior_for
 
@@ -39,6 +42,7 @@ class Plan:
     shared: dict[str, str] = field(default_factory=dict)
     fixed: dict[str, float] = field(default_factory=dict)
     per_urn: dict[str, PerUrn] = field(default_factory=dict)
+    regressions: dict[str, Regression] = field(default_factory=dict)
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -56,13 +60,32 @@ class Plan:
     def estimated_per_urn(self) -> dict[str, PerUrn]:
         return {name: term for name, term in self.per_urn.items() if term.estimated}
 
+    @property
+    def plain_per_urn(self) -> dict[str, PerUrn]:
+        """The per-urn parameters that are estimated without a formula."""
+        return {k: term for k, term in self.estimated_per_urn.items() if k not in self.regressions}
+
+    @property
+    def predictors(self) -> dict[str, Predictor]:
+        return {k: own for each in self.regressions.values() for k, own in each.predictors.items()}
+
+    @property
+    def latents_per_subject(self) -> int:
+        return len(self.varying) + sum(
+            len(own.urns) * own.width(term)
+            for own in self.regressions.values()
+            for term in own.personal
+        )
+
     def form(self) -> "Plan":
-        """Return the Plan without what leaves its graph unchanged: ids and explanations."""
-        return replace(self, subjects=("",) * len(self.subjects), decisions=())
+        """Return the Plan without what leaves its graph unchanged, such as the subjects' ids."""
+        regressions = {name: own.form() for name, own in self.regressions.items()}
+        subjects = ("",) * len(self.subjects)
+        return replace(self, subjects=subjects, decisions=(), regressions=regressions)
 
 
 def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
-    """Decide what to estimate from the stimuli, with their `subject` and `response`.
+    """Decide what to estimate from the stimuli, with their `subject`, `response` and predictors.
 
     The answers play no part, so every replicate of a study gets the same Plan.
     """
@@ -92,16 +115,32 @@ def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
             plan.varying[name] = prior
         else:
             plan.shared[name] = prior
-    return plan
+    return _plan_formulas(plan, model, stimuli)
 
 
-def natural_order(labels: Iterable[str]) -> tuple[str, ...]:
-    """Sort labels so that s2 comes before s10, whatever order the rows came in."""
-
-    def key(label: str) -> tuple[str, str]:
-        return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(30), label), label
-
-    return tuple(sorted(labels, key=key))
+def _plan_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
+    """Turn each parameter that has a formula into a Regression."""
+    formulas = model.formulas
+    categories = {name for formula in formulas.values() for name in formula.categories}
+    predictors = {
+        name: make_predictor(name, stimuli, plan.subjects, name in categories)
+        for name in model.predictors
+    }
+    for name, formula in formulas.items():
+        prior, urns = plan.varying.pop(name, None) or plan.shared.pop(name, None), ("",)
+        if name in plan.estimated_per_urn:
+            prior, urns = plan.per_urn[name].prior, plan.per_urn[name].estimated
+        if prior is None:
+            why = "These trials or the Model leave it fixed" if name in plan.parameters else ""
+            hint = f'{why}. To estimate it anyway, put estimate = ["{name}"] in the Model.'
+            raise InputError(
+                f"{name} has a formula, but is not estimated. "
+                + (hint if why else "It has no bearing on these answers.")
+            )
+        effect = model.effects.get(name)
+        plan.regressions[name] = resolve(name, formula, prior, effect, predictors, stimuli, urns)
+    said = tuple(predictor_in_words(predictor, stimuli) for predictor in predictors.values())
+    return replace(plan, decisions=plan.decisions + said)
 
 
 def by_urn(settings: Mapping[str, Any], name: str, urns: tuple[str, ...]) -> dict[str, float]:
@@ -130,7 +169,7 @@ def belief_pair(settings: Mapping[str, Any], urn: str, urns: tuple[str, ...]) ->
 
 def estimated_pair(model: Model) -> tuple[str, ...]:
     """Return the pair of belief parameters that the Model estimates where it fixes neither."""
-    named = {*model.estimate, *model.priors}
+    named = {*model.estimate, *model.priors, *model.formulas}
     return BELIEF_SHAPES if named & set(BELIEF_SHAPES) else BELIEF_MOMENTS
 
 

@@ -7,8 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.transforms import logodds
+from pytensor.tensor import TensorVariable
 from scipy import stats
 
+from ambiguity_fit.agents.base import Population
 from ambiguity_fit.errors import InputError, unknown_name
 
 
@@ -73,3 +79,29 @@ def support(prior: str | float) -> tuple[float, float]:
 def mean_and_variance(prior: str | float) -> tuple[float, float]:
     """Return the mean and variance of a distribution, or of a constant."""
     return parse_prior(prior).scipy.stats() if isinstance(prior, str) else (prior, 0.0)
+
+
+def lone_prior(population: Population) -> tuple[float, float]:
+    """Return the mean and sd that the hierarchy implies for the latent of one person."""
+    centre, centre_variance = mean_and_variance(population.mu)
+    spread, spread_variance = mean_and_variance(population.sd)
+    return float(centre), math.sqrt(centre_variance + spread**2 + spread_variance)
+
+
+def add_variable(
+    name: str, prior: str | float, size: int | None = None, start: float | None = None
+) -> TensorVariable:
+    """Add a variable, or a constant that is stored like one, to the current PyMC model.
+
+    Chains begin near `start` if the prior finds it plausible, and else near the prior's median.
+    """
+    shape = () if size is None else (size,)
+    if not isinstance(prior, str):
+        return pm.Deterministic(name, pt.constant(np.full(shape, float(prior))))
+    parsed = parse_prior(prior)
+    if start is None or not 0.001 < parsed.scipy.cdf(start) < 0.999:
+        start = parsed.scipy.median()
+    # PyMC gives LogitNormal no transform, and the sampler would run into its bounds.
+    unbound = {"default_transform": logodds} if parsed.family == "LogitNormal" else {}
+    family = getattr(pm, parsed.family)
+    return family(name, **parsed.arguments, **unbound, shape=shape, initval=np.full(shape, start))

@@ -11,17 +11,17 @@ import pandas as pd
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.model.arguments import checked_count, chosen_seed
-from ambiguity_fit.model.likelihood import Likelihood, with_units
+from ambiguity_fit.model.arguments import chosen_seed
+from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.people import Subjects, seat, with_people
 from ambiguity_fit.model.plan import make_plan
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.truth import draw_truth, truth_table
+from ambiguity_fit.model.units import copied_urns
 from ambiguity_fit.tables.reading import read_design
 from ambiguity_fit.tables.trials import Trials
-from ambiguity_fit.tasks.base import MAX_TRIALS, Design, Task, Truth
+from ambiguity_fit.tasks.base import Design, Task, Truth
 from ambiguity_fit.tasks.registry import TASKS
-
-DEFAULT_SUBJECTS = 30
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Simulation:
 def simulate(
     model: ModelLike = "reu",
     design: PathLike | pd.DataFrame | None = None,
-    subjects: int | None = None,
+    subjects: Subjects = None,
     *,
     truth: Mapping[str, Truth] | None = None,
     seed: int | None = None,
@@ -44,21 +44,25 @@ def simulate(
     """Simulate an experiment.
 
     Args:
-        model: An agent, a built-in Model, a Model file or a Model. Its priors play no part.
+        model: An agent, a built-in Model, a Model file or a Model. Its priors and formulas play no
+            part.
         design: A built-in design, or a trial list as a file or a DataFrame. By default, the
             task's standard design.
         subjects: How many people, 30 by default. A trial list with a `subject` column has its own.
+            Or a table with a row for each person, or each visit of a person. Its columns that
+            name a parameter, such as `phi` or `belief_mean.A`, are true values. The rest, such
+            as `group`, join the trials.
         truth: True values, laid over the Model's `truth`, its `fixed` values, the design's
             population and the agent's typical values, in that order.
         seed: Makes the result repeatable. By default one is chosen and recorded.
     """
-    model = Model.load(model)
+    model = replace(Model.load(model), formula=())
     given = replace(model, truth={} if truth is None else truth).truth
     agent = get_agent(model.agent)
     task = TASKS[agent.task]
     chosen = _find_design(task, design)
-    table = _for_subjects(chosen.trials, subjects)
-    stimuli = task.planned(table).assign(subject=table["subject"])
+    sittings, table = seat(chosen.trials, subjects)
+    stimuli = task.planned(table).assign(subject=sittings["subject"].to_numpy()[table["subject"]])
     plan = make_plan(model, stimuli)
     seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
@@ -69,15 +73,19 @@ def simulate(
     }
     # plan.fixed includes what a fit would fix for want of trials, so that the fit can be right.
     layers = [typical, chosen.truth, plan.fixed | dict(model.fixed), model.truth, given]
-    drawn = draw_truth(plan, layers, rng)
+    drawn = draw_truth(plan, layers, sittings, rng)
     likelihood = Likelihood(agent, plan.options)
 
     def answer(asked: pd.DataFrame) -> np.ndarray:
-        blocks = likelihood.blocks(with_units(asked, plan.subjects))
-        return likelihood.draw(blocks, drawn.values, rng)
+        asked = asked.rename(columns={"subject": "unit"})
+        if drawn.has_own_beliefs:
+            asked["urn"] = copied_urns(asked["urn"], asked["unit"].to_numpy(), len(plan.urns))
+        return likelihood.draw(likelihood.blocks(asked), drawn.values, rng)
 
-    trials = Trials(task.name, task.simulate(table, answer, rng))
-    return Simulation(trials, truth_table(plan, drawn, agent.probe(stimuli)), seed)
+    table = with_people(task.simulate(table, answer, rng), drawn.sittings)
+    return Simulation(
+        Trials(task.name, table), truth_table(plan, drawn, agent.probe(stimuli)), seed
+    )
 
 
 def _find_design(task: Task, design: PathLike | pd.DataFrame | None) -> Design:
@@ -89,18 +97,3 @@ def _find_design(task: Task, design: PathLike | pd.DataFrame | None) -> Design:
         unknown = unknown_name(f"{task.name} design", str(design), task.designs)
         raise InputError(f"{unknown} Or give a CSV file of trials.")
     return Design("the user's own", read_design(design, task.name))
-
-
-def _for_subjects(trials: pd.DataFrame, subjects: int | None) -> pd.DataFrame:
-    if "subject" in trials:
-        own = trials["subject"].nunique()
-        if subjects not in (None, own):
-            raise InputError(
-                f"The design's subject column has {own} subjects, but {subjects} were asked for. "
-                "Leave the number out, or give one person's trials without that column."
-            )
-        return trials
-    wanted = DEFAULT_SUBJECTS if subjects is None else subjects
-    count = checked_count("subjects", wanted, 1, MAX_TRIALS // len(trials))
-    names = [f"s{number:0{len(str(count))}}" for number in range(1, count + 1)]
-    return pd.DataFrame({"subject": names}).merge(trials, how="cross")

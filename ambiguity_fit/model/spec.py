@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +14,8 @@ import tomli_w
 from ambiguity_fit.agents.registry import all_agents, get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike, atomic_path, read_toml
-from ambiguity_fit.model.validation import check_settings, typed_field
+from ambiguity_fit.model.formulas import Formula, parse_formula
+from ambiguity_fit.model.validation import check_formulas, check_settings, typed_field
 from ambiguity_fit.tasks.base import Truth
 
 
@@ -25,23 +26,27 @@ class Model:
     Attributes:
         agent: The theory of how people answer, such as "reu".
         description: A line of your own, printed with the fit.
+        formula: One formula or several, such as "phi ~ group + age".
         estimate: Parameters to estimate even where the trials would leave them fixed.
         options: Settings that are never estimated, such as `margin`.
         fixed: A value for a parameter, or a value for each of some urns.
         priors: For a parameter that differs between people, any of `link`, `mu` and `sd`, or
             `shared` to give everybody one value. For any other, a distribution.
+        effects: For a parameter with a formula, the prior sd of its effects on the latent scale.
         truth: What `simulate` takes as true: a value, a distribution of people's values, or a
             value for each urn. Fitting ignores it.
     """
 
     agent: str
     description: str = field(default="", kw_only=True)
+    formula: str | Sequence[str] = field(default=(), kw_only=True)
     estimate: Sequence[str] = field(default=(), kw_only=True)
     options: Mapping[str, bool | float] = field(default_factory=dict, kw_only=True)
     fixed: Mapping[str, float | Mapping[str, float]] = field(default_factory=dict, kw_only=True)
     priors: Mapping[str, str | Mapping[str, str | float]] = field(
         default_factory=dict, kw_only=True
     )
+    effects: Mapping[str, float] = field(default_factory=dict, kw_only=True)
     truth: Mapping[str, Truth] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -50,6 +55,21 @@ class Model:
         check_settings(
             get_agent(self.agent), self.estimate, self.options, self.fixed, self.priors, self.truth
         )
+        check_formulas(get_agent(self.agent), self.formula, self.effects, self.fixed, self.priors)
+
+    @property
+    def formulas(self) -> dict[str, Formula]:
+        """The parsed formula of each parameter that has one."""
+        return {name: own for own in map(parse_formula, self.formula) for name in own.parameters}
+
+    @property
+    def predictors(self) -> list[str]:
+        """The columns that the formulas name."""
+        return list(dict.fromkeys(name for own in self.formulas.values() for name in own.columns))
+
+    def with_formula(self, formula: str | Sequence[str]) -> Self:
+        """Return the Model with more formulas."""
+        return replace(self, formula=(*self.formula, *typed_field("formula", formula)))
 
     @classmethod
     def load(cls, source: "ModelLike") -> "Model":

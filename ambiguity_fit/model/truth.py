@@ -2,70 +2,135 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from ambiguity_fit.agents.base import Arrays, Probe
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.model.labels import joined
 from ambiguity_fit.model.plan import Plan, belief_pair, by_urn
 from ambiguity_fit.model.priors import parse_prior
 from ambiguity_fit.model.probing import restate
+from ambiguity_fit.model.validation import check_value
+from ambiguity_fit.tables.cells import column_text
 from ambiguity_fit.tasks.base import Truth
 
 
 @dataclass(frozen=True)
 class DrawnTruth:
-    """The `values` that the agent receives, and each population's median and spread."""
+    """The truth behind a simulation.
+
+    Attributes:
+        values: What the agent receives, with a unit for each sitting.
+        populations: The median and spread of each parameter that was not given by sitting.
+        sittings: The table of people, without its true values.
+        has_own_beliefs: Whether each sitting has a copy of the urns, with beliefs of its own.
+    """
 
     values: Arrays
     populations: dict[str, tuple[float, float]]
+    sittings: pd.DataFrame
+    has_own_beliefs: bool
 
 
 def draw_truth(
-    plan: Plan, layers: Sequence[Mapping[str, Truth]], rng: np.random.Generator
+    plan: Plan,
+    layers: Sequence[Mapping[str, Truth]],
+    sittings: pd.DataFrame,
+    rng: np.random.Generator,
 ) -> DrawnTruth:
-    """Draw each subject's parameters. Later layers of settings override earlier ones."""
+    """Draw each subject's parameters. Later layers override earlier ones, and `sittings` all."""
+    given = _given_columns(plan, sittings)
+    person = pd.Index(plan.subjects).get_indexer(sittings["subject"])
     values, populations = _beliefs(plan, layers), {}
     for name, parameter in plan.parameters.items():
         if parameter.per_urn:
             continue
-        truth = [parameter.typical, *(layer[name] for layer in layers if name in layer)][-1]
-        if isinstance(truth, str):
+        truth = [layer[name] for layer in layers if name in layer][-1]
+        if name in given:
+            values[name] = given[name].to_numpy(copy=True)
+        elif isinstance(truth, str):
             distribution = parse_prior(truth).scipy
-            values[name] = distribution.rvs(size=len(plan.subjects), random_state=rng)
+            values[name] = distribution.rvs(size=len(plan.subjects), random_state=rng)[person]
             below, median, above = distribution.ppf(ndtr([-1, 0, 1]))
             populations[name] = (median, (above - below) / 2)
         else:
-            values[name] = np.full(len(plan.subjects), truth, dtype=float)
+            values[name] = np.full(len(sittings), truth, dtype=float)
             populations[name] = (values[name][0], 0.0)
-    return DrawnTruth(values, populations)
+    beliefs = given.drop(columns=list(values.keys() - plan.per_urn.keys()), errors="ignore")
+    if len(beliefs.columns):
+        each = [_beliefs(plan, [*layers, nested(row)]) for row in beliefs.to_dict("records")]
+        values |= {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+    return DrawnTruth(values, populations, sittings.drop(columns=given.columns), not beliefs.empty)
+
+
+def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn keys such as belief_mean.A into a value for each urn."""
+    found: dict[str, Any] = {}
+    for key, value in settings.items():
+        name, _, urn = key.partition(".")
+        if name in found and not (urn and isinstance(found[name], dict)):
+            raise InputError(f"{name} is given both for every urn and for one. Give it one way.")
+        found[name] = found.get(name, {}) | {urn: value} if urn else value
+    return found
+
+
+def _given_columns(plan: Plan, sittings: pd.DataFrame) -> pd.DataFrame:
+    """Return, checked, the columns of a table of people that name parameters."""
+    parameters = plan.parameters
+    names = [name for name in sittings if name.partition(".")[0] in parameters]
+    given = sittings[names].apply(pd.to_numeric, errors="coerce").astype(float)
+    for name in names:
+        if (blank := given[name].isna()).any():
+            who = listed(sittings.loc[blank, "subject"].unique())
+            raise InputError(f"The true {name} must be a number, but is not for subject {who}.")
+        for value in (given[name].min(), given[name].max()):
+            [(parameter, own)] = nested({name: value}).items()
+            check_value(parameters[parameter], own)
+    return given
 
 
 def truth_table(plan: Plan, truth: DrawnTruth, probe: Probe | None) -> pd.DataFrame:
     """Lay the truth out under the names that a fit's summaries use."""
     group: list[tuple[str, str, float]] = []
-    people = {}
+    alike = {name for name, (_, spread) in truth.populations.items() if spread == 0}
+    people = {
+        (name, ""): truth.values[name]
+        for name in plan.parameters
+        if name in plan.varying or name not in (*alike, *plan.per_urn)
+    }
     for name, (median, spread) in truth.populations.items():
-        group.append((name, "", median))
-        if name in plan.varying or spread > 0:
-            group.append((f"{name}_sd", "", spread))
-            people[name] = truth.values[name]
-    if probe:
-        median = np.array([truth.populations[probe.parameter][0]])
-        group.append((probe.name, "", restate(plan, probe, median)[0]))
-        if probe.parameter in people:
-            people[probe.name] = restate(plan, probe, people[probe.parameter])
-    if plan.per_urn:
-        for name, values in all_belief_forms(truth.values).items():
-            group += [(name, urn, value) for urn, value in zip(plan.urns, values, strict=True)]
+        group += [(name, "", median), *[(f"{name}_sd", "", spread)] * ((name, "") in people)]
+    if probe and probe.parameter in truth.populations:
+        middle = np.array([truth.populations[probe.parameter][0]])
+        group.append((probe.name, "", restate(plan, probe, middle)[0]))
+    if probe and (probe.parameter, "") in people:
+        people[probe.name, ""] = restate(plan, probe, people[probe.parameter, ""])
+    for name, values in all_belief_forms(truth.values).items() if plan.per_urn else ():
+        by_urns = zip(plan.urns, values.reshape(-1, len(plan.urns)).T, strict=True)
+        if truth.has_own_beliefs:
+            people |= {(name, urn): own for urn, own in by_urns}
+        else:
+            group += [(name, urn, own[0]) for urn, own in by_urns]
     rows = [("", *row) for row in group] + [
-        (subject, name, "", values[unit])
-        for unit, subject in enumerate(plan.subjects)
-        for name, values in people.items()
+        (subject, name, joined(urn, level), values[unit])
+        for unit, (subject, level) in enumerate(_levels(truth.sittings))
+        for (name, urn), values in people.items()
     ]
     table = pd.DataFrame(rows, columns=["subject", "parameter", "level", "value"])
     return table.assign(value=table["value"].round(12))
+
+
+def _levels(sittings: pd.DataFrame) -> list[tuple[str, str]]:
+    """Return each sitting's subject, and the values of the columns that change within people."""
+    changing = sittings.groupby("subject").nunique().max() > 1
+    text = [column_text(sittings[name]) for name in changing.index[changing]]
+    return [
+        (subject, joined(*own)) for subject, *own in zip(sittings["subject"], *text, strict=True)
+    ]
 
 
 def all_belief_forms(shapes: Arrays) -> Arrays:

@@ -12,8 +12,10 @@ from ambiguity_fit.agents.base import Agent, Option, Parameter, Population
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.formulas import parse_formula
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.priors import support
+from ambiguity_fit.model.resolving import latent_prior
 
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 _ByUrn = dict[StrictStr, _Number]
@@ -21,6 +23,11 @@ _ByUrn = dict[StrictStr, _Number]
 _FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
     "agent": (TypeAdapter(StrictStr), 'a name, as in agent = "reu"'),
     "description": (TypeAdapter(StrictStr), "text"),
+    "formula": (
+        TypeAdapter(tuple[StrictStr, ...]),
+        'text or a list of texts, as in formula = "phi ~ group"',
+    ),
+    "effects": (TypeAdapter(dict[str, Annotated[_Number, Field(gt=0)]]), "a positive number"),
     "estimate": (TypeAdapter(tuple[StrictStr, ...]), 'a list of names, as in estimate = ["rho"]'),
     "options": (TypeAdapter(dict[str, StrictBool | _Number]), "a number, true or false, unquoted"),
     "fixed": (
@@ -42,12 +49,14 @@ def typed_field(name: str, value: Any) -> Any:
     """Return a copy of one of a Model's fields in plain types, or raise InputError."""
     adapter, expected = _FIELDS[name]
     try:
-        return adapter.validate_python(value)
+        is_one_formula = name == "formula" and isinstance(value, str)
+        return adapter.validate_python([value] if is_one_formula else value)
     except ValidationError as error:
         inner = error.errors()[0]["loc"][:1]
         if inner and isinstance(value, Mapping):
             name, value = f"{name}.{inner[0]}", value.get(inner[0])
-        hint = " Put it above the first [section]." if name.split(".")[-1] == "estimate" else ""
+        misplaced = name.partition(".")[2] in ("estimate", "formula")
+        hint = " Put it above the first [section]." * misplaced
         raise InputError(f"{name} must be {expected}, but is {value!r}.{hint}") from None
 
 
@@ -73,6 +82,8 @@ def check_settings(
     for section, (settings, check) in sections.items():
         for name, value in settings.items():
             with _about(f"{section}.{name}"):
+                if name in ("estimate", "formula"):
+                    raise InputError("Put it above the first [section].")
                 check(_known(f"parameter of {agent.name}", name, parameters), value)
     for name in (*estimate, *priors):
         if isinstance(fixed.get(name), float):
@@ -83,6 +94,29 @@ def check_settings(
             "Estimate either belief_mean and belief_concentration or belief_a and belief_b. "
             "Each pair follows from the other."
         )
+
+
+def check_formulas(
+    agent: Agent,
+    formulas: Sequence[str],
+    effects: Mapping[str, float],
+    fixed: Mapping[str, Any],
+    priors: Mapping[str, Any],
+) -> None:
+    """Raise InputError at the first formula that no study could fit."""
+    parameters = declared_parameters(agent)
+    names = [name for text in formulas for name in parse_formula(text).parameters]
+    for name in names:
+        with _about("formula"):
+            parameter = _known(f"parameter of {agent.name}", name, parameters)
+        if names.count(name) > 1:
+            raise InputError(f"{name} has two formulas. Join their predictors with + in one.")
+        if isinstance(fixed.get(name), float):
+            raise InputError(f"{name} is fixed, so it cannot have a formula.")
+        latent_prior(name, prior_for(parameter, priors.get(name)))
+    for name in effects:
+        with _about(f"effects.{name}"):
+            _known(f"parameter of {agent.name}", name, parameters)
 
 
 def prior_for(parameter: Parameter, given: Any) -> Population | str:

@@ -93,6 +93,13 @@ def read_design(data: PathLike | pd.DataFrame, task: str = "lottery") -> pd.Data
     return _table(schema.design(rows), schema)
 
 
+def read_people(data: PathLike | pd.DataFrame) -> pd.DataFrame:
+    """Read a table of people for the simulator: an id in `subject`, and any other columns."""
+    rows = subjects.people_rows(data, ["subject", "participant_id"], Log())
+    others = {name: cells.typed(rows[name]) for name in rows.without("subject").columns}
+    return pd.DataFrame({"subject": rows["subject"], **others}).reset_index(drop=True)
+
+
 def _overrides(
     columns: Mapping[str, str],
     constants: Mapping[str, object],

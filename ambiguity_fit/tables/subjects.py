@@ -94,7 +94,10 @@ def join_participants(
     rows: Rows, participants: PathLike | pd.DataFrame, id_names: list[str], schema: Schema, log: Log
 ) -> Rows:
     """Add a per-subject table's columns by id. Its id column is the first of `id_names` it has."""
-    people = _participants(participants, id_names, log)
+    people = people_rows(participants, id_names, log)
+    people = Rows(people.frame.drop_duplicates(people.columns))
+    problem = "That id has several rows, which disagree. Give each person one row."
+    people.refuse(people["subject"].duplicated(keep=False), "subject", problem)
     ids = people["subject"]
     subjects = pd.Index(rows["subject"].unique())
     if not ids.isin(subjects).any():
@@ -126,8 +129,8 @@ def join_participants(
     return rows.assign(**joined)
 
 
-def _participants(participants: PathLike | pd.DataFrame, id_names: list[str], log: Log) -> Rows:
-    """The table with one row for each id, which is in the column `subject`."""
+def people_rows(participants: PathLike | pd.DataFrame, id_names: list[str], log: Log) -> Rows:
+    """A table about people, with their ids in the column `subject`."""
     if isinstance(participants, pd.DataFrame):
         sheet = open_frame(participants, "the participants table")
     else:
@@ -147,9 +150,6 @@ def _participants(participants: PathLike | pd.DataFrame, id_names: list[str], lo
         )
     header = (found or alike)[0]
     rows.refuse(rows[header] == "", header, "Each row needs an id.")
-    rows = Rows(rows.frame.drop_duplicates(rows.columns))
-    problem = "That id has several rows, which disagree. Give each person one row."
-    rows.refuse(rows[header].duplicated(keep=False), header, problem)
     others = rows.without(header)
     carried = {name: cells.with_decimal_points(rows[name], sheet.marks) for name in others.columns}
     return others.assign(**carried, subject=rows[header])

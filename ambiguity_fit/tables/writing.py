@@ -14,19 +14,23 @@ _FORMULA = r"'*\s*[=+@-]"
 _NEEDS_GUARD = re.compile(rf"(?!(?=-){PLAIN_NUMBER}\Z){_FORMULA}")
 
 
-def write_csv(frame: pd.DataFrame, destination: PathLike | TextIO) -> None:
+def write_csv(
+    frame: pd.DataFrame, destination: PathLike | TextIO, *, separator: str = ",", blank: str = ""
+) -> None:
     """Write a table without its index, as UTF-8, to a path (atomically) or a text stream.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     if isinstance(destination, str | os.PathLike):
         with atomic_path(destination) as path, path.open("w", encoding="utf-8", newline="") as file:
-            write_csv(frame, file)
+            write_csv(frame, file, separator=separator, blank=blank)
         return
     guarded = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool", "datetime"]):
         guarded[name] = frame[name].map(_guard)
-    guarded.rename(columns=_guard).to_csv(destination, index=False, lineterminator="\n")
+    guarded.rename(columns=_guard).to_csv(
+        destination, sep=separator, na_rep=blank, index=False, lineterminator="\n"
+    )
 
 
 def unguard(text: pd.Series) -> pd.Series:

@@ -49,6 +49,18 @@ class Task(ABC):
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return `response` and `answer`, on the response's own scale, for answered trials."""
 
+    def like(self, fitted: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the stimuli of a new table, coded as those of a fitted table are."""
+        return self.stimuli(table)
+
+    def as_answered(self, table: pd.DataFrame, response: pd.Series, answer: pd.Series) -> pd.Series:
+        """Undo the scaling that `answers` applies."""
+        return answer
+
+    def derived(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return labels that formulas and predictive checks may use as if they were columns."""
+        return pd.DataFrame(index=table.index)
+
     @abstractmethod
     def planned(self, design: pd.DataFrame) -> pd.DataFrame:
         """Return the stimuli of a design before anybody answers, with their `response`."""

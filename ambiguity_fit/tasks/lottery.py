@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tasks.base import Answerer, Task
 from ambiguity_fit.tasks.lottery_designs import LOTTERY_DESIGNS
 
@@ -22,11 +23,17 @@ class LotteryTask(Task):
     designs = LOTTERY_DESIGNS
 
     def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:
+        return self.like(table, table)
+
+    def like(self, fitted: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         prize, other = _column(table, "prize", 1.0), _column(table, "other", 0.0)
         loss = prize < other
         masked = table["p_low"] < table["p_high"]
         urn = _column(table, "urn", "").where(masked)
-        second_colour = _column(table, "bet_on", "") != urn.map(first_colours(table))
+        first = first_colours(fitted)
+        if fitted is not table:
+            _refuse_other_urns(fitted, table)
+        second_colour = _column(table, "bet_on", "") != urn.map(first)
         outcomes = pd.DataFrame(
             {
                 "better": np.maximum(prize, other),
@@ -41,7 +48,7 @@ class LotteryTask(Task):
             {
                 "low": table["p_low"].mask(loss, (1 - table["p_high"]).round(12)),
                 "high": table["p_high"].mask(loss, (1 - table["p_low"]).round(12)),
-                "urn": pd.Categorical(urn),
+                "urn": pd.Categorical(urn, first.index),
                 "mirrored": masked & (second_colour ^ loss),
                 "ref_p": _column(table, "ref_p", 1.0),
                 # Rounding makes the stimuli identical in every unit of money.
@@ -56,6 +63,17 @@ class LotteryTask(Task):
         given = given.dropna(how="all")
         return pd.DataFrame({"response": given.idxmax(axis=1), "answer": given.max(axis=1)})
 
+    def as_answered(self, table: pd.DataFrame, response: pd.Series, answer: pd.Series) -> pd.Series:
+        worse, span = _ce_scale(table)
+        return answer.mask(response == "ce", worse + span * answer)
+
+    def derived(self, table: pd.DataFrame) -> pd.DataFrame:
+        outcomes = pd.concat([_column(table, "prize", 1.0), _column(table, "other", 0.0)], axis=1)
+        gains, losses = outcomes.min(axis=1) >= 0, outcomes.max(axis=1) <= 0
+        domain = np.select([gains, losses], ["gain", "loss"], "mixed")
+        odds = np.where(table["p_low"] < table["p_high"], "masked", "known")
+        return pd.DataFrame({"domain": domain, "odds": odds}, index=table.index)
+
     def planned(self, design: pd.DataFrame) -> pd.DataFrame:
         return self.stimuli(design).assign(response=design["response"])
 
@@ -63,20 +81,38 @@ class LotteryTask(Task):
         self, design: pd.DataFrame, answer: Answerer, rng: np.random.Generator
     ) -> pd.DataFrame:
         drawn = pd.Series(answer(self.planned(design).assign(subject=design["subject"])))
+        drawn = self.as_answered(design, design["response"], drawn)
         table = design.drop(columns="response")
         for response in RESPONSES:
             if (asked := design["response"] == response).any():
                 table[response] = drawn.where(asked)
-        if "ce" in table:
-            worse, span = _ce_scale(table)
-            table["ce"] = worse + span * table["ce"]
         return table
 
 
 def first_colours(table: pd.DataFrame) -> pd.Series:
     """Return, by urn, the colour whose share the urn's belief is about."""
+    return _bets(table).groupby("urn")["bet_on"].min()
+
+
+def _bets(table: pd.DataFrame) -> pd.DataFrame:
     masked = table[table["p_low"] < table["p_high"]]
-    return _column(masked, "bet_on", "").groupby(_column(masked, "urn", "")).min()
+    return pd.DataFrame({name: _column(masked, name, "") for name in ("urn", "bet_on")})
+
+
+def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
+    known = _bets(fitted).groupby("urn")["bet_on"].agg(set)
+    for urn, colours in _bets(table).groupby("urn")["bet_on"].agg(set).items():
+        if urn not in known:
+            raise InputError(
+                f"The fit has no urn {urn!r}. Every masked trial needs one of its urns: "
+                f"{listed(map(repr, known.index)) or 'it has none'}."
+            )
+        both = colours | known[urn]
+        if len(both) > 2 or (len(both) == 2 and "" in both):
+            raise InputError(
+                f"bet_on is {listed(map(repr, sorted(colours)))} for urn {urn!r}, where the fit "
+                f"has {listed(map(repr, sorted(known[urn])))}. Use the fit's colours."
+            )
 
 
 def _ce_scale(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:

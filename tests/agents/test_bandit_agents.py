@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 
 import ambiguity_fit as af
-from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import make_plan
 from ambiguity_fit.model.priors import mean_and_variance
 from tests.predictions import Evaluated

@@ -10,7 +10,8 @@ from scipy.special import expit
 
 import ambiguity_fit as af
 from ambiguity_fit.agents.registry import get_agent
-from ambiguity_fit.model.likelihood import Likelihood, observations
+from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.observations import observations
 from tests import oracles
 
 OPTIONS = {"margin": 0.01, "censored": True, "noise_floor": 0.003}

@@ -7,7 +7,7 @@ from scipy.special import logit
 from scipy.stats import kstest
 
 import ambiguity_fit as af
-from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.tables.writing import write_csv
 from ambiguity_fit.tasks.bandit import BanditTask
 from ambiguity_fit.theory.bandit.beliefs import stopping_cdf

@@ -5,7 +5,7 @@ from scipy.integrate import quad
 from scipy.stats import binom, chisquare
 
 import ambiguity_fit as af
-from ambiguity_fit.model.likelihood import observations
+from ambiguity_fit.model.observations import observations
 from ambiguity_fit.tables.writing import write_csv
 
 

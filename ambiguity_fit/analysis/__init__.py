@@ -1,0 +1,1 @@
+"""What to ask of a finished fit: comparison, predictive checks, regressors, predictions."""

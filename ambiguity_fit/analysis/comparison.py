@@ -1,0 +1,189 @@
+"""Which model predicts the same answers best, and whether the data can say."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ambiguity_fit.analysis.loo import pareto_limit, pointwise_loo
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.fitting.checks import bulleted
+from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
+from ambiguity_fit.model.labels import natural_order
+from ambiguity_fit.model.observations import observations
+from ambiguity_fit.tables.record import counted
+
+LEAST_DIFFERENCE = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The result of `compare`.
+
+    Attributes:
+        table: One row for each model, best first. `elpd_diff` is its elpd_loo less the best's,
+            and `lower` and `upper` bound that with 95% confidence, taking subjects as clusters.
+        subjects: Each model's elpd_loo for each subject, and how far it is behind their best.
+        winner: The model that clearly beats every other, if there is one.
+        messages: The verdict and its caveats, in words.
+    """
+
+    table: pd.DataFrame
+    subjects: pd.DataFrame
+    winner: str | None
+    messages: list[str]
+
+    def __str__(self) -> str:
+        table = self.table.to_string(index=False, float_format="{:.1f}".format)
+        return f"{table}\n\n{bulleted(self.messages)}"
+
+    __repr__ = __str__
+
+
+def compare(*fits: FitLike | Iterable[FitLike] | Mapping[str, FitLike]) -> Comparison:
+    """Compare fits of the same answers by leave-one-trial-out cross-validation (PSIS-LOO).
+
+    Args:
+        fits: Two or more Fits or saved fits, or a list of them, or a dict that names them.
+
+    Raises:
+        InputError: If they were not fitted to the same answers.
+    """
+    named = _named(fits)
+    orders = _aligned(named)
+    scores = {name: pointwise_loo(fit).loc[orders[name]] for name, fit in named.items()}
+    first = next(iter(named))
+    subject = named[first].trials.table.loc[orders[first], "subject"].to_numpy()
+    elpd = pd.DataFrame({name: own["elpd"].to_numpy() for name, own in scores.items()})
+    elpd = elpd[elpd.sum().sort_values(ascending=False, kind="stable").index]
+
+    # One person's trials are not independent evidence about which model suits people.
+    clusters = elpd.groupby(subject).sum() if len(set(subject)) > 1 else elpd
+    behind = clusters.sub(clusters.iloc[:, 0], axis=0)
+    error = behind.std() * np.sqrt(len(clusters))
+    margin = stats.t.ppf(0.975, len(clusters) - 1) * error
+    table = pd.DataFrame(
+        {
+            "elpd_loo": elpd.sum(),
+            "se": clusters.std() * np.sqrt(len(clusters)),
+            "p_loo": {name: own["p_loo"].sum() for name, own in scores.items()},
+            "elpd_diff": behind.sum(),
+            "se_diff": error,
+            "lower": behind.sum() - margin,
+            "upper": behind.sum() + margin,
+            "high_pareto_k": {name: _unreliable(named[name], own) for name, own in scores.items()},
+            "converged": {name: fit.checks.converged for name, fit in named.items()},
+        },
+        index=pd.Index(elpd.columns, name="model"),
+    )
+    winner, messages = _verdict(table, len(elpd))
+    return Comparison(table.reset_index(), _by_subject(elpd, subject), winner, messages)
+
+
+def _named(given: tuple) -> dict[str, Fit]:
+    only = given[0] if len(given) == 1 else given
+    sources = list(only.values() if isinstance(only, Mapping) else _listed(only))
+    if len(sources) < 2:
+        raise InputError("A comparison needs two fits or more.")
+    fits = [as_fit(source) for source in sources]
+    names = [fit.plan.agent for fit in fits]
+    if isinstance(only, Mapping):
+        names = [str(name) for name in only]
+    elif len(set(names)) < len(names):
+        names = [
+            f"{name} #{position}" if isinstance(source, Fit) else str(Path(source))
+            for position, (name, source) in enumerate(zip(names, sources, strict=True), start=1)
+        ]
+    if len(set(names)) < len(names):
+        raise InputError(f"A fit is given twice: {listed(names)}.")
+    return dict(zip(names, fits, strict=True))
+
+
+def _listed(given: object) -> Iterable:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _aligned(fits: dict[str, Fit]) -> dict[str, pd.Index]:
+    """Return each fit's answered rows in one order, or refuse fits of different data."""
+    tables = {}
+    for name, fit in fits.items():
+        # Which belief applies to a trial is the model's business, and may differ.
+        own = observations(fit.trials).drop(columns=["urn", "mirrored"], errors="ignore")
+        tables[name] = own.sort_values(["subject", *own.columns.drop("subject")], kind="stable")
+    (first, table), *others = tables.items()
+    for name, own in others:
+        if difference := _difference(table, own):
+            raise InputError(
+                f"{first} and {name} were fitted to different data, so their scores cannot be "
+                f"compared: {difference}. Fit both to the same trials, with the same exclusions."
+            )
+        censored = {fits[key].plan.options.get("censored") for key in (first, name)}
+        ratings = own.loc[own["response"].isin(["ce", "matching_p"]), "answer"]
+        if len(censored) > 1 and not ratings.between(0, 1, inclusive="neither").all():
+            raise InputError(
+                f"Of {first} and {name}, one censors answers at the ends of the scale and one does "
+                "not, so one scores a probability where the other scores a density. Give both "
+                "Models the same option `censored`."
+            )
+    return {name: own.index for name, own in tables.items()}
+
+
+def _difference(one: pd.DataFrame, other: pd.DataFrame) -> str:
+    if set(one.columns) != set(other.columns):
+        return "they are different tasks"
+    if lone := set(one["subject"]) ^ set(other["subject"]):
+        return f"only one has subject {listed(natural_order(lone))}"
+    if len(one) != len(other):
+        return f"one has {counted(len(one), 'answer')} and the other {len(other):,}"
+    differs = (one.to_numpy() != other[one.columns].to_numpy()).any(axis=1)
+    who = natural_order(one.loc[differs, "subject"].unique())
+    return f"the trials or answers differ for subject {listed(who)}" if who else ""
+
+
+def _unreliable(fit: Fit, scores: pd.DataFrame) -> int:
+    return int((scores["pareto_k"] > pareto_limit(fit.settings.chains * fit.settings.draws)).sum())
+
+
+def _verdict(table: pd.DataFrame, n_trials: int) -> tuple[str | None, list[str]]:
+    best, rest = table.index[0], table.iloc[1:]
+    # For models that predict nearly alike, the standard error of a difference is too small.
+    close = rest.index[~((rest["upper"] < 0) & (rest["elpd_diff"] < -LEAST_DIFFERENCE))]
+    winner = None
+    if not table["converged"].all():
+        stuck = listed(table.index[~table["converged"]])
+        messages = [f"No winner is named, because {stuck} did not converge. Fit again first."]
+    elif len(close):
+        messages = [f"No winner: the data cannot tell {best} from {listed(close)}."]
+        if len(worse := rest.index.drop(close)):
+            messages.append(f"{best} predicts clearly better than {listed(worse)}.")
+    else:
+        winner = best
+        margin = rest.iloc[0]
+        messages = [
+            f"{best} predicts best: it is ahead of {rest.index[0]} by {-margin['elpd_diff']:.1f} "
+            f"[{-margin['upper']:.1f}, {-margin['lower']:.1f}]."
+        ]
+    if len(shaky := table["high_pareto_k"][table["high_pareto_k"] > 0]):
+        counts = listed(f"{count:,} under {name}" for name, count in shaky.items())
+        messages.append(
+            f"Of {n_trials:,} trials, some sway the fit too much to be left out reliably (high "
+            f"Pareto k): {counts}. Their scores are optimistic, so distrust a small difference."
+        )
+    return winner, messages
+
+
+def _by_subject(elpd: pd.DataFrame, subject: np.ndarray) -> pd.DataFrame:
+    people = elpd.groupby(subject)
+    sums = people.sum().loc[list(natural_order(set(subject)))]
+    table = (
+        sums.rename_axis(index="subject", columns="model").stack().rename("elpd_loo").reset_index()
+    )
+    trials = table["subject"].map(people.size())
+    return table.assign(
+        trials=trials,
+        elpd_per_trial=table["elpd_loo"] / trials,
+        elpd_diff=table["elpd_loo"] - table["subject"].map(sums.max(axis=1)),
+    )

@@ -1,0 +1,42 @@
+"""Trial-wise PSIS-LOO, in chunks, so that no array of all draws by all trials is ever held."""
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+from ambiguity_fit.agents.base import distinct
+from ambiguity_fit.fitting.result import Fit
+
+
+def pointwise_loo(fit: Fit) -> pd.DataFrame:
+    """Return `elpd`, `pareto_k` and `p_loo` for each answered row of the fit's trial table."""
+    observed, evaluator = fit.observed(), fit.evaluator()
+    unlike, row = distinct(observed, list(observed.columns))  # repeated trials score alike
+    ess = pd.concat([fit.group()["ess_bulk"], fit.subjects()["ess_bulk"]]).astype(float)
+    efficiency = float(np.clip(np.nan_to_num(ess.mean() / evaluator.size, nan=1.0), 0.01, 1))
+    scores = pd.DataFrame(index=unlike.index, columns=["elpd", "pareto_k", "p_loo"], dtype=float)
+    for chunk in evaluator.chunks(unlike):
+        scores.loc[chunk.index] = [
+            _leave_out(draws, efficiency) for draws in evaluator.log_likelihood(chunk).T
+        ]
+    return scores.iloc[row].set_axis(observed.index)
+
+
+def pareto_limit(n_draws: int) -> float:
+    """Return the Pareto k above which PSIS is unreliable, as ArviZ takes it."""
+    return min(1 - 1 / np.log10(n_draws), 0.7)
+
+
+def _leave_out(log_likelihood: np.ndarray, efficiency: float) -> tuple[float, float, float]:
+    draws = np.ascontiguousarray(log_likelihood)
+    try:
+        log_weights, k = array_stats.psislw(draws, r_eff=efficiency)
+    except ValueError:  # the largest weights are all equal, so there is no tail to smooth
+        log_weights, k = -draws - _log_sum(-draws), 0.0
+    elpd = _log_sum(log_weights + draws)
+    return elpd, float(k), _log_sum(draws) - np.log(len(draws)) - elpd
+
+
+def _log_sum(logs: np.ndarray) -> float:
+    """SciPy's logsumexp costs several times as much on a vector of this size."""
+    return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))

@@ -1,0 +1,156 @@
+"""Predictions for new trials, of the fitted subjects or of new ones."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.agents.base import Arrays
+from ambiguity_fit.analysis.regressors import chance_of_one
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.fitting.evaluation import Evaluator
+from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
+from ambiguity_fit.model.arguments import chosen_seed
+from ambiguity_fit.model.links import parse_link
+from ambiguity_fit.model.observations import beside, predictor_columns
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.predictors import PREFIX, refuse_blanks
+from ambiguity_fit.model.regression import parts
+from ambiguity_fit.model.responses import RESPONSES
+from ambiguity_fit.model.responses.choice import Choice
+from ambiguity_fit.tables.cells import column_text
+from ambiguity_fit.tables.reading import read_design
+from ambiguity_fit.tables.trials import Trials
+from ambiguity_fit.tasks.registry import TASKS
+
+DRAWS = 2000
+
+
+def predict(
+    fit: FitLike, trials: Trials | pd.DataFrame | PathLike, *, seed: int | None = None
+) -> pd.DataFrame:
+    """Predict the answer to each row of a trial list.
+
+    A row whose `subject` is in the fit uses that person's estimates. Any other id is a new
+    person from the population, and so is every row of a list with no `subject` column.
+
+    Args:
+        fit: A Fit, or a saved one.
+        trials: A trial list like those of `simulate`, or the output of `read`. It needs every
+            predictor, except those that a fitted subject has for good, such as their group.
+        seed: For the draws of new people and of noise. By default, the fit's.
+
+    Returns:
+        The rows, with `new_subject`, and `predicted`, `lower` and `upper`. For a choice these
+        are the mean and 95% interval of the chance of choosing the lottery or the risky arm. For
+        any other response they are those of the answer itself, noise included.
+    """
+    fit = as_fit(fit)
+    rng = np.random.default_rng(fit.seed if seed is None else chosen_seed(seed))
+    table, shown = _new_trials(fit, trials)
+    known = shown["subject"].isin(fit.plan.subjects)
+    if not known.all() and not fit.plan.has_population:
+        raise InputError(
+            f"A fit of one subject says nothing about others. Give the trials a column `subject` "
+            f"that holds {fit.plan.subjects[0]!r}."
+        )
+    shown = shown.join(_predictors(fit.plan, fit.trials.task, table, shown["subject"]))
+    fitted, results = fit.evaluator(DRAWS), []
+    for is_known, rows in shown.groupby(known):
+        evaluator = fitted
+        if not is_known:
+            # New people with the same lasting predictors have the same prediction.
+            lasting = [PREFIX + k for k, own in fit.plan.predictors.items() if not own.within]
+            kind = rows.groupby(lasting).ngroup() if lasting else 0
+            rows = rows.assign(subject=pd.Series(kind, rows.index).astype("str"))
+            evaluator = _for_new_people(fitted, rows, rng)
+        for response, own in rows.groupby("response"):
+            for chunk in evaluator.chunks(own, copies=2):
+                if isinstance(RESPONSES[response], Choice):
+                    draws = chance_of_one(evaluator, chunk, response)
+                else:
+                    draws = evaluator.answers(chunk, rng)
+                summary = [draws.mean(axis=0), *np.quantile(draws, [0.025, 0.975], axis=0)]
+                results.append(
+                    pd.DataFrame(
+                        np.transpose(summary), chunk.index, ["predicted", "lower", "upper"]
+                    )
+                )
+    task, scaled = TASKS[fit.trials.task], pd.concat(results).loc[table.index]
+    answers = scaled.apply(lambda own: task.as_answered(table, shown["response"], own))
+    return beside(table, (~known).to_frame("new_subject").join(answers))
+
+
+def _new_trials(
+    fit: Fit, trials: Trials | pd.DataFrame | PathLike
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the new table, and its stimuli with their `subject` and `response`."""
+    task = TASKS[fit.trials.task]
+    if isinstance(trials, Trials):
+        if trials.task != task.name:
+            raise InputError(f"The fit is of {task.name} trials, but these are {trials.task}.")
+        table = trials.table
+        response = task.answers(table)["response"].reindex(table.index)
+        if len(fit.plan.responses) == 1:
+            response = response.fillna(fit.plan.responses[0])
+    else:
+        table = read_design(trials, task.name)
+        response = table["response"]
+    shown = task.like(fit.trials.table, table).assign(response=response)
+    if (blank := shown.drop(columns="urn", errors="ignore").isna().any(axis=1)).any():
+        raise InputError(
+            f"Rows {listed(table.index[blank] + 1)} do not say what was shown, or which answer "
+            "was asked for. Fill them in, or leave them out."
+        )
+    if unfitted := set(response) - set(fit.plan.responses):
+        raise InputError(
+            f"The trials ask for {listed(sorted(unfitted))}, but the fit knows the noise of "
+            f"{listed(fit.plan.responses)} only. Say what they ask for in a column `response`."
+        )
+    return table, shown.assign(subject=table.get("subject", ""))
+
+
+def _predictors(plan: Plan, task: str, table: pd.DataFrame, subject: pd.Series) -> pd.DataFrame:
+    """Return the predictors, taking a fitted subject's lasting ones from the fit."""
+    position = pd.Index(plan.subjects).get_indexer(subject)
+    known = pd.Series(position >= 0, table.index)
+    found = pd.DataFrame({"subject": subject})
+    for name, predictor in plan.predictors.items():
+        key, lasting = PREFIX + name, not predictor.within
+        absent = name not in table and lasting and known.all()
+        found[key] = None if absent else predictor_columns(task, table, [name])[key]
+        text, values = column_text(found[key]), predictor.values(found)
+        if (unknown := np.isnan(values) & (text != "")).any():
+            allowed = listed(predictor.levels, 30) or "numbers"
+            raise InputError(
+                f"{name} is {text[unknown].iloc[0]!r} in rows {listed(table.index[unknown] + 1)}, "
+                f"but the fit knows only {allowed}."
+            )
+        if lasting:
+            own = np.array(predictor.by_subject)[position]
+            if (changed := known & ~np.isnan(values) & ~np.isclose(values, own)).any():
+                who = listed(subject[changed].unique())
+                raise InputError(
+                    f"{name} differs from the fit's for subject {who}. "
+                    "To predict for somebody like that, give a new id."
+                )
+            values = np.where(known, own, values)
+        refuse_blanks(name, pd.Series(np.isnan(values), table.index), found)
+        found[key] = np.array(predictor.levels)[values.astype(int)] if predictor.levels else values
+    return found.drop(columns="subject")
+
+
+def _for_new_people(fitted: Evaluator, rows: pd.DataFrame, rng: np.random.Generator) -> Evaluator:
+    """Replace the fitted people, in every draw, by new ones from that draw's population."""
+    people = rows.drop_duplicates("subject")
+    plan, draws, n = fitted.plan, dict(fitted.draws), len(people)
+    for name, population in plan.varying.items():
+        mu, sigma = draws[f"{name}_mu"][:, None], draws[f"{name}_sigma"][:, None]
+        draws[name] = parse_link(population.link)(rng.normal(mu, sigma, (fitted.size, n)))
+    for name, regression in plan.regressions.items():
+        coefficients, spreads, _ = parts(name, draws)
+        bases = regression.trial_bases(people)
+        draws[f"{name}_people"] = regression.draw_people(coefficients, spreads, bases, n, rng)
+    one_chain: Arrays = {name: own[None] for name, own in draws.items()}
+    return Evaluator(replace(plan, subjects=tuple(people["subject"])), one_chain)

@@ -1,0 +1,105 @@
+"""The model's own quantities for every trial, to set beside brain or eye data."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ambiguity_fit.fitting.evaluation import Evaluator
+from ambiguity_fit.fitting.result import FitLike, as_fit
+from ambiguity_fit.model.observations import beside, predictor_columns
+from ambiguity_fit.tasks.registry import TASKS
+
+DRAWS = 1000
+
+type Columns = dict[str, np.ndarray]
+
+
+def regressors(fit: FitLike) -> pd.DataFrame:
+    """Return the fit's trial table, in input order, with the model's values for every row.
+
+    Values are posterior medians, and `choice_probability` is a posterior mean. `missed` marks
+    trials without an answer, which still have every value that needs none. Values are blank
+    where the subject has no estimates, or the row lacks its stimulus or a predictor.
+    """
+    fit = as_fit(fit)
+    table, plan, task = fit.trials.table, fit.plan, TASKS[fit.trials.task]
+    shown = task.stimuli(table)
+    usable = shown.drop(columns="urn", errors="ignore").notna().all(axis=1)
+    shown = shown.assign(subject=table["subject"])
+    shown = shown.join(predictor_columns(task.name, table, plan.predictors))
+    usable &= table["subject"].isin(plan.subjects)
+    for predictor in plan.predictors.values():
+        usable &= ~np.isnan(predictor.values(shown))
+    evaluator = fit.evaluator(DRAWS)
+    values = pd.concat(
+        pd.DataFrame(_BY_TASK[task.name](evaluator, chunk, table.loc[chunk.index]), chunk.index)
+        for chunk in evaluator.chunks(shown[usable], copies=8)
+    )
+    return beside(table, pd.DataFrame({"missed": ~fit.trials.answered}, table.index).join(values))
+
+
+def _lottery(evaluator: Evaluator, shown: pd.DataFrame, table: pd.DataFrame) -> Columns:
+    m = evaluator.predictions(shown.assign(response="matching_p"))
+    columns = {"matching_probability": np.median(m, axis=0)}
+    if "rho" not in evaluator.plan.parameters:
+        return columns
+    rho = evaluator.parameter(shown, "rho")
+    amounts = table.reindex(columns=["prize", "other", "ref_prize", "ref_other"])
+
+    def value(chance: np.ndarray, first: pd.Series, second: pd.Series) -> np.ndarray:
+        u, v = (np.sign(x) * np.abs(x) ** rho for x in (first.to_numpy(), second.to_numpy()))
+        return np.median(chance * u + (1 - chance) * v, axis=0)
+
+    prize, other = amounts["prize"], amounts["other"]
+    columns["value_lottery"] = value(m, np.maximum(prize, other), np.minimum(prize, other))
+    if "choice" in evaluator.plan.responses:
+        reference = value(shown["ref_p"].to_numpy(), amounts["ref_prize"], amounts["ref_other"])
+        choice, has_reference = table["choice"].astype(float), amounts["ref_prize"].notna()
+        columns |= {
+            "value_reference": reference,
+            "value_chosen": np.select(
+                [choice == 1, choice == 0], [columns["value_lottery"], reference], np.nan
+            ),
+            "choice_probability": np.where(
+                has_reference, chance_of_one(evaluator, shown, "choice").mean(axis=0), np.nan
+            ),
+        }
+    return columns
+
+
+def _bandit(evaluator: Evaluator, shown: pd.DataFrame, table: pd.DataFrame) -> Columns:
+    """Values are expected payoffs per unit of time, and leave out the worth of learning."""
+    aversion = np.zeros((1, len(shown)))
+    if "alpha" in evaluator.plan.parameters:
+        aversion = 1 / evaluator.parameter(shown, "alpha")
+    drift = evaluator.plan.options.get("kappa", 0) * shown["distrust"].to_numpy()
+    belief = expit(shown["log_odds"].to_numpy() + drift * aversion)
+    low, high, safe = table[["theta_lo", "theta_hi", "r"]].to_numpy().T
+    risky = np.median(low + (high - low) * (belief - shown["cost"].to_numpy() * aversion), axis=0)
+    arm = table["arm"].astype(float)
+    return {
+        "belief": np.median(belief, axis=0),
+        "value_risky": risky,
+        "value_safe": safe,
+        "value_chosen": np.select([arm == 1, arm == 0], [risky, safe], np.nan),
+        "choice_probability": chance_of_one(evaluator, shown, "arm").mean(axis=0),
+    }
+
+
+def _inference(evaluator: Evaluator, shown: pd.DataFrame, table: pd.DataFrame) -> Columns:
+    log_odds = evaluator.predictions(shown.assign(response="report"))
+    return {"belief": expit(np.median(log_odds, axis=0))}
+
+
+def chance_of_one(evaluator: Evaluator, shown: pd.DataFrame, response: str) -> np.ndarray:
+    """Return draws of the chance that the lottery, or the risky arm, is chosen."""
+    return np.exp(evaluator.log_likelihood(shown.assign(response=response, answer=1.0)))
+
+
+_BY_TASK: dict[str, Callable[[Evaluator, pd.DataFrame, pd.DataFrame], Columns]] = {
+    "lottery": _lottery,
+    "bandit": _bandit,
+    "inference": _inference,
+}

@@ -1,0 +1,128 @@
+"""Everything that a fit reports, as draws on the natural and the latent scale."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.agents.base import Arrays
+from ambiguity_fit.fitting.effects import contrasts, slope
+from ambiguity_fit.fitting.levels import belief_draws, group_latents, spread
+from ambiguity_fit.model.labels import joined
+from ambiguity_fit.model.links import parse_link, unbounding_link
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.predictors import Floats, cell_bases, cells
+from ambiguity_fit.model.priors import lone_prior
+from ambiguity_fit.model.regression import Regression, columns, parts
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Draws of one row of the group's table. `cell` is a group, a condition or a term."""
+
+    parameter: str
+    draws: Floats
+    latent: Floats
+    urn: str = ""
+    cell: str = ""
+
+    @property
+    def level(self) -> str:
+        return joined(self.urn, self.cell)
+
+
+@dataclass(frozen=True)
+class People:
+    """Draws of one parameter at one level, with the subjects who were `seen` there."""
+
+    parameter: str
+    level: str
+    draws: Floats
+    latent: Floats
+    prior_variance: float
+    seen: np.ndarray
+
+
+def group_quantities(plan: Plan, sampled: Arrays) -> Iterator[Quantity]:
+    """Yield each group-level quantity, in the order of the agent's parameters."""
+    beliefs = belief_draws(plan, sampled) if plan.estimated_per_urn else {}
+    for name, parameter in plan.parameters.items():
+        unbound = unbounding_link(parameter.domain).inverse
+        if name in plan.varying and plan.has_population:
+            link = parse_link(plan.varying[name].link)
+            mu, sigma = sampled[f"{name}_mu"], sampled[f"{name}_sigma"]
+            yield Quantity(name, link(mu), mu)
+            yield Quantity(f"{name}_sd", spread(link, mu, sigma), sigma)
+        elif name in plan.shared:
+            yield Quantity(name, sampled[name], unbound(sampled[name]))
+        elif parameter.per_urn:
+            for position, urn in enumerate(plan.urns):
+                for cell, forms in beliefs.items():
+                    draws = forms[name][..., position]
+                    yield Quantity(name, draws, unbound(draws), urn, cell)
+        elif name in plan.regressions and plan.has_population:
+            link = parse_link(plan.regressions[name].link)
+            latents = group_latents(plan.regressions[name], sampled[f"{name}_coefficients"])
+            yield from (Quantity(name, link(own), own, *level) for level, own in latents.items())
+        if name in plan.regressions:
+            yield from _spreads(name, plan.regressions[name], sampled)
+
+
+def _spreads(name: str, regression: Regression, sampled: Arrays) -> Iterator[Quantity]:
+    """Yield how people differ: overall, in each effect, and how much of that is stable."""
+    coefficients, spreads, _ = parts(name, sampled)
+    link = parse_link(regression.link)
+    for position, term in enumerate(regression.personal):
+        sigma = spreads[..., position]
+        for u, urn in enumerate(regression.urns):
+            mu = coefficients[..., u, 0]
+            if not term:
+                yield Quantity(f"{name}_sd", spread(link, mu, sigma), sigma, urn)
+                continue
+            for contrast in contrasts(regression, term):
+                length = np.linalg.norm(columns(term, contrast.bases, 1))
+                draws = np.abs(slope(link, mu)) * length * sigma
+                yield Quantity(f"{name}_effect_sd", draws, sigma, urn, contrast.label)
+        if len(term) == 1 and (k := len(regression.predictors[term[0]].levels)):
+            stable = spreads[..., 0] ** 2
+            correlation = (stable - sigma**2) / (stable + (k - 1) * sigma**2)
+            yield Quantity(f"{name}_reliability", correlation, correlation, cell=term[0])
+
+
+def people(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Iterator[People]:
+    """Yield each parameter that differs between subjects, overall and in each condition."""
+    for name in plan.parameters:
+        if name in plan.varying:
+            population = plan.varying[name]
+            if plan.has_population:
+                variance = float((sampled[f"{name}_sigma"] ** 2).mean())
+            else:
+                variance = lone_prior(population)[1] ** 2
+            latent = parse_link(population.link).inverse(sampled[name])
+            yield People(name, "", sampled[name], latent, variance, np.full(latent.shape[-1], True))
+        elif (own := plan.regressions.get(name)) and (own.personal or not plan.has_population):
+            yield from _people_by_condition(plan, name, sampled, observed)
+
+
+def _people_by_condition(
+    plan: Plan, name: str, sampled: Arrays, observed: pd.DataFrame
+) -> Iterator[People]:
+    regression = plan.regressions[name]
+    _, spreads, coefficients = parts(name, sampled)
+    values = {each.name: each.values(observed) for each in regression.within}
+    for label, cell in cells(regression.within).items():
+        bases = cell_bases(regression.predictors.values(), cell)
+        weights = regression.within_design(bases)[0]
+        if plan.has_population:
+            variance = (regression.column_spreads(spreads) ** 2 @ weights**2).mean()
+        else:
+            variance = regression.prior()[1] ** 2 @ regression.design(bases)[0] ** 2
+        in_cell = np.full(len(observed), True)
+        for predictor, position in cell.items():
+            in_cell &= values[predictor] == position
+        seen = pd.Index(plan.subjects).isin(observed.loc[in_cell, "subject"])
+        for u, urn in enumerate(regression.urns):
+            latent = weights @ coefficients[..., u, :, :]
+            draws = parse_link(regression.link)(latent)
+            yield People(name, joined(urn, label), draws, latent, float(variance), seen)

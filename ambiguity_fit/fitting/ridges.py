@@ -1,0 +1,46 @@
+"""Parameters that trade off with each other, which contraction alone would miss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ambiguity_fit.agents.believer import BELIEF_MOMENTS
+from ambiguity_fit.model.predictors import Floats
+
+RIDGE_CORRELATION = 0.7
+
+
+class Key(NamedTuple):
+    """A group-level parameter or, with a `term`, an effect on it."""
+
+    parameter: str
+    urn: str = ""
+    term: str = ""
+
+    def __str__(self) -> str:
+        name = f"{self.parameter} of urn {self.urn}" if self.urn else self.parameter
+        return f"the effect of {self.term} on {name}" if self.term else name
+
+
+type Ridges = dict[Key, dict[Key, float]]
+"""For each parameter on a ridge, its posterior correlation with each partner."""
+
+
+def find_ridges(latents: dict[Key, Floats]) -> Ridges:
+    """Find parameters that trade off with others. Beliefs are only ever the partner."""
+    keys = list(latents)
+    if len(keys) < 2:
+        return {}
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlations = np.corrcoef([latents[key].ravel() for key in keys])
+    ridges = {}
+    for key, row in zip(keys, correlations, strict=True):
+        partners = {
+            other: float(r)
+            for other, r in zip(keys, row, strict=True)
+            # The terms of one formula are correlated by design, as unequal groups are.
+            if other.parameter != key.parameter and abs(r) > RIDGE_CORRELATION
+        }
+        if partners and key.parameter not in BELIEF_MOMENTS:
+            ridges[key] = partners
+    return ridges

@@ -1,0 +1,192 @@
+"""The model that is sampled, against the same model written plainly.
+
+The sampler's coordinates differ from the plain ones, so the two densities must be equal once the
+Jacobian between them, taken numerically, is allowed for.
+"""
+
+import numpy as np
+import pandas as pd
+import pytensor
+import pytest
+from scipy import stats
+from scipy.special import expit, logit
+
+import ambiguity_fit as af
+from ambiguity_fit.model.factory import build_model
+from tests import oracles
+from tests.plans import planned
+
+TRIALS = pd.DataFrame(
+    {
+        "p_low": [0, 0.2, 0.1, 0.5],
+        "p_high": [1, 0.6, 0.9, 0.8],
+        "urn": ["A", "A", "B", "B"],
+        "bet_on": ["blue", "red", "blue", "red"],
+    }
+)
+GROUP = np.array([-1, -1, -1, 1, 1])  # x, x, x, y, y
+PEOPLE = pd.DataFrame({"subject": list("abcde"), "group": list("xxxyy")}).merge(
+    pd.DataFrame({"visit": [1, 2]}), how="cross"
+)
+
+
+@pytest.fixture(scope="module")
+def table():
+    return af.simulate("reu", TRIALS, PEOPLE.iloc[:-1], truth={"noise": 0.1}, seed=1).trials.table
+
+
+def assert_same_density(table, model, names, to_plain, plain_logp):
+    """`to_plain` maps the named variables to as many free ones, which `plain_logp` takes."""
+    built = build_model(*planned(table, model))
+    start = built.initial_point(0)
+    outputs = built.replace_rvs_by_values([built[name] for name in names])
+    options = {"mode": "FAST_COMPILE", "on_unused_input": "ignore"}
+    named = pytensor.function(built.value_vars, outputs, **options)
+    logp = pytensor.function(built.value_vars, built.logp(), **options)
+    ends = np.cumsum([own.size for own in start.values()])
+
+    def unpack(x):
+        pieces = zip(np.split(x, ends[:-1]), start.values(), strict=True)
+        return [piece.reshape(own.shape) for piece, own in pieces]
+
+    def plain(x):
+        return to_plain(*named(*unpack(x)))
+
+    def flat(x):
+        return np.concatenate([np.ravel(own) for own in plain(x)])
+
+    gaps = []
+    for x in np.random.default_rng(0).normal(0, 0.5, (3, ends[-1])):
+        jacobian = [(flat(x + step) - flat(x - step)) / 2e-6 for step in 1e-6 * np.eye(len(x))]
+        gaps.append(logp(*unpack(x)) - plain_logp(*plain(x)) - np.linalg.slogdet(jacobian)[1])
+    np.testing.assert_allclose(gaps, 0, atol=1e-5)
+
+
+def normal(x, mu=0.0, sd=1.0):
+    return stats.norm(mu, sd).logpdf(x).sum()
+
+
+def log_likelihood(table, agent, person, belief):
+    total = 0.0
+    for trial in table.to_dict("records"):
+        who, visit = "abcde".index(trial["subject"]), 2 * trial["visit"] - 3
+        mean, size = belief(who, "AB".index(trial["urn"]))
+        shapes = (mean * size, (1 - mean) * size)[:: -1 if trial["bet_on"] == "red" else 1]
+        trial |= {"prize": 1, "other": 0, "choice": np.nan}
+        total += oracles.trial_log_likelihood(agent, trial, person(who, visit) | {"rho": 1}, shapes)
+    return total
+
+
+@pytest.mark.parametrize("mu_prior", ["Normal(0.2, 0.7)", "Uniform(-1, 2)"])
+def test_the_hierarchy(table, mu_prior):
+    model = af.Model(
+        "reu",
+        fixed={"noise": 0.1, "belief_mean": {"B": 0.4}},
+        priors={"phi": {"mu": mu_prior}},
+    )
+    of_mu = stats.norm(0.2, 0.7) if mu_prior.startswith("N") else stats.uniform(-1, 3)
+
+    def to_plain(mu, sigma, phi, mean, size):
+        return mu, sigma, np.arcsinh((1 - phi) / 2) / 2, logit(mean), np.log(size)
+
+    def plain_logp(mu, sigma, x, mean, size):
+        return (
+            of_mu.logpdf(mu)
+            + stats.halfnorm.logpdf(sigma)
+            + normal(x, mu, sigma)
+            + normal(mean)
+            + normal(size, np.log(4))
+            + log_likelihood(
+                table,
+                "reu",
+                lambda who, _: {"phi": 1 - 2 * np.sinh(2 * x[who]), "noise": 0.1},
+                lambda _, urn: ([expit(mean[0]), 0.4][urn], np.exp(size[urn])),
+            )
+        )
+
+    names = ["phi_mu", "phi_sigma", "phi", "belief_mean", "belief_concentration"]
+    assert_same_density(table, model, names, to_plain, plain_logp)
+
+
+def test_groups_by_visits_with_a_missed_visit(table):
+    model = af.Model("maxmin", formula="aversion ~ group * visit", fixed={"noise": 0.1})
+
+    # The first level of a two-level category is coded +1.
+    def plain_logp(b, sd, people):
+        base, by_group, by_visit, by_both = b[0]
+        return (
+            normal(b[0], 0, [1, 1 / 2, 1 / 2, 1 / 4])
+            + stats.halfnorm.logpdf(sd).sum()
+            + normal(people[0, 0], base - by_group * GROUP, sd[0])
+            + normal(people[0, 1], by_visit - by_both * GROUP, sd[1])
+            + log_likelihood(
+                table,
+                "maxmin",
+                lambda who, visit: {
+                    "aversion": np.tanh(people[0, 0, who] - visit * people[0, 1, who]),
+                    "noise": 0.1,
+                },
+                lambda *_: (0.5, 2),
+            )
+        )
+
+    names = [f"aversion_{part}" for part in ("coefficients", "spreads", "people")]
+    assert_same_density(table, model, names, lambda *values: values, plain_logp)
+
+
+def test_personal_beliefs_that_differ_by_group(table):
+    formulas = ["belief_mean ~ group + (1 | subject)", "belief_concentration ~ group"]
+    model = af.Model("neutral", formula=formulas, fixed={"noise": 0.1})
+
+    def plain_logp(b, sd, people, size):
+        return (
+            normal(b, 0, [1, 1 / 2])
+            + stats.halfnorm.logpdf(sd).sum()
+            + normal(people[:, 0], b[:, [0]] - b[:, [1]] * GROUP, sd[0])
+            + normal(size, [np.log(4), 0], [1, 1 / 2])
+            + log_likelihood(
+                table,
+                "neutral",
+                lambda *_: {"noise": 0.1},
+                lambda who, urn: (
+                    expit(people[urn, 0, who]),
+                    np.exp(size[urn, 0] - size[urn, 1] * GROUP[who]),
+                ),
+            )
+        )
+
+    names = [f"belief_mean_{part}" for part in ("coefficients", "spreads", "people")]
+    names.append("belief_concentration_coefficients")
+    assert_same_density(table, model, names, lambda *values: values, plain_logp)
+
+
+def test_the_published_model_has_exactly_the_published_priors(table):
+    def plain_logp(mu, sigma, phi, a, b, noise):
+        shapes = np.array([a, b]).T[table["urn"].map("AB".index)]
+        shapes[table["bet_on"] == "red"] = shapes[table["bet_on"] == "red", ::-1]
+        own = phi[table["subject"].map("abcde".index)]
+        m = af.matching_probability(table["p_low"], table["p_high"], *shapes.T, own)
+        return (
+            normal(mu, 1, 3)
+            + stats.halfnorm(scale=2).logpdf(sigma)
+            + normal(phi, mu, sigma)
+            + stats.uniform(0.5, 49.5).logpdf([a, b]).sum()
+            + stats.halfnorm(scale=0.05).logpdf(noise)
+            + normal(table["matching_p"], m, noise)
+        )
+
+    names = ["phi_mu", "phi_sigma", "phi", "belief_a", "belief_b", "noise"]
+    assert_same_density(table, "reu-published", names, lambda *values: values, plain_logp)
+
+
+@pytest.mark.parametrize("model", ["reu", "reu-published"])
+def test_the_density_is_finite_wherever_the_sampler_may_step(table, model):
+    built = build_model(*planned(table, model))
+    logp = pytensor.function(built.value_vars, built.logp(), mode="FAST_COMPILE")
+    for far in (-1.5, 1.5):
+        assert np.isfinite(logp(*(own + far for own in built.initial_point(0).values())))
+
+
+def test_nothing_is_stored_by_trial(table):
+    built = build_model(*planned(table, "reu"))
+    assert max(own.eval(mode="FAST_COMPILE").size for own in built.deterministics) == 5
