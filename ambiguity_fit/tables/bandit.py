@@ -60,7 +60,7 @@ def _tidy(rows: Rows) -> Rows:
         'in a layout, for example arm = { from = "YOURS", recode = { 1 = 1, 2 = 0 } }. If it is a '
         "code for a missed step, list it under `missing` there.",
     )
-    _require_steps(rows)
+    rows = _numbered(rows)
     refuse_lookalike(rows, "signal", COLUMNS)
     if rows.filled("gamma").any():
         require(rows, "signal", COLUMNS, "It goes with the column 'gamma'.")
@@ -69,13 +69,16 @@ def _tidy(rows: Rows) -> Rows:
     return rows
 
 
-def _require_steps(rows: Rows) -> None:
+def _numbered(rows: Rows) -> Rows:
     rows.refuse(~rows.filled("round"), "round", f"Each step needs it. {_FILL_IN}")
     rows.refuse(
         ~(rows["step"].between(0, _LARGEST) & (rows["step"] % 1 == 0)),
         "step",
         "Number the decisions of each round 1, 2, 3 and so on.",
     )
+    # Some programs write round 1 as 1.0.
+    names = rows["round"].astype("str").str.replace(r"^([0-9]+)\.0$", r"\1", regex=True)
+    return rows.assign(round=names)
 
 
 def _settings(rows: Rows) -> Rows:
@@ -196,7 +199,7 @@ def _design(rows: Rows) -> Rows:
     owner = ["subject"] if "subject" in rows else []
     if "step" in rows:
         require(rows, "round", COLUMNS, "A design with one row for each round needs no 'step'.")
-        _require_steps(rows)
+        rows = _numbered(rows)
         rounds = rows.frame.groupby([*owner, "round"], sort=False).ngroup()
         _check_constant_settings(rows, rounds)
         varies = (rows.frame[rows.columns].groupby(rounds).nunique() > 1).any()
@@ -218,10 +221,11 @@ def _describe(table: pd.DataFrame) -> list[str]:
     rounds = table.groupby(ROUND, sort=False)
     lengths, firsts = rounds.size(), rounds.head(1)
     conditions = firsts[[name for name in SETTINGS if name in table]].drop_duplicates()
+    span = " to ".join(f"{length:,}" for length in sorted({lengths.min(), lengths.max()}))
     with_expert = firsts["gamma"].notna().sum() if "gamma" in table else 0
     returns = ((rounds["arm"].shift() == 0) & (table["arm"] == 1)).sum()
     return [
-        f"{counted(len(lengths), 'round')} of {lengths.min():,} to {lengths.max():,} steps, in "
+        f"{counted(len(lengths), 'round')} of {span} steps, in "
         f"{counted(len(conditions), 'condition')}; {with_expert:,} with an expert.",
         f"The risky arm was chosen on {table['arm'].mean():.1%} of the steps, with "
         f"{counted(returns, 'return')} to it from the safe arm.",
