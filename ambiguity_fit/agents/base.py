@@ -126,6 +126,10 @@ class Agent(ABC):
         """Say what trials would determine a parameter, given those it trades off with."""
         return ""
 
+    def caution(self, subjects: pd.DataFrame) -> list[str]:
+        """Return what a reader must know about this table of each subject's estimates."""
+        return []
+
 
 def distinct(rows: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the sorted distinct combinations of `columns`, and each row's index among them."""

@@ -17,7 +17,7 @@ from ambiguity_fit.agents.base import (
     Tensors,
 )
 from ambiguity_fit.agents.known_precision import STRENGTH
-from ambiguity_fit.agents.learner import has_unknown_signals
+from ambiguity_fit.agents.learner import decide_lapse, has_unknown_signals
 
 _WEIGHTS = (
     Parameter(
@@ -74,7 +74,7 @@ class Grether(Agent):
             Decision(name, {name: 1.0}, False, reason)
             for name, (lacks, reason) in lacking.items()
             if lacks
-        ]
+        ] + decide_lapse(stimuli)
 
     def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
         if parameter.removesuffix("_sd") not in (weight.name for weight in _WEIGHTS):

@@ -45,11 +45,11 @@ class Learner(Agent):
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         if has_unknown_signals(stimuli):
-            return []
+            return decide_lapse(stimuli)
         # Any valid value will do, as no prediction depends on it.
         idle = {each.name: float(each.domain[0] == 0) for each in self.own_parameters}
         reason = "no trial has signals of unknown strength, so this agent follows Bayes' rule"
-        return [Decision(" and ".join(idle), idle, False, reason)]
+        return [Decision(" and ".join(idle), idle, False, reason), *decide_lapse(stimuli)]
 
     def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
         if parameter.removesuffix("_sd") not in (each.name for each in self.own_parameters):
@@ -60,3 +60,15 @@ class Learner(Agent):
 def has_unknown_signals(stimuli: pd.DataFrame) -> bool:
     """Whether any trial has signals whose strength the subject was not told."""
     return bool(np.any(~stimuli["told"] & (stimuli["n"] > 0)))
+
+
+def decide_lapse(stimuli: pd.DataFrame) -> list[Decision]:
+    """Leave lapses out where people can calculate the answer.
+
+    Somebody who calculates on some trials and guesses on others is then either precise with many
+    lapses or noisy with none. In real data those are two modes that no chain crosses between.
+    """
+    if not stimuli["told"].any():
+        return []
+    reason = "where strengths are told, lapses give people who sometimes calculate two rival fits"
+    return [Decision("lapse", {"lapse": 0.0}, False, reason)]

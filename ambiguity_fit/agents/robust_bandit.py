@@ -21,9 +21,11 @@ from ambiguity_fit.agents.base import (
     Tensors,
 )
 from ambiguity_fit.agents.bayes_bandit import bayesian_advantage
+from ambiguity_fit.errors import listed
 
 # The default prior is centred on the alpha that raises a study's myopic cutoffs by this much.
 _TYPICAL_RISE = 0.2
+_NEGLIGIBLE_PREMIUM = 0.5  # percentage points
 
 
 def _around(alpha: float) -> dict[str, Any]:
@@ -100,6 +102,17 @@ class RobustBandit(Agent):
             return ""
         return (
             "Rounds in which the belief comes near the cutoff, at several values of sigma, tell "
-            "most about alpha. Where people explore at least as much as a Bayesian, it has only a "
-            "lower bound: compare with bayes-bandit."
+            "most about alpha."
         )
+
+    def caution(self, subjects: pd.DataFrame) -> list[str]:
+        premiums = subjects[subjects["parameter"] == "premium"]
+        who = premiums.loc[premiums["lower"] < _NEGLIGIBLE_PREMIUM, "subject"].unique()
+        if not len(who):
+            return []
+        return [
+            f"{len(who)} of {premiums['subject'].nunique()} subjects cannot be told from a "
+            f"Bayesian, whose alpha is infinite: {listed(who)}. The data give only a lower bound "
+            "on their alpha, and the prior sets its median and upper end, so report their premium. "
+            "No alpha describes somebody who explores more than a Bayesian."
+        ]

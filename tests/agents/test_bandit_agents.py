@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 
 import ambiguity_fit as af
+from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.model.likelihood import observations
 from ambiguity_fit.model.plan import make_plan
 from ambiguity_fit.model.priors import mean_and_variance
@@ -120,3 +121,10 @@ def test_the_premium_is_the_rise_of_the_myopic_cutoff():
         for own in ROUNDS[["r", "theta_lo", "theta_hi", "sigma", "delta"]].to_dict("records")
     ]
     assert truth.query("parameter == 'premium'")["value"].iloc[0] == pytest.approx(100 * max(rises))
+
+
+def test_people_who_may_be_bayesians_are_named():
+    subjects = pd.DataFrame({"subject": ["a", "b"], "parameter": "premium", "lower": [0.01, 12]})
+    (message,) = get_agent("robust-bandit").caution(subjects)
+    assert "1 of 2 subjects cannot be told from a Bayesian, whose alpha is infinite: a." in message
+    assert get_agent("robust-bandit").caution(subjects[1:]) == []

@@ -92,16 +92,16 @@ def test_told_strengths_leave_only_bayes_rule(name):
     predicted = Evaluated(name, table).predict(**PARAMS[name])
     np.testing.assert_allclose(predicted[:2], math.log(3 / 7) + np.array([3 * logit(0.7), 0]))
     plan = make_plan(af.Model(name), observations(af.read(table[:2])))
-    assert set(plan.fixed) == set(PARAMS[name])
+    assert set(plan.fixed) == {*PARAMS[name], "lapse"}
     assert "Bayes' rule" in plan.decisions[0]
 
 
 @pytest.mark.parametrize(
     ("table", "fixed"),
     [
-        (mixed(), set()),
+        (mixed(), {"lapse"}),
         (trials([(4, 1)], 0.5), {"prior_weight", "signal_weight"}),
-        (trials([(4, 1)], precision=0.6), {"strength"}),
+        (trials([(4, 1)], precision=0.6), {"strength", "lapse"}),
     ],
 )
 def test_grether_estimates_only_what_the_trials_bear_on(table, fixed):

@@ -4,6 +4,7 @@ import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 import ambiguity_fit as af
 from tests.studies import LAYOUTS
@@ -20,7 +21,9 @@ pytestmark = pytest.mark.slow
         ("reu-exp", "both-colours", 6, ["k"]),
     ],
 )
-def test_a_default_fit_finds_the_truth_and_survives_saving(model, design, subjects, names, tmp_path):
+def test_a_default_fit_finds_the_truth_and_survives_saving(
+    model, design, subjects, names, tmp_path
+):
     study = af.simulate(model, design, subjects, seed=1)
     fit = af.fit(study.trials, model, seed=1, quiet=True)
     assert fit.checks.converged
@@ -48,3 +51,41 @@ def test_reu_takes_minimax_regret_for_neutrality():
     assert fit.checks.converged
     assert phi["sd"] < 0.03
     assert phi["median"] == pytest.approx(1, abs=4 * phi["sd"])
+
+
+def first_subjects(path, name, count):
+    """A whole study takes minutes. The docs give its figures."""
+    table = af.read(path, LAYOUTS / f"{name}.toml").table
+    return af.read(table[table["subject"].isin(table["subject"].unique()[:count])])
+
+
+def test_most_of_gershmans_people_explore_more_than_the_model_can(real_data):
+    name = "gershman-2018-one-armed"
+    trials = first_subjects(real_data / name / "data1.csv", name, 10)
+    fit = af.fit(trials, "robust-bandit", seed=1, quiet=True)
+    assert fit.checks.converged
+    premiums = fit.subjects().query("parameter == 'premium'")
+    assert (premiums["lower"] < 0.5).mean() > 0.5
+    predicted = fit.to_arviz(thin=40)["posterior_predictive"]["answer"].mean("trial")
+    assert predicted.max() < trials.table["arm"].mean()
+
+
+def test_kongs_people_neglect_the_base_rate(real_data):
+    name = "kong-base-rate"
+    trials = first_subjects(real_data / name / "data.txt", name, 20)
+    fit = af.fit(trials, "grether", seed=1, quiet=True)
+    assert fit.checks.converged
+    group = fit.group().set_index("parameter")
+    assert group.loc["prior_weight", "upper"] < 0.8
+
+    # Each person's own least squares, with Bayes' rule worked out afresh.
+    table = trials.table
+    ratio = (table["high_if_1"] / table["high_if_0"]).where(
+        table["k"] == 1, (1 - table["high_if_1"]) / (1 - table["high_if_0"])
+    )
+    terms = np.column_stack([logit(table["prior"]), np.log(ratio)])
+    reports = logit(table["report"].clip(0.01, 0.99)).to_numpy()
+    rows = table.groupby("subject").indices.values()
+    weights = np.mean([np.linalg.lstsq(terms[own], reports[own])[0] for own in rows], axis=0)
+    estimates = group.loc[["prior_weight", "signal_weight"], "median"]
+    np.testing.assert_allclose(estimates, weights, atol=0.05)

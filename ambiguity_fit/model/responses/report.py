@@ -14,15 +14,16 @@ from ambiguity_fit.agents.base import (
     SHARE,
     Arrays,
     Constants,
+    Option,
     Parameter,
     Population,
     Tensors,
 )
 from ambiguity_fit.model.responses.base import Floats, Response
-from ambiguity_fit.model.responses.normal import log_normal_cdf
 
 # Stands in for the infinite log-odds of 0 and 1, which would spoil the gradient.
 _OPEN_END = 1e12
+_FURTHEST = 30.0  # standard deviations; not much further, a cell's chance underflows
 
 
 class Report(Response):
@@ -50,6 +51,13 @@ class Report(Response):
             ends=(0.0,),
         ),
     )
+    options = (
+        # Some people always repeat the prior. As their noise went to 0, the likelihood of their
+        # other parameters would become a box, whose walls the sampler cannot follow.
+        Option(
+            "noise_floor", "an estimated noise well below this counts as this", 0.05, (0.0, 1.0)
+        ),
+    )
 
     def summarise(
         self, answers: Floats, row: NDArray[np.int64], data: Arrays, constants: Constants
@@ -63,7 +71,8 @@ class Report(Response):
         self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
     ) -> TensorVariable:
         count, low, high = (data["reports"][which] for which in range(3))
-        precision = (1 / params["noise"])[data["unit"]]
+        floor = 0 if "noise" in constants else constants["noise_floor"]
+        precision = ((params["noise"] ** 4 + floor**4) ** -0.25)[data["unit"]]
         low, high = (low - prediction) * precision, (high - prediction) * precision
         if constants.get("lapse") == 0:
             return count * _log_normal_mass(low, high)
@@ -87,8 +96,9 @@ class Report(Response):
 
 def _log_normal_mass(low: TensorVariable, high: TensorVariable) -> TensorVariable:
     """Return ln(Phi(high) - Phi(low)), mirrored into the lower tail, where nothing cancels."""
-    near, far = pt.minimum(high, -low), pt.minimum(low, -high)
-    # This far below `near` there is no mass left, and an open end's gradient stays finite.
-    far = pt.maximum(far, pt.minimum(near, 0.0) - 12)
-    upper = log_normal_cdf(near)
-    return upper + pt.log(-pt.expm1(log_normal_cdf(far) - upper))
+    mirrored = low + high > 0
+    near, far = pt.switch(mirrored, -low, high), pt.switch(mirrored, -high, low)
+    # A cell that is further out is moved in, and pays the difference in the Normal's exponent.
+    held = pt.maximum(near, -_FURTHEST)
+    mass = pt.erfc(-held / math.sqrt(2)) - pt.erfc(-(far + held - near) / math.sqrt(2))
+    return pt.log(mass / 2) - (near**2 - held**2) / 2
