@@ -1,7 +1,12 @@
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
+
+import ambiguity_fit as af
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,3 +21,38 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the public studies are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def standard_study():
+    return af.simulate("reu", "both-colours", seed=1)
+
+
+@pytest.fixture(scope="session")
+def standard_fit(standard_study):
+    return af.fit(standard_study.trials, "reu", seed=1, quiet=True)
+
+
+@pytest.fixture(scope="session")
+def clinic():
+    """Two groups, at two visits, choose in a scanner. The data are as untidy as real ones."""
+    rng, n = np.random.default_rng(1), 24
+    ids = ["007", "7", "NA", "1e3", "Zoë", "=1+1", *(f"p{number}" for number in range(n - 6))]
+    people = pd.DataFrame(
+        {"subject": ids, "group": ["control", "patient"] * (n // 2), "own": rng.normal(0, 0.3, n)}
+    ).merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
+    latent = people.pop("own") + 0.8 * (people["group"] == "patient") + rng.normal(0, 0.1, 2 * n)
+    people = people.assign(aversion=np.tanh(latent)).query("subject != 'p0' or visit == 1")
+    study = af.simulate("maxmin", "levy", people, seed=1)
+    table = study.trials.table
+    position = table.groupby(["subject", "visit"]).cumcount()
+    table = table.assign(run=position // 42 + 1, onset=position % 42 * 8.5, duration=3.5)
+    table.loc[table["subject"] == "p1", "choice"] = 0
+    table.loc[[3, 10, 200], "choice"] = np.nan
+    return replace(study, trials=af.read(table))
+
+
+@pytest.fixture(scope="session")
+def clinic_fit(clinic):
+    options = {"seed": 1, "draws": 500, "quiet": True}
+    return af.fit(clinic.trials, "maxmin", formula="aversion ~ group + visit", **options)

@@ -14,7 +14,7 @@ from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_defa
 
 from ambiguity_fit.theory import nodes, power_mean
 
-_DTYPES = ("float64",) * 4 + ("int32", "int32", "float64", "int32", "int32")
+_DTYPES = ("float64",) * 4 + ("int32", "float64", "int32", "float64", "int32", "int32")
 
 
 class PowerMean(Op):
@@ -33,7 +33,7 @@ class PowerMean(Op):
             cell[0] = result
 
     def infer_shape(self, node: Apply, input_shapes: Sequence[Any]) -> list[tuple[Any]]:
-        return [(input_shapes[7][1],)] * 4
+        return [(input_shapes[8][1],)] * 4
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[position < 3] * 4 for position in range(len(_DTYPES))]
@@ -41,7 +41,7 @@ class PowerMean(Op):
     def pullback(
         self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]
     ) -> list[Variable]:
-        phi, a, b, _, _, cells, _, pairs, _ = inputs
+        phi, a, b, _, _, _, cells, _, pairs, _ = inputs
         constant: list[Variable] = [DisconnectedType()() for _ in inputs[3:]]
         if any(not isinstance(unused.type, DisconnectedType) for unused in cotangents[1:]):
             return [grad_not_implemented(self, i, inputs[i]) for i in range(3)] + constant
@@ -62,7 +62,16 @@ def _compile(op: PowerMean, **_: Any) -> tuple[Callable[..., Any], int]:
 
     @numba_njit
     def power_means(
-        phi: Any, a: Any, b: Any, at: Any, pieces: Any, cells: Any, edges: Any, pairs: Any, way: Any
+        phi: Any,
+        a: Any,
+        b: Any,
+        at: Any,
+        pieces: Any,
+        tails: Any,
+        cells: Any,
+        edges: Any,
+        pairs: Any,
+        way: Any,
     ) -> Any:
         return kernel(
             np.ascontiguousarray(phi),
@@ -70,6 +79,7 @@ def _compile(op: PowerMean, **_: Any) -> tuple[Callable[..., Any], int]:
             np.ascontiguousarray(b),
             np.ascontiguousarray(at),
             np.ascontiguousarray(pieces),
+            np.ascontiguousarray(tails),
             np.ascontiguousarray(cells),
             np.ascontiguousarray(edges),
             np.ascontiguousarray(pairs),

@@ -107,6 +107,7 @@ def run_checks(
         *_prior_bound_messages(summaries, plan, observed, probe),
         *_effect_messages(summaries, probe),
         *_subject_messages(summaries, plan),
+        *get_agent(plan.agent).caution(summaries.subjects),
         *_data_messages(trials, plan, one_answer),
     ]
     group = summaries.group

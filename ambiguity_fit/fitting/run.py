@@ -57,7 +57,8 @@ def fit(
         model: An agent, a built-in Model, a Model file or a Model.
         formula: One or more, such as "phi ~ group + age", besides those of the Model.
         seed: Makes the result repeatable. By default one is chosen and recorded.
-        draws: Draws kept from each chain. By default 2,000, or 1,000 for most rating studies.
+        draws: Draws kept from each chain. By default 2,000 for lottery choices, and mostly
+            1,000 otherwise.
         tune: Warm-up steps of each chain. By default 500, or 800 for most rating studies.
         chains: Number of chains.
         cores: Chains run at once. By default, as many as the job has cores.

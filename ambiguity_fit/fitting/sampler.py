@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import SamplingError
 from ambiguity_fit.fitting.draws import sampled_names
 from ambiguity_fit.model.factory import build_model
@@ -54,7 +55,7 @@ def default_settings(plan: Plan, seed: int) -> Settings:
     rated = any(not RESPONSES[name].discrete for name in plan.responses)
     if rated and len(plan.subjects) * plan.latents_per_subject <= _LOW_RANK_LIMIT:
         return Settings(seed, draws=1000, tune=800, adaptation="low_rank")
-    return Settings(seed, draws=2000, tune=500)
+    return Settings(seed, draws=2000 if get_agent(plan.agent).task == "lottery" else 1000, tune=500)
 
 
 def compile_model(plan: Plan, observed: pd.DataFrame) -> Any:

@@ -9,15 +9,12 @@ from scipy.special import log_expit, logit
 
 type Floats = NDArray[np.float64]
 
-# The nodes are accurate while a, b and |a + phi| are at most MAX_SHAPE and, at an end of
-# [0, 1] that the mask reaches, the shape that governs that end is at least MIN_OPEN_SHAPE.
+# The nodes are accurate while a, b and |a + phi| are at most this.
 MAX_SHAPE = 64.0
-MIN_OPEN_SHAPE = 0.5
+NODES_AT_ONCE = 4  # every piece has a multiple of this many
 
 _WIDEST_PANEL = 3.0  # in logits
-_LAST_PEAK = 5.0  # no integrand in range peaks further from 0, in logits
-_TAIL_CUTS = np.array([0.0, 0.4, 2.0, 8.0, 20.0, 44.0])
-_TAIL_NODES = 12
+_TAIL = 5.0  # further from 0 than this, in logits, an open end is summed as a series
 
 
 class Nodes(NamedTuple):
@@ -28,6 +25,7 @@ class Nodes(NamedTuple):
 
     nodes: Floats  # ln p, ln(1 - p) and ln weight, by node
     pieces: NDArray[np.int32]  # each piece's first node, and then the number of nodes
+    tails: Floats  # ln p where the series from 0 ends, and ln(1 - p) for that from 1; 0 for none
     cells: NDArray[np.int32]  # belief, first piece and one past the last piece, by cell
     edges: Floats  # low and high, by cell
     pairs: NDArray[np.int32]  # unit and cell, by pair
@@ -53,10 +51,12 @@ def lay_nodes(
     else:
         spans, first = np.unique(edges, axis=1, return_inverse=True)
         last = first + 1
-    rules = [_piece_nodes(*span) for span in spans.T]
+    ends = _ends(*spans)
+    rules = [_piece_nodes(*own) for own in ends.T]
     return Nodes(
         nodes=np.concatenate([np.empty((3, 0)), *rules], axis=1),
         pieces=np.cumsum([0, *(rule.shape[1] for rule in rules)], dtype=np.int32),
+        tails=np.where([spans[0] == 0, spans[1] == 1], log_expit(ends * [[1], [-1]]), 0.0),
         cells=np.stack([distinct[2], first, last]).astype(np.int32),
         edges=np.ascontiguousarray(edges, dtype=float),
         pairs=np.stack([unit, cell]).astype(np.int32),
@@ -67,7 +67,7 @@ def lay_nodes(
 def _sharing_is_cheaper(edges: Floats, cell: NDArray, n_beliefs: int, n_units: int) -> bool:
     """Compare rough counts of operations, in units of one exponential."""
     cuts = np.unique(edges[:, edges[0] < edges[1]])
-    finite_cuts, finite_edges = (np.clip(logit(p), -10, 10) for p in (cuts, edges))
+    finite_cuts, finite_edges = (np.clip(logit(p), -_TAIL, _TAIL) for p in (cuts, edges))
     shared_nodes = _node_count(np.diff(finite_cuts)).sum()
     piece_sums = np.diff(np.searchsorted(cuts, edges), axis=0).sum()
     shared_cost = (n_units + 8) * (shared_nodes * (1 + n_beliefs / 3) + piece_sums / 3)
@@ -77,19 +77,21 @@ def _sharing_is_cheaper(edges: Floats, cell: NDArray, n_beliefs: int, n_units: i
 
 def _node_count(width: Floats) -> NDArray[np.int64]:
     """Enough Gauss nodes for an integrand as steep as exp(MAX_SHAPE * t), to about 1e-9."""
-    return np.ceil(2 + np.sqrt(5.5 * MAX_SHAPE * width)).astype(np.int64)
+    needed = 2 + np.sqrt(5.5 * MAX_SHAPE * width)
+    return NODES_AT_ONCE * np.ceil(needed / NODES_AT_ONCE).astype(np.int64)
 
 
-def _piece_nodes(low: float, high: float) -> Floats:
-    if low == high:
+def _ends(low: Floats, high: Floats) -> Floats:
+    """Return the logits between which pieces have nodes."""
+    start = np.where(low > 0, logit(low), np.minimum(logit(high), -_TAIL))
+    return np.stack([start, np.where(high < 1, logit(high), np.maximum(logit(low), _TAIL))])
+
+
+def _piece_nodes(start: float, stop: float) -> Floats:
+    if start == stop:
         return np.empty((3, 0))
-    start = logit(low) if low > 0 else min(logit(high), -_LAST_PEAK)
-    stop = logit(high) if high < 1 else max(logit(low), _LAST_PEAK)
     cuts = np.linspace(start, stop, int(np.ceil((stop - start) / _WIDEST_PANEL)) + 1)
-    panels = _panels(cuts, int(_node_count(np.diff(cuts)).max(initial=1)))
-    below = _panels(start - _TAIL_CUTS[::-1], _TAIL_NODES) if low == 0 else np.empty((2, 0))
-    above = _panels(stop + _TAIL_CUTS, _TAIL_NODES) if high == 1 else np.empty((2, 0))
-    t, weight = np.concatenate([below, panels, above], axis=1)
+    t, weight = _panels(cuts, int(_node_count(np.diff(cuts)).max()))
     return np.stack([log_expit(t), log_expit(-t), np.log(weight)])
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from numba import njit, types
 from numpy.typing import NDArray
 
-from ambiguity_fit.theory.nodes import MAX_SHAPE, MIN_OPEN_SHAPE
+from ambiguity_fit.theory.nodes import MAX_SHAPE, NODES_AT_ONCE
 
 type Floats = NDArray[np.float64]
 type Indices = NDArray[np.int32]
@@ -34,6 +34,8 @@ _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(16)
 _PANEL_DROP = 16.0  # the most that the log integrand may fall within one panel
 _NEGLIGIBLE_DROP = 40.0
 _EXTREME = 1e12  # beyond this, rounding swamps the log integrand
+_TAIL_TERMS = tuple(float(k) for k in range(1, 12))
+_LEAST_SHAPE = 1e-6
 _LN_2 = math.log(2)
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
@@ -167,9 +169,40 @@ def _log(x: float) -> float:
     return total * ratio + np.int32(twos) * _LN_2
 
 
+@njit(inline="always", **_FLAGS)
+def _tail(c: float, b: float, ln_end: float) -> tuple[float, float, float]:
+    """Return the integrals of 1, ln p and ln q from 0 to a small p, by the binomial series of q."""
+    end, share = _exp(ln_end), 1 / c
+    term, by_b = 1.0, 0.0
+    mass, by_c, sum_q = share, share * share, 0.0
+    for k in _TAIL_TERMS:
+        by_b = (by_b * (k - b) - term) * (end / k)
+        term *= (k - b) * (end / k)
+        share = 1 / (c + k)
+        mass += term * share
+        by_c += term * share * share
+        sum_q += by_b * share
+    scale = _exp(c * ln_end)
+    return scale * mass, scale * (ln_end * mass - by_c), scale * sum_q
+
+
+@_inner
+def _add_tail(sums: Floats, c: Floats, b: Floats, ln_end: float, mirrored: bool) -> None:
+    """Add an open end's integrals, for every unit, to one belief's sums over a piece."""
+    width = len(c)
+    mass, times_p, times_q = sums[:width], sums[width : 2 * width], sums[2 * width :]
+    if mirrored:
+        c, b, times_p, times_q = b, c, times_q, times_p
+    for unit in range(width):
+        found = _tail(c[unit], b[unit], ln_end)
+        mass[unit] += found[0]
+        times_p[unit] += found[1]
+        times_q[unit] += found[2]
+
+
 @_inner
 def _shared_sums(
-    phi: Floats, a: Floats, b: Floats, nodes: Floats, pieces: Indices, cells: Indices
+    phi: Floats, a: Floats, b: Floats, nodes: Floats, pieces: Indices, tails: Floats, cells: Indices
 ) -> Floats:
     """Return the integrals of 1, ln p and ln q, as (cell, integral, unit), flat in the last two.
 
@@ -183,18 +216,27 @@ def _shared_sums(
             density[belief, n] = _exp(
                 a[belief] * nodes[0, n] + b[belief] * nodes[1, n] + nodes[2, n]
             )
-    powers = np.empty(3 * width)
-    plain, times_p, times_q = powers[:width], powers[width : 2 * width], powers[2 * width :]
+    powers, tilted, plain = np.empty((NODES_AT_ONCE, 3, width)), np.empty(width), np.empty(width)
+    flat = powers.reshape(NODES_AT_ONCE, 3 * width)
     for piece in range(n_pieces):
-        for n in range(pieces[piece], pieces[piece + 1]):
-            ln_p, ln_q = nodes[0, n], nodes[1, n]
-            for unit in range(width):
-                power = _exp(phi[unit] * ln_p)
-                plain[unit], times_p[unit], times_q[unit] = power, power * ln_p, power * ln_q
+        for n in range(pieces[piece], pieces[piece + 1], NODES_AT_ONCE):
+            for j in range(NODES_AT_ONCE):
+                ln_p, ln_q = nodes[0, n + j], nodes[1, n + j]
+                for unit in range(width):
+                    powers[j, 0, unit] = power = _exp(phi[unit] * ln_p)
+                    powers[j, 1, unit], powers[j, 2, unit] = power * ln_p, power * ln_q
             for belief in range(len(a)):
-                weight = density[belief, n]
+                w0, w1 = density[belief, n], density[belief, n + 1]
+                w2, w3 = density[belief, n + 2], density[belief, n + 3]
                 for k in range(3 * width):
-                    by_piece[belief, piece, k] += weight * powers[k]
+                    by_piece[belief, piece, k] += (
+                        w0 * flat[0, k] + w1 * flat[1, k] + w2 * flat[2, k] + w3 * flat[3, k]
+                    )
+        for side in range(2):
+            for belief in range(len(a) if tails[side, piece] < 0 else 0):
+                for unit in range(width):
+                    tilted[unit], plain[unit] = a[belief] + phi[unit], b[belief]
+                _add_tail(by_piece[belief, piece], tilted, plain, tails[side, piece], side == 1)
     by_cell = np.zeros((cells.shape[1], 3 * width))
     for cell in range(cells.shape[1]):
         belief = cells[0, cell]
@@ -206,25 +248,31 @@ def _shared_sums(
 
 @_inner
 def _own_sums(
-    c: float, b: float, ln_p: Floats, ln_q: Floats, ln_weight: Floats
+    c: float, b: float, nodes: Floats, pieces: Indices, tails: Floats, piece: int
 ) -> tuple[float, float, float]:
+    first, last = pieces[piece], pieces[piece + 1]
+    ln_p, ln_q, ln_weight = nodes[0, first:last], nodes[1, first:last], nodes[2, first:last]
     mass = sum_p = sum_q = 0.0
     for n in range(len(ln_p)):
         weight = _exp(c * ln_p[n] + b * ln_q[n] + ln_weight[n])
         mass += weight
         sum_p += weight * ln_p[n]
         sum_q += weight * ln_q[n]
+    if tails[0, piece] < 0:
+        below = _tail(c, b, tails[0, piece])
+        mass, sum_p, sum_q = mass + below[0], sum_p + below[1], sum_q + below[2]
+    if tails[1, piece] < 0:
+        above = _tail(b, c, tails[1, piece])
+        mass, sum_p, sum_q = mass + above[0], sum_p + above[2], sum_q + above[1]
     return mass, sum_p, sum_q
 
 
 @_inner
-def _nodes_suffice(low: float, high: float, ln_p_min: float, a: float, b: float) -> tuple:
+def _nodes_suffice(low: float, ln_p_min: float, a: float, b: float) -> tuple[float, float]:
     """Return the range of phi in which the fixed nodes are accurate; empty if there is none."""
-    least = MIN_OPEN_SHAPE if low == 0 else -MAX_SHAPE
-    if not (
-        max(least, 0.0) <= a <= MAX_SHAPE and (MIN_OPEN_SHAPE if high == 1 else 0) <= b <= MAX_SHAPE
-    ):
+    if not (_LEAST_SHAPE <= a <= MAX_SHAPE and _LEAST_SHAPE <= b <= MAX_SHAPE):
         return np.inf, -np.inf
+    least = _LEAST_SHAPE if low == 0 else -MAX_SHAPE
     return max(least - a, 500 / ln_p_min), MAX_SHAPE - a  # p^phi must not overflow
 
 
@@ -234,6 +282,7 @@ def _power_means(
     b: Floats,
     nodes: Floats,
     pieces: Indices,
+    tails: Floats,
     cells: Indices,
     edges: Floats,
     pairs: Indices,
@@ -245,7 +294,7 @@ def _power_means(
     padded = np.zeros(width)
     for unit in range(n_units):
         padded[unit] = phi[unit]
-    table = _shared_sums(padded, a, b, nodes, pieces, cells) if shared else np.empty((0, 0))
+    table = _shared_sums(padded, a, b, nodes, pieces, tails, cells) if shared else np.empty((0, 0))
 
     by_cell = np.empty((n_cells, 5))
     for cell in range(n_cells):
@@ -253,13 +302,10 @@ def _power_means(
         if shared:
             sums = table[cell, width - 1], table[cell, 2 * width - 1], table[cell, 3 * width - 1]
         else:
-            own = nodes[0, first:last], nodes[1, first:last], nodes[2, first:last]
-            sums = _own_sums(a[belief], b[belief], *own)
+            sums = _own_sums(a[belief], b[belief], nodes, pieces, tails, cells[1, cell])
         least, most = np.inf, -np.inf
         if last > first and sums[0] > 1e-70:
-            least, most = _nodes_suffice(
-                edges[0, cell], edges[1, cell], nodes[0, first], a[belief], b[belief]
-            )
+            least, most = _nodes_suffice(edges[0, cell], nodes[0, first], a[belief], b[belief])
         by_cell[cell, 0] = 1 / sums[0]
         by_cell[cell, 1], by_cell[cell, 2] = sums[1] / sums[0], sums[2] / sums[0]
         by_cell[cell, 3], by_cell[cell, 4] = least, most
@@ -272,9 +318,8 @@ def _power_means(
         if shared:
             sums = table[cell, unit], table[cell, width + unit], table[cell, 2 * width + unit]
         else:
-            belief, first, last = cells[0, cell], pieces[cells[1, cell]], pieces[cells[2, cell]]
-            own = nodes[0, first:last], nodes[1, first:last], nodes[2, first:last]
-            sums = _own_sums(a[belief] + phi[unit], b[belief], *own)
+            belief, piece = cells[0, cell], cells[1, cell]
+            sums = _own_sums(a[belief] + phi[unit], b[belief], nodes, pieces, tails, piece)
         in_range = by_cell[cell, 3] <= phi[unit] <= by_cell[cell, 4]
         if not (in_range and abs(phi[unit]) > 1e-4 and sums[0] > 1e-70):
             hard[n_hard] = pair
@@ -317,7 +362,8 @@ def power_means_kernel() -> Callable[..., tuple[Floats, Floats, Floats, Floats]]
     real, index = types.float64, types.int32
     signature = (
         *[array(real, 1)] * 3,
-        *(array(real, 2), array(index, 1), array(index, 2), array(real, 2), array(index, 2)),
+        *(array(real, 2), array(index, 1), array(real, 2)),
+        *(array(index, 2), array(real, 2), array(index, 2)),
         types.boolean,
     )
     return njit(signature, cache=True, **_FLAGS)(_power_means)

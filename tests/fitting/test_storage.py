@@ -1,0 +1,76 @@
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import h5netcdf
+import pandas as pd
+import pytest
+import xarray as xr
+
+import ambiguity_fit as af
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture(scope="module")
+def saved(clinic_fit, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "fit.nc"
+    clinic_fit.save(path)
+    return path
+
+
+@pytest.mark.parametrize("which", ["standard_fit", "clinic_fit"])
+def test_a_loaded_fit_does_what_a_fresh_one_does(which, request, tmp_path):
+    fresh = request.getfixturevalue(which)
+    fresh.save(tmp_path / "fit.nc")
+    af.load(tmp_path / "fit.nc").save(tmp_path / "fit.nc")
+    loaded = af.load(tmp_path)
+    for table in (af.Fit.group, af.Fit.subjects, af.Fit.effects):
+        pd.testing.assert_frame_equal(table(loaded), table(fresh))
+    pd.testing.assert_frame_equal(loaded.trials.table, fresh.trials.table)
+    xr.testing.assert_equal(loaded.trace, fresh.trace)
+    for name in ("model", "plan", "settings", "checks", "versions", "seed"):
+        assert getattr(loaded, name) == getattr(fresh, name)
+    assert loaded.describe() == fresh.describe()
+    assert loaded.trials.record == fresh.trials.record
+
+
+@pytest.mark.parametrize("name", ["format-1-beliefs", "format-1-groups"])
+def test_fits_stored_by_every_release_open_whole(name):
+    """These files must never be made again: they stand for the fits that users have kept."""
+    fit = af.load(STORED / f"{name}.nc")
+    expected = json.loads((STORED / f"{name}.json").read_text("utf-8"))
+    assert asdict(fit.checks) == expected["checks"]
+    for table in ("group", "subjects", "effects"):
+        assert getattr(fit, table)()["median"].tolist() == pytest.approx(expected[table])
+    total = fit.to_arviz()["log_likelihood"]["answer"].sum().item()
+    assert total == pytest.approx(expected["log_likelihood"])
+
+
+def edited(saved, tmp_path, **attributes):
+    path = shutil.copy(saved, tmp_path)
+    with h5netcdf.File(path, "r+") as file:
+        file.attrs.update(attributes)
+    return path
+
+
+def test_a_later_format_asks_for_an_upgrade(saved, tmp_path):
+    with pytest.raises(af.InputError, match="Upgrade"):
+        af.load(edited(saved, tmp_path, format_version=99))
+
+
+def test_a_formula_in_a_saved_fit_cannot_run_code(saved, tmp_path):
+    formula = f"aversion ~ open({str(tmp_path / 'ran')!r}, 'w')"
+    path = edited(saved, tmp_path, model=json.dumps({"agent": "maxmin", "formula": formula}))
+    with pytest.raises(af.InputError, match="runs no code"):
+        af.load(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_other_files_are_refused(saved, tmp_path):
+    (tmp_path / "cut.nc").write_bytes(saved.read_bytes()[:5000])
+    xr.Dataset({"x": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
+    for name, message in {"cut": "damaged", "other": "not a fit", "absent": "no file"}.items():
+        with pytest.raises(af.InputError, match=message):
+            af.load(tmp_path / f"{name}.nc")
