@@ -6,7 +6,6 @@ Times are CPU seconds. Those of sampling include warm-up, and leave out compilat
 """
 
 import argparse
-import ctypes
 import sys
 import time
 from collections.abc import Callable
@@ -21,6 +20,8 @@ from grid_model import direct_grid_model
 from threadpoolctl import threadpool_limits
 
 import ambiguity_fit as af
+from ambiguity_fit.agents.base import Arrays
+from ambiguity_fit.fitting.compiler import POINT, Compiled, compile_graph
 from ambiguity_fit.fitting.sampler import compile_model, default_settings, sample
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import make_plan
@@ -28,32 +29,26 @@ from ambiguity_fit.model.plan import make_plan
 COMPARED = ["phi_mu", "phi_sigma", "belief_a", "belief_b", "noise", "phi"]
 
 
-def seconds_per_gradient(compiled: Any, points: np.ndarray) -> float:
-    """Call the very function that nutpie calls, at each point."""
-    logp_and_gradient = compiled.compiled_logp_func.ctypes
-    pointer = ctypes.POINTER(ctypes.c_double)
-    gradient, logp = np.empty(compiled.n_dim), np.empty(1)
-    rest = gradient.ctypes.data_as(pointer), logp.ctypes.data_as(pointer)
-    data = compiled.user_data.ctypes.data
-    addresses = [point.ctypes.data_as(pointer) for point in points]
+def seconds_per_gradient(compiled: Compiled, points: np.ndarray) -> float:
     start = time.process_time()
-    failures = sum(logp_and_gradient(compiled.n_dim, x, *rest, data) != 0 for x in addresses)
-    if failures:
-        raise RuntimeError(f"The gradient failed at {failures} points.")
+    values, _ = compiled.evaluate(points)
+    if not np.isfinite(values).all():
+        raise RuntimeError("The log density is not finite at some points.")
     return (time.process_time() - start) / len(points)
 
 
-def sampled(name: str, run: Callable[[], xr.DataTree]) -> tuple[pd.DataFrame, float]:
+def sampled(name: str, run: Callable[[], tuple[Arrays, xr.Dataset]]) -> tuple[pd.DataFrame, float]:
     """Run a sampler, and return its summary and its least bulk ESS per second."""
     start = time.process_time()
-    trace = run()
+    draws, statistics = run()
     seconds = time.process_time() - start
-    table = az.summary(trace, var_names=COMPARED, round_to="none").reset_index(drop=True)
+    trace = az.from_dict({"posterior": {own: draws[own] for own in COMPARED}})
+    table = az.summary(trace, round_to="none").reset_index(drop=True)
     ess = table["ess_bulk"].min()
     print(
         f"{name}: {seconds:,.0f} s, least bulk ESS {ess:,.0f} ({ess / seconds:.3g} per s), "
         f"R-hat up to {table['r_hat'].max():.3f}, "
-        f"{int(trace['sample_stats']['diverging'].sum())} divergences",
+        f"{int(statistics['diverging'].sum())} divergences",
         flush=True,
     )
     return table, ess / seconds
@@ -74,18 +69,13 @@ def main() -> None:
     observed = observations(trials)
     plan = make_plan(af.Model.load("reu-published"), observed.drop(columns="answer"))
     ours = compile_model(plan, observed)
-    grid = nutpie.compile_pymc_model(direct_grid_model(trials.table))
+    grid = compile_graph(direct_grid_model(trials.table), COMPARED)
 
     settings = default_settings(plan, given.seed)
     plain = {"seed": given.seed, "progress_bar": False}
     # Our gradient's cost depends on the parameters, so it is timed at posterior draws.
-    visited = nutpie.sample(
-        ours, chains=1, adaptation="low_rank", store_unconstrained=True, **plain
-    )
-    points = (
-        np.ascontiguousarray(visited["sample_stats"]["unconstrained_draw"][0]),
-        np.array([grid.initial_point_func(seed) for seed in range(20)]),
-    )
+    visited = nutpie.sample(ours.for_nutpie(), chains=1, adaptation="low_rank", **plain)
+    points = visited["posterior"][POINT][0].to_numpy(), np.tile(grid.start + 0.1, (20, 1))
     costs = np.array([list(map(seconds_per_gradient, (ours, grid), points)) for _ in range(9)])
     least, median, most = np.quantile(costs[:, 1] / costs[:, 0], [0, 0.5, 1])
     print("Gradient: ours {:,.0f} us, grid {:,.0f} us".format(*1e6 * np.median(costs, axis=0)))
@@ -95,11 +85,15 @@ def main() -> None:
 
     published = {"tune": given.grid_draws, "draws": given.grid_draws, "target_accept": 0.95}
     logged = {"progress_callback": log_progress, "progress_rate": 60_000}
+
+    def sample_grid() -> tuple[Arrays, xr.Dataset]:
+        trace = nutpie.sample(
+            grid.for_nutpie(), chains=given.grid_chains, **published, **logged, **plain
+        )
+        return grid.stored(trace["posterior"][POINT].to_numpy()), trace["sample_stats"].to_dataset()
+
     our_table, our_speed = sampled("ours", lambda: sample(ours, settings, None, lambda *_: None))
-    grid_table, grid_speed = sampled(
-        "grid",
-        lambda: nutpie.sample(grid, chains=given.grid_chains, **published, **logged, **plain),
-    )
+    grid_table, grid_speed = sampled("grid", sample_grid)
     print(f"Least bulk ESS per second: {our_speed / grid_speed:,.0f} times")
     apart = (our_table["mean"] - grid_table["mean"]).abs() / our_table["sd"]
     error = np.hypot(our_table["mcse_mean"], grid_table["mcse_mean"]) / our_table["sd"]

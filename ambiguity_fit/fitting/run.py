@@ -9,10 +9,12 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.checks import Convergence, run_checks
+from ambiguity_fit.fitting.compiler import Compiled
 from ambiguity_fit.fitting.draws import labelled_draws, sampled_names
 from ambiguity_fit.fitting.progress import remark, sampling_progress
 from ambiguity_fit.fitting.result import Fit
@@ -87,10 +89,9 @@ def fit(
     compiled = compile_model(plan, observed)
     retries: list[str] = []
     while True:
-        trace = _sample(compiled, settings, cores, quiet)
-        sampled = {name: trace["posterior"][name].to_numpy() for name in sampled_names(plan)}
+        sampled, statistics = _sample(compiled, settings, cores, quiet)
         summaries = summarise(plan, sampled, observed)
-        convergence = Convergence.of(summaries, int(trace["sample_stats"]["diverging"].sum()))
+        convergence = Convergence.of(summaries, int(statistics["diverging"].sum()))
         if given or chains == 1 or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
             break
         retries.append(
@@ -101,7 +102,7 @@ def fit(
         settings = settings.safer(diverged=convergence.divergences > 0)
 
     posterior = labelled_draws(plan, sampled, get_agent(plan.agent).probe(observed))
-    trace["posterior"] = xr.DataTree(posterior)
+    trace = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
     checks = run_checks(trials, observed, plan, summaries, convergence, settings, retries)
     remark(f"Checks:\n{checks}", quiet)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
@@ -141,7 +142,9 @@ def _refuse_oversized(plan: Plan, settings: Settings) -> None:
         )
 
 
-def _sample(compiled: Any, settings: Settings, cores: int | None, quiet: bool) -> xr.DataTree:
+def _sample(
+    compiled: Compiled, settings: Settings, cores: int | None, quiet: bool
+) -> tuple[Arrays, xr.Dataset]:
     remark(
         f"Sampling {settings.chains} x {settings.draws:,} draws after {settings.tune:,} of warm-up "
         f"(seed {settings.seed}, target acceptance {settings.target_accept:g})...",

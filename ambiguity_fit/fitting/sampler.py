@@ -1,6 +1,9 @@
 """The one caller of nutpie."""
 
-from collections.abc import Callable
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,8 +14,10 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import SamplingError
+from ambiguity_fit.fitting.compiler import POINT, Compiled, compile_graph
 from ambiguity_fit.fitting.draws import sampled_names
 from ambiguity_fit.model.factory import build_model
 from ambiguity_fit.model.plan import Plan
@@ -22,7 +27,9 @@ _STATISTICS = ["diverging", "depth", "maxdepth_reached", "n_steps", "step_size",
 _LOW_RANK_LIMIT = 400  # parameters; its cost per step grows faster than the gradient's
 _MODELS_KEPT = 8
 
-_compiled: dict[str, Any] = {}  # the least recently used comes first
+# This process's CPU seconds of compiling and of sampling, and its number of compilations.
+SPENT: defaultdict[str, float] = defaultdict(float)
+_compiled: dict[str, Compiled] = {}  # the least recently used comes first
 
 
 @dataclass(frozen=True)
@@ -58,25 +65,33 @@ def default_settings(plan: Plan, seed: int) -> Settings:
     return Settings(seed, draws=2000 if get_agent(plan.agent).task == "lottery" else 1000, tune=500)
 
 
-def compile_model(plan: Plan, observed: pd.DataFrame) -> Any:
+def compile_model(plan: Plan, observed: pd.DataFrame) -> Compiled:
     """Compile a Plan's model, or give new data to one of the same form that was compiled before."""
     model = build_model(plan, observed)
-    arrays = {variable.name: variable.get_value() for variable in model.data_vars}
-    key = repr((plan.form(), [(name, x.dtype, x.ndim) for name, x in arrays.items()]))
-    compiled = _compiled.pop(key, None) or nutpie.compile_pymc_model(
-        model, var_names=sampled_names(plan)
-    )
-    _compiled[key] = compiled
+    key = repr((plan.form(), [(own.name, own.type) for own in model.data_vars]))
+    if key not in _compiled:
+        with _timed("compiling"):
+            _compiled[key] = compile_graph(model, sampled_names(plan))
+        SPENT["compilations"] += 1
+    _compiled[key] = _compiled.pop(key)
     if len(_compiled) > _MODELS_KEPT:
         del _compiled[next(iter(_compiled))]
-    used = [variable.name for variable in compiled.shared_var_keys]
-    return compiled.with_data(**{name: arrays[name] for name in used})
+    return _compiled[key].with_data(model)
+
+
+@contextmanager
+def _timed(activity: str) -> Iterator[None]:
+    start = time.process_time()
+    yield
+    SPENT[activity] += time.process_time() - start
 
 
 def sample(
-    compiled: Any, settings: Settings, cores: int | None, report: Callable[[int, int], None]
-) -> xr.DataTree:
-    """Run every chain to its end, calling `report` with the draws done and the divergences.
+    compiled: Compiled, settings: Settings, cores: int | None, report: Callable[[int, int], None]
+) -> tuple[Arrays, xr.Dataset]:
+    """Run every chain to its end, and return the draws and the sampler's statistics.
+
+    `report` is called now and then with the number of draws done, and of divergences.
 
     Raises:
         KeyboardInterrupt: On Ctrl-C, which nutpie alone would answer with a partial trace.
@@ -86,9 +101,9 @@ def sample(
     def remember(progress: list[Any]) -> None:
         chains[:] = progress
 
-    with threadpool_limits(1):  # the chains already fill the cores
+    with threadpool_limits(1), _timed("sampling"):  # the chains already fill the cores
         running = nutpie.sample(
-            compiled,
+            compiled.for_nutpie(),
             draws=settings.draws,
             tune=settings.tune,
             chains=settings.chains,
@@ -113,7 +128,7 @@ def sample(
     if logp.shape != (settings.chains, settings.draws) or not np.isfinite(logp).all():
         raise SamplingError("The sampler stopped before its chains were complete.")
     statistics = trace["sample_stats"].to_dataset()[_STATISTICS].drop_attrs()
-    return xr.DataTree.from_dict({"posterior": trace["posterior"], "sample_stats": statistics})
+    return compiled.stored(trace["posterior"][POINT].to_numpy()), statistics
 
 
 def _wait(running: Any, tick: Callable[[], None]) -> xr.DataTree:

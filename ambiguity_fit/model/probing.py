@@ -15,7 +15,8 @@ def restate(plan: Plan, probe: Probe, values: NDArray[np.float64]) -> NDArray[np
     """Return the probe's quantity for each value, treating each as a unit with one trial."""
     size = min(values.size, _CHUNK)
     likelihood = Likelihood(get_agent(plan.agent), plan.constants)
-    blocks = likelihood.blocks(probe.stimulus.iloc[[0] * size].assign(unit=np.arange(size)))
+    stimulus = probe.stimulus.drop(columns="answer", errors="ignore")
+    blocks = likelihood.blocks(stimulus.iloc[[0] * size].assign(unit=np.arange(size)))
     others = {name: np.full(size, value) for name, value in probe.others.items()}
     chunks = np.resize(values, (-(-values.size // size), size))
     predictions = [likelihood.predict(blocks, others | {probe.parameter: own}) for own in chunks]

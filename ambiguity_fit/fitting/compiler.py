@@ -1,0 +1,168 @@
+"""Compiles a PyMC model into the function that nutpie calls.
+
+nutpie's own `compile_pymc_model` builds wrappers that numba cannot cache, which for these models
+takes 20 to 40 seconds in every process. Here the whole function is cached on disk, and the
+stored variables are worked out afterwards with NumPy. The price is that this file leans on
+internals of nutpie and PyTensor, which is why pyproject.toml caps their versions.
+"""
+
+import ctypes
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numba
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
+from pytensor.graph import clone_replace, rewrite_graph, vectorize_graph
+from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache
+
+from ambiguity_fit.agents.base import Arrays
+
+POINT = "point"
+_VALUES_AT_ONCE = 2_000_000
+_DOUBLES = numba.types.CPointer(numba.float64)
+_SIZE, _ANY = numba.uint64, numba.types.voidptr
+
+# nutpie's codes: 0 for success, and 3 for a point at which the trajectory has diverged.
+_SOURCE = """
+def logp(size, point, gradient, value, data):
+    slots = carray(data, {n_slots}, np.int64)
+    try:
+        found, slopes = graph(carray(point, size), {arrays})
+    except Exception:
+        return 3
+    value[0] = total = found[()]
+    for i in range(len(slopes)):
+        gradient[i] = slopes[i]
+        total += slopes[i]
+    return 0 if np.isfinite(total) else 3
+"""
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A model's log density with its gradient, and the data that it is evaluated on."""
+
+    logp: Any
+    start: np.ndarray
+    names: Sequence[str]
+    expand: Any
+    arrays: Arrays
+
+    def with_data(self, model: pm.Model) -> "Compiled":
+        """Return the same function with the data of another model of the same form."""
+        return replace(self, arrays=model_data(model))
+
+    def for_nutpie(self) -> CompiledPyMCModel:
+        """Return what `nutpie.sample` takes. Its trace has one variable, the unconstrained point."""
+        size = len(self.start)
+        slots = [n for own in self.arrays.values() for n in (own.ctypes.data, *own.shape)]
+        return CompiledPyMCModel(
+            compiled_logp_func=self.logp,
+            compiled_expand_func=_keep_point,
+            initial_point_func=lambda seed: (
+                self.start + np.random.default_rng(seed).uniform(-1, 1, size)
+            ),
+            user_data=np.array(slots, dtype=np.int64),
+            shared_data=self.arrays,  # keeps the addresses in `slots` alive
+            shared_var_keys={},
+            n_expanded=size,
+            shape_info=([POINT], [slice(0, size)], [(size,)]),
+            logp_func=None,
+            expand_func=None,
+            dims={},
+            _n_dim=size,
+            _shapes={POINT: (size,)},
+            _coords={},
+        )
+
+    def evaluate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log density and gradient at each row, as the sampler would get them."""
+        held, points = self.for_nutpie(), np.ascontiguousarray(points, dtype=float)
+        values, gradients = np.full((len(points), 1), np.nan), np.full_like(points, np.nan)
+        call = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5)(self.logp.address)
+        addresses = [
+            x.ctypes.data + x.strides[0] * np.arange(len(x)) for x in (points, gradients, values)
+        ]
+        data = held.user_data.ctypes.data
+        for row in np.transpose(addresses).tolist():
+            call(held.n_dim, *row, data)
+        return values[:, 0], gradients
+
+    def stored(self, points: np.ndarray) -> Arrays:
+        """Return the named variables for points of shape (chain, draw, coordinate)."""
+        flat = points.reshape(-1, points.shape[-1])
+        pieces = np.array_split(flat, -(-flat.size // _VALUES_AT_ONCE))
+        with np.errstate(over="ignore"):
+            found = [self.expand(piece, *self.arrays.values()) for piece in pieces]
+        return {
+            name: np.concatenate(own).reshape(*points.shape[:2], *own[0].shape[1:])
+            for name, own in zip(self.names, zip(*found, strict=True), strict=True)
+        }
+
+
+def model_data(model: pm.Model) -> Arrays:
+    return {
+        variable.name: np.array(variable.get_value(), order="C") for variable in model.data_vars
+    }
+
+
+def compile_graph(model: pm.Model, stored: Sequence[str]) -> Compiled:
+    """Compile a model whose data are all pm.Data, to keep the variables named in `stored`."""
+    initial = model.initial_point(0)
+    start = [initial[value.name] for value in model.value_vars]
+    ends = np.cumsum([own.size for own in start]).tolist()
+    point = pt.tensor(POINT, shape=(ends[-1],))
+    data = {variable: variable.type(variable.name) for variable in model.data_vars}
+    inputs = data | {
+        value: point[end - own.size : end].reshape(own.shape)
+        for value, own, end in zip(model.value_vars, start, ends, strict=True)
+    }
+
+    rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
+    logp = rewrite_graph(model.logp(), include=rewrites)
+    gradient = pt.concatenate([own.ravel() for own in pt.grad(logp, model.value_vars)])
+    unused = {"on_unused_input": "ignore"}
+    with model:
+        outputs = clone_replace([logp, gradient], inputs)
+        function = pm.compile([point, *data.values()], outputs, mode="NUMBA", **unused)
+
+    kept = clone_replace(model.replace_rvs_by_values([model[name] for name in stored]), inputs)
+    points = pt.tensor(shape=(None, ends[-1]))
+    by_draw = [
+        pt.broadcast_to(many, (points.shape[0], *one.shape)) if many.ndim == one.ndim else many
+        for one, many in zip(kept, vectorize_graph(kept, {point: points}), strict=True)
+    ]
+    expand = pytensor.function([points, *data.values()], by_draw, mode="FAST_COMPILE", **unused)
+    arrays = model_data(model)
+    flat_start = np.concatenate([own.ravel() for own in start])
+    return Compiled(_callback(function.maker.fgraph, arrays), flat_start, stored, expand, arrays)
+
+
+def _callback(fgraph: Any, arrays: Arrays) -> Any:
+    """Wrap a graph as a C function, whose last argument lists each array's address and shape."""
+    views, slot = [], 0
+    for array in arrays.values():
+        shape = "".join(f"slots[{slot + 1 + axis}], " for axis in range(array.ndim))
+        views.append(f"carray(pointer(slots[{slot}]), ({shape}), np.{array.dtype.name})")
+        slot += 1 + array.ndim
+    source = _SOURCE.format(n_slots=slot, arrays=", ".join(views))
+    graph, key = numba_funcify_ensure_cache(fgraph)
+    names = {"graph": graph, "np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
+    digest = key and hashlib.sha256((key + source).encode()).hexdigest()
+    function = compile_numba_function_src(source, "logp", globals() | names, cache_key=digest)
+    signature = numba.int64(_SIZE, _DOUBLES, _DOUBLES, _DOUBLES, _ANY)
+    return numba.cfunc(signature, cache=key is not None)(function)
+
+
+@numba.cfunc(numba.int64(_SIZE, _SIZE, _DOUBLES, _DOUBLES, _ANY), cache=True)
+def _keep_point(size: int, _: int, point: Any, out: Any, data: Any) -> int:
+    for i in range(size):
+        out[i] = point[i]
+    return 0
