@@ -40,6 +40,12 @@ _HOMES = {
     "regressors": "analysis.regressors",
     "write_events": "analysis.events",
     "predict": "analysis.prediction",
+    "recover": "studies.recovery",
+    "calibrate": "studies.calibration",
+    "power": "studies.power",
+    "check_design": "studies.design",
+    "optimise_design": "studies.design",
+    "load_study": "studies.loading",
 }
 
 __all__ = sorted(_HOMES)

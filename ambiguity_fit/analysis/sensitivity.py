@@ -35,7 +35,7 @@ def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
     for name in plan.regressions:
         effects = effect_draws(plan, name, sampled)
         latents |= {(name, f"{own.level} {own.term}".strip()): own.latent for own in effects}
-    total = sum(evaluator.log_likelihood(own).sum(axis=1) for own in evaluator.chunks(observed))
+    total = evaluator.total_log_likelihood(observed)
     coords = {dim: posterior[dim] for dim in SAMPLE}
     variables = {f"x{i}": (SAMPLE, own) for i, own in enumerate(latents.values())}
     shape = [posterior.sizes[dim] for dim in SAMPLE]

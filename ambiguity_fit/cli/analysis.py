@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.data import Repeated
-from ambiguity_fit.cli.output import check_folder, print_csv, write_folder, write_tables
+from ambiguity_fit.cli.output import check_folder, print_csv, print_text, write_folder, write_tables
 
 
 def compare(*fits: Path, out: Path | None = None) -> None:
@@ -28,7 +28,7 @@ def compare(*fits: Path, out: Path | None = None) -> None:
     result = af.compare(*fits)
     if out:
         write_tables(out, dict(zip(names, (result.table, result.subjects), strict=True)))
-    print(result)
+    print_text(result)
 
 
 def check(

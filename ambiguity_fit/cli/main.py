@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ambiguity_fit import __version__
-from ambiguity_fit.cli import analysis, data, fitting, modelling
+from ambiguity_fit.cli import analysis, data, fitting, modelling, studies
 from ambiguity_fit.cli.solve import solve
 from ambiguity_fit.errors import AmbiguityFitError, InputError
 
@@ -27,6 +27,10 @@ app.command(analysis.sensitivity)
 app.command(analysis.regressors)
 app.command(analysis.predict)
 app.command(modelling.simulate)
+app.command(studies.recover)
+app.command(studies.calibrate)
+app.command(studies.power)
+app.command(studies.design)
 app.command(modelling.models)
 app.command(data.tidy)
 app.command(data.layout)

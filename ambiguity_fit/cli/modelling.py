@@ -41,10 +41,10 @@ def simulate(
     seed
         Makes the result repeatable. By default one is chosen and printed.
     """
-    if people and subjects is not None:
-        raise InputError("Give either --subjects or --people.")
     check_folder(out, ["trials.csv", "truth.csv"], [design, people])
-    study = af.simulate(model, design, people or subjects, truth=_parse_truth(truth), seed=seed)
+    study = af.simulate(
+        model, design, people_or_subjects(people, subjects), truth=parse_truth(truth), seed=seed
+    )
     print(f"Simulated {study.trials.size()}, with seed {study.seed}.", file=sys.stderr)
     write_tables(out, {"trials.csv": study.trials.table, "truth.csv": study.truth})
 
@@ -65,7 +65,13 @@ def models(name: str | None = None, /) -> None:
     )
 
 
-def _parse_truth(given: tuple[str, ...]) -> dict[str, Any]:
+def people_or_subjects(people: Path | None, subjects: int | None) -> Path | int | None:
+    if people and subjects is not None:
+        raise InputError("Give either --subjects or --people.")
+    return people or subjects
+
+
+def parse_truth(given: tuple[str, ...], option: str = "--truth") -> dict[str, Any]:
     from ambiguity_fit.model.truth import nested
 
     def value(text: str) -> float | str:
@@ -74,4 +80,4 @@ def _parse_truth(given: tuple[str, ...]) -> dict[str, Any]:
         except ValueError:
             return text
 
-    return nested({k: value(v) for k, v in named_values("--truth", given, "noise=0.05").items()})
+    return nested({k: value(v) for k, v in named_values(option, given, "noise=0.05").items()})

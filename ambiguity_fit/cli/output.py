@@ -45,6 +45,11 @@ def write_tables(folder: Path, tables: Mapping[str, "pd.DataFrame"]) -> None:
     write_folder(folder, {name: partial(write_csv, table) for name, table in tables.items()})
 
 
+def print_text(result: object) -> None:
+    with utf8_stdout() as stdout:
+        print(result, file=stdout)
+
+
 def print_csv(table: "pd.DataFrame") -> None:
     from ambiguity_fit.tables.writing import write_csv
 
@@ -79,5 +84,4 @@ def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:
         **{name: table[name] for name in ["p_positive"] if name in table},
         determined=table["determined"].map({True: "yes", False: "NO"}),
     )
-    with utf8_stdout() as stdout:
-        print(shown.to_string(index=False, float_format=number), file=stdout)
+    print_text(shown.to_string(index=False, float_format=number))

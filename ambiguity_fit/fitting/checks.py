@@ -12,6 +12,7 @@ import pandas as pd
 from ambiguity_fit.agents.base import Probe
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import listed
+from ambiguity_fit.fitting.ridges import Key, Ridges
 from ambiguity_fit.fitting.sampler import Settings
 from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW, Summaries
 from ambiguity_fit.model.labels import natural_order
@@ -103,7 +104,7 @@ def run_checks(
         _convergence_message(convergence, settings),
         *remarks,
         *trials.warnings,
-        *_ridge_messages(summaries, plan, observed),
+        *ridge_messages(summaries.ridges, plan, observed),
         *_prior_bound_messages(summaries, plan, observed, probe),
         *_effect_messages(summaries, probe),
         *_subject_messages(summaries, plan),
@@ -139,12 +140,14 @@ def _convergence_message(convergence: Convergence, settings: Settings) -> str:
     )
 
 
-def _ridge_messages(summaries: Summaries, plan: Plan, observed: pd.DataFrame) -> list[str]:
-    messages, told = [], set()
-    for key, partners in summaries.ridges.items():
-        if all((partner, key) in told for partner in partners):
+def ridge_messages(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[str]:
+    """Describe each ridge once, from the first parameter on it."""
+    messages: list[str] = []
+    told: set[Key] = set()
+    for key, partners in ridges.items():
+        if key in told and told.issuperset(partners):
             continue
-        told |= {(key, partner) for partner in partners}
+        told |= {key, *partners}
         names = {partner.parameter for partner in partners}
         with_beliefs = "the beliefs: " * any(name.startswith("belief") for name in names)
         shown = listed(f"{partner} (correlation {r:.2f})" for partner, r in partners.items())

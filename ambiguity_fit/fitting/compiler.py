@@ -60,7 +60,7 @@ class Compiled:
         return replace(self, arrays=model_data(model))
 
     def for_nutpie(self) -> CompiledPyMCModel:
-        """Return what `nutpie.sample` takes. Its trace has one variable, the unconstrained point."""
+        """Return what `nutpie.sample` takes. The trace will hold only the unconstrained POINT."""
         size = len(self.start)
         slots = [n for own in self.arrays.values() for n in (own.ctypes.data, *own.shape)]
         return CompiledPyMCModel(

@@ -31,6 +31,10 @@ class Evaluator:
     def log_likelihood(self, observed: pd.DataFrame) -> Floats:
         return self._over_draws(observed, self.likelihood.logp)
 
+    def total_log_likelihood(self, observed: pd.DataFrame) -> Floats:
+        """Return each draw's sum over the trials."""
+        return np.sum([self.log_likelihood(own).sum(axis=1) for own in self.chunks(observed)], 0)
+
     def predictions(self, observed: pd.DataFrame) -> Floats:
         stimuli = observed.drop(columns="answer", errors="ignore")
         return self._over_draws(stimuli, self.likelihood.predict)

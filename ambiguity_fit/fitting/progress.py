@@ -18,23 +18,23 @@ def remark(text: str, quiet: bool) -> None:
 
 
 @contextmanager
-def sampling_progress(total: int, quiet: bool) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function that takes the number of draws done and of divergences so far."""
+def progress(total: int, mishaps: str, quiet: bool) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes the number of steps done, and of `mishaps` so far."""
     console = Console(stderr=True)
     if not quiet and (console.is_terminal or console.is_jupyter):
         columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), "{task.description}"
         with Progress(*columns, console=console, transient=True) as bar:
             task = bar.add_task("", total=total)
-            yield lambda done, divergences: bar.update(
-                task, completed=done, description=f"divergences: {divergences}"
+            yield lambda done, count: bar.update(
+                task, completed=done, description=f"{mishaps}: {count}"
             )
         return
     last_line = time.monotonic()
 
-    def log(done: int, divergences: int) -> None:
+    def log(done: int, count: int) -> None:
         nonlocal last_line
         if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
-            remark(f"  {done / total:.0%} sampled, divergences: {divergences}", quiet)
+            remark(f"  {done / total:.0%} done, {mishaps}: {count}", quiet)
 
     yield log

@@ -14,6 +14,7 @@ from ambiguity_fit.fitting.checks import Checks
 from ambiguity_fit.fitting.draws import sampled_arrays
 from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.fitting.export import arviz_tree
+from ambiguity_fit.fitting.ridges import Ridges
 from ambiguity_fit.fitting.sampler import Settings
 from ambiguity_fit.fitting.storage import read_fit, write_fit
 from ambiguity_fit.fitting.summaries import Summaries
@@ -51,6 +52,11 @@ class Fit:
     def seed(self) -> int:
         """The seed that repeats this fit, whether it was given or chosen."""
         return self.settings.seed
+
+    @property
+    def ridges(self) -> Ridges:
+        """Each parameter that trades off with others, and its correlation with each of them."""
+        return self._summaries.ridges
 
     def group(self) -> pd.DataFrame:
         """Return the group's estimates, with 95% intervals. Fixed values are not listed.

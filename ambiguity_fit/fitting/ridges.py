@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambiguity_fit.agents.believer import BELIEF_MOMENTS
+from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.model.predictors import Floats
 
 RIDGE_CORRELATION = 0.7
@@ -27,12 +27,15 @@ type Ridges = dict[Key, dict[Key, float]]
 
 
 def find_ridges(latents: dict[Key, Floats]) -> Ridges:
-    """Find parameters that trade off with others. Beliefs are only ever the partner."""
-    keys = list(latents)
-    if len(keys) < 2:
+    """Find the ridges among posterior draws."""
+    if len(latents) < 2:
         return {}
     with np.errstate(invalid="ignore", divide="ignore"):
-        correlations = np.corrcoef([latents[key].ravel() for key in keys])
+        return ridges_in(list(latents), np.corrcoef([own.ravel() for own in latents.values()]))
+
+
+def ridges_in(keys: list[Key], correlations: Floats) -> Ridges:
+    """Find parameters that trade off with others. Beliefs are only ever the partner."""
     ridges = {}
     for key, row in zip(keys, correlations, strict=True):
         partners = {
@@ -41,6 +44,6 @@ def find_ridges(latents: dict[Key, Floats]) -> Ridges:
             # The terms of one formula are correlated by design, as unequal groups are.
             if other.parameter != key.parameter and abs(r) > RIDGE_CORRELATION
         }
-        if partners and key.parameter not in BELIEF_MOMENTS:
+        if partners and key.parameter not in (*BELIEF_MOMENTS, *BELIEF_SHAPES):
             ridges[key] = partners
     return ridges

@@ -16,7 +16,7 @@ from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.checks import Convergence, run_checks
 from ambiguity_fit.fitting.compiler import Compiled
 from ambiguity_fit.fitting.draws import labelled_draws, sampled_names
-from ambiguity_fit.fitting.progress import remark, sampling_progress
+from ambiguity_fit.fitting.progress import progress, remark
 from ambiguity_fit.fitting.result import Fit
 from ambiguity_fit.fitting.sampler import Settings, compile_model, default_settings, sample
 from ambiguity_fit.fitting.summaries import summarise
@@ -72,18 +72,9 @@ def fit(
     """
     model = Model.load(model).with_formula(formula)
     trials = trials if isinstance(trials, Trials) else read(trials)
-    observed = _observed(trials, model)
-    plan = make_plan(model, observed.drop(columns="answer"))
-    if not sampled_names(plan):
-        raise InputError("The Model fixes every parameter, so there is nothing to estimate.")
-    given = _given_settings(draws, tune, target_accept)
-    settings = replace(
-        default_settings(plan, chosen_seed(seed)),
-        chains=checked_count("chains", chains, 1, 256),
-        **given,
-    )
+    observed, plan, settings = prepare(trials, model, seed, draws, tune, chains, target_accept)
     cores = None if cores is None else checked_count("cores", cores, 1, 4096)
-    _refuse_oversized(plan, settings)
+    may_retry = chains > 1 and (draws, tune, target_accept) == (None, None, None)
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_model(plan, observed)
@@ -92,7 +83,7 @@ def fit(
         sampled, statistics = _sample(compiled, settings, cores, quiet)
         summaries = summarise(plan, sampled, observed)
         convergence = Convergence.of(summaries, int(statistics["diverging"].sum()))
-        if given or chains == 1 or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
+        if not may_retry or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
             break
         retries.append(
             f"Run {len(retries) + 1} had {'; '.join(convergence.faults())}, so it was discarded "
@@ -107,6 +98,29 @@ def fit(
     remark(f"Checks:\n{checks}", quiet)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     return Fit(trace, trials, model, plan, settings, checks, versions, summaries)
+
+
+def prepare(
+    trials: Trials,
+    model: Model,
+    seed: int | None,
+    draws: int | None,
+    tune: int | None,
+    chains: int,
+    target_accept: float | None,
+) -> tuple[pd.DataFrame, Plan, Settings]:
+    """Do everything that can refuse a fit, and nothing that takes long."""
+    observed = _observed(trials, model)
+    plan = make_plan(model, observed.drop(columns="answer"))
+    if not sampled_names(plan):
+        raise InputError("The Model fixes every parameter, so there is nothing to estimate.")
+    settings = replace(
+        default_settings(plan, chosen_seed(seed)),
+        chains=checked_count("chains", chains, 1, 256),
+        **_given_settings(draws, tune, target_accept),
+    )
+    _refuse_oversized(plan, settings)
+    return observed, plan, settings
 
 
 def _observed(trials: Trials, model: Model) -> pd.DataFrame:
@@ -150,5 +164,7 @@ def _sample(
         f"(seed {settings.seed}, target acceptance {settings.target_accept:g})...",
         quiet,
     )
-    with sampling_progress(settings.chains * (settings.tune + settings.draws), quiet) as report:
+    with progress(
+        settings.chains * (settings.tune + settings.draws), "divergences", quiet
+    ) as report:
         return sample(compiled, settings, cores, report)

@@ -79,7 +79,7 @@ def _parse(text: str) -> Formula:
 
 
 def _terms(text: str, categories: set[str]) -> tuple[Term, ...]:
-    operators = re.sub(r"`[^`]*`", "", text)
+    operators = re.sub(r"""([`'"]).*?\1""", "", text)
     if "**" in operators or "^" in operators:
         raise InputError("A formula has no powers. Add the square to the data as a column.")
     if sum(map(operators.count, "*:/%")) > MAX_CROSSINGS:

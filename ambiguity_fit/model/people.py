@@ -21,27 +21,47 @@ def seat(trials: pd.DataFrame, subjects: Subjects) -> tuple[pd.DataFrame, pd.Dat
 
     A sitting is one person's pass through the trial list. A person may have several.
     """
+    lists, names = np.zeros(len(trials), dtype=int), pd.Index([])
     if "subject" in trials:
-        position, names = pd.factorize(trials["subject"])
-        if not (subjects is None or (isinstance(subjects, int) and subjects == len(names))):
-            raise InputError(
-                f"The design's subject column has {len(names)} subjects, and others were asked "
-                "for. Leave those out, or give one person's trials without that column."
-            )
-        return pd.DataFrame({"subject": names}), trials.assign(subject=position)
-    most = MAX_TRIALS // len(trials)
+        lists, names = pd.factorize(trials["subject"])
+    most = MAX_TRIALS * max(len(names), 1) // len(trials)
     if isinstance(subjects, pd.DataFrame | str | os.PathLike):
         sittings = read_people(subjects)
         checked_count("The number of rows of people", len(sittings), 1, most)
-        if shared := sittings.columns.intersection(trials.columns).tolist():
+        if shared := sittings.columns.drop("subject").intersection(trials.columns).tolist():
             raise InputError(f"Both the design and the people have {listed(shared)}. Rename one.")
+    elif len(names) and subjects in (None, len(names)):
+        return pd.DataFrame({"subject": names}), trials.assign(subject=lists)
     else:
         count = checked_count(
             "subjects", DEFAULT_SUBJECTS if subjects is None else subjects, 1, most
         )
-        names = [f"s{number:0{len(str(count))}}" for number in range(1, count + 1)]
-        sittings = pd.DataFrame({"subject": names})
-    return sittings, pd.DataFrame({"subject": np.arange(len(sittings))}).merge(trials, how="cross")
+        ids = [f"s{number:0{len(str(count))}}" for number in range(1, count + 1)]
+        sittings = pd.DataFrame({"subject": ids})
+    rows = pd.Series(lists).groupby(lists).indices
+    dealt = [rows[position % len(rows)] for position in range(len(sittings))]
+    table = trials.iloc[np.concatenate(dealt)].drop(columns="subject", errors="ignore")
+    table.insert(0, "subject", np.repeat(np.arange(len(dealt)), list(map(len, dealt))))
+    return sittings, table.reset_index(drop=True)
+
+
+def resized(trials: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Give each list `size` trials: all of its own as often as they fit, then a fixed sample."""
+    whose = trials["subject"] if "subject" in trials else np.zeros(len(trials))
+    rows = [
+        np.sort(np.resize(np.random.default_rng(0).permutation(own), size))
+        for own in trials.groupby(whose).indices.values()
+    ]
+    return numbered(trials.iloc[np.concatenate(rows)])
+
+
+def numbered(trials: pd.DataFrame) -> pd.DataFrame:
+    """Number a design's rounds or trials afresh, after some were repeated or left out."""
+    trials = trials.reset_index(drop=True)
+    whose = trials["subject"] if "subject" in trials else np.zeros(len(trials))
+    number = trials.groupby(whose).cumcount() + 1
+    fresh = {"round": number.astype("str"), "trial": number}
+    return trials.assign(**{name: own for name, own in fresh.items() if name in trials})
 
 
 def with_people(table: pd.DataFrame, sittings: pd.DataFrame) -> pd.DataFrame:

@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.arguments import chosen_seed
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.people import Subjects, seat, with_people
-from ambiguity_fit.model.plan import make_plan
+from ambiguity_fit.model.plan import Plan, make_plan
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.truth import draw_truth, truth_table
 from ambiguity_fit.model.units import copied_urns
 from ambiguity_fit.tables.reading import read_design
 from ambiguity_fit.tables.trials import Trials
-from ambiguity_fit.tasks.base import Design, Task, Truth
+from ambiguity_fit.tasks.base import Answerer, Design, Task, Truth
 from ambiguity_fit.tasks.registry import TASKS
 
 
@@ -35,7 +36,7 @@ class Simulation:
 
 def simulate(
     model: ModelLike = "reu",
-    design: PathLike | pd.DataFrame | None = None,
+    design: Design | PathLike | pd.DataFrame | None = None,
     subjects: Subjects = None,
     *,
     truth: Mapping[str, Truth] | None = None,
@@ -48,7 +49,8 @@ def simulate(
             part.
         design: A built-in design, or a trial list as a file or a DataFrame. By default, the
             task's standard design.
-        subjects: How many people, 30 by default. A trial list with a `subject` column has its own.
+        subjects: How many people, 30 by default. A trial list with a `subject` column has its own,
+            whose lists are dealt out in turn if another number is asked for.
             Or a table with a row for each person, or each visit of a person. Its columns that
             name a parameter, such as `phi` or `belief_mean.A`, are true values. The rest, such
             as `group`, join the trials.
@@ -57,38 +59,69 @@ def simulate(
         seed: Makes the result repeatable. By default one is chosen and recorded.
     """
     model = replace(Model.load(model), formula=())
-    given = replace(model, truth={} if truth is None else truth).truth
     agent = get_agent(model.agent)
     task = TASKS[agent.task]
-    chosen = _find_design(task, design)
+    chosen = find_design(task, design)
     sittings, table = seat(chosen.trials, subjects)
     stimuli = task.planned(table).assign(subject=sittings["subject"].to_numpy()[table["subject"]])
     plan = make_plan(model, stimuli)
     seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
-    typical = {
-        name: agent.rescale(parameter, stimuli).typical
-        for name, parameter in plan.parameters.items()
-        if not parameter.per_urn
-    }
-    # plan.fixed includes what a fit would fix for want of trials, so that the fit can be right.
-    layers = [typical, chosen.truth, plan.fixed | dict(model.fixed), model.truth, given]
-    drawn = draw_truth(plan, layers, sittings, rng)
-    likelihood = Likelihood(agent, plan.options)
+    drawn = draw_truth(plan, _layers(model, plan, stimuli, chosen, truth), sittings, rng)
+    holder = np.arange(len(sittings)) if drawn.has_own_beliefs else None
+    answer = answerer(Likelihood(agent, plan.options), drawn.values, holder, len(plan.urns), rng)
+    trials = Trials(task.name, with_people(task.simulate(table, answer, rng), drawn.sittings))
+    return Simulation(trials, truth_table(plan, drawn, agent.probe(stimuli)), seed)
+
+
+def true_settings(
+    model: Model, design: Design, truth: Mapping[str, Truth]
+) -> tuple[Plan, dict[str, Truth]]:
+    """Return what a fit of the design would estimate, and what `simulate` would take as true."""
+    stimuli = TASKS[get_agent(model.agent).task].planned(design.trials).assign(subject="")
+    plan = make_plan(model, stimuli)
+    layers = _layers(model, plan, stimuli, design, truth)
+    return plan, {name: value for layer in layers for name, value in layer.items()}
+
+
+def answerer(
+    likelihood: Likelihood,
+    values: Arrays,
+    holder: np.ndarray | None,
+    n_urns: int,
+    rng: np.random.Generator,
+) -> Answerer:
+    """Answer stimuli whose `subject` is a unit. `holder` says whose beliefs each unit has."""
 
     def answer(asked: pd.DataFrame) -> np.ndarray:
         asked = asked.rename(columns={"subject": "unit"})
-        if drawn.has_own_beliefs:
-            asked["urn"] = copied_urns(asked["urn"], asked["unit"].to_numpy(), len(plan.urns))
-        return likelihood.draw(likelihood.blocks(asked), drawn.values, rng)
+        if holder is not None:
+            asked["urn"] = copied_urns(asked["urn"], holder[asked["unit"]], n_urns)
+        return likelihood.draw(likelihood.blocks(asked), values, rng)
 
-    table = with_people(task.simulate(table, answer, rng), drawn.sittings)
-    return Simulation(
-        Trials(task.name, table), truth_table(plan, drawn, agent.probe(stimuli)), seed
-    )
+    return answer
 
 
-def _find_design(task: Task, design: PathLike | pd.DataFrame | None) -> Design:
+def _layers(
+    model: Model,
+    plan: Plan,
+    stimuli: pd.DataFrame,
+    design: Design,
+    truth: Mapping[str, Truth] | None,
+) -> list[Mapping[str, Truth]]:
+    typical = {
+        name: get_agent(model.agent).rescale(parameter, stimuli).typical
+        for name, parameter in plan.parameters.items()
+        if not parameter.per_urn
+    }
+    given = replace(model, truth={} if truth is None else truth).truth
+    # plan.fixed includes what a fit would fix for want of trials, so that the fit can be right.
+    return [typical, design.truth, plan.fixed | dict(model.fixed), model.truth, given]
+
+
+def find_design(task: Task, design: Design | PathLike | pd.DataFrame | None) -> Design:
+    if isinstance(design, Design):
+        return design
     if design is None:
         design = next(iter(task.designs))
     if isinstance(design, str) and design in task.designs:

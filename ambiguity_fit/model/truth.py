@@ -1,6 +1,6 @@
 """The true parameters of a simulation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from scipy.special import ndtr
 from ambiguity_fit.agents.base import Arrays, Probe
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.labels import joined
+from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.plan import Plan, belief_pair, by_urn
 from ambiguity_fit.model.priors import parse_prior
 from ambiguity_fit.model.probing import restate
@@ -52,11 +53,10 @@ def draw_truth(
         truth = [layer[name] for layer in layers if name in layer][-1]
         if name in given:
             values[name] = given[name].to_numpy(copy=True)
-        elif isinstance(truth, str):
-            distribution = parse_prior(truth).scipy
-            values[name] = distribution.rvs(size=len(plan.subjects), random_state=rng)[person]
-            below, median, above = distribution.ppf(ndtr([-1, 0, 1]))
-            populations[name] = (median, (above - below) / 2)
+        elif population := population_of(truth):
+            values[name] = population(rng.standard_normal(len(plan.subjects)))[person]
+            below, median, above = population(np.array([-1.0, 0.0, 1.0]))
+            populations[name] = (median, abs(above - below) / 2)
         else:
             values[name] = np.full(len(sittings), truth, dtype=float)
             populations[name] = (values[name][0], 0.0)
@@ -65,6 +65,17 @@ def draw_truth(
         each = [_beliefs(plan, [*layers, nested(row)]) for row in beliefs.to_dict("records")]
         values |= {name: np.concatenate([own[name] for own in each]) for name in each[0]}
     return DrawnTruth(values, populations, sittings.drop(columns=given.columns), not beliefs.empty)
+
+
+def population_of(truth: Truth) -> Callable[[Any], Any] | None:
+    """Return the map from people's Normal scores to their values, unless all have one value."""
+    if isinstance(truth, str):
+        return lambda score: parse_prior(truth).scipy.ppf(ndtr(score))
+    if not isinstance(truth, Mapping):
+        return None
+    link, mu, sd = parse_link(str(truth["link"])), truth["mu"], truth["sd"]
+    rising = 1 if link(1.0) > link(0.0) else -1
+    return lambda score: link(mu + rising * sd * score)
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,10 +15,14 @@ from ambiguity_fit.model.predictors import PREFIX
 
 @dataclass(frozen=True)
 class Units:
-    """Stimuli that each have a `unit`, and the arrays that `unit_values` needs for those units."""
+    """Stimuli that each have a `unit`, and the arrays that `unit_values` needs for those units.
+
+    Where beliefs have a formula, `holder` says whose beliefs each unit has.
+    """
 
     trials: pd.DataFrame
     arrays: Arrays
+    holder: np.ndarray | None = None
 
 
 def lay_units(plan: Plan, observed: pd.DataFrame) -> Units:
@@ -52,6 +56,7 @@ def lay_units(plan: Plan, observed: pd.DataFrame) -> Units:
         first, holder = distinct(holders, list(holders.columns))
         arrays["holder_unit"] = first.index.to_numpy()
         trials["urn"] = copied_urns(trials["urn"], holder[unit], len(plan.urns))
+        return Units(trials, arrays, holder)
     return Units(trials, arrays)
 
 

@@ -39,7 +39,7 @@ _FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
         'a distribution such as "Beta(1, 20)", or a table such as { mu = "Normal(0, 1)" }',
     ),
     "truth": (
-        TypeAdapter(dict[str, _Number | StrictStr | _ByUrn]),
+        TypeAdapter(dict[str, _Number | StrictStr | dict[StrictStr, _Number | StrictStr]]),
         'a number, a distribution such as "Normal(0.6, 0.8)", or a number for each urn',
     ),
 }
@@ -153,9 +153,12 @@ def prior_for(parameter: Parameter, given: Any) -> Population | str:
 
 def check_value(parameter: Parameter, value: Any) -> None:
     """Check a fixed or true value: a number, a number for each urn, or a distribution."""
-    if isinstance(value, Mapping):
-        if not parameter.per_urn:
+    if isinstance(value, Mapping) and not parameter.per_urn:
+        numbers = all(isinstance(value.get(key), float) for key in ("mu", "sd"))
+        if set(value) != {"link", "mu", "sd"} or not numbers:
             raise InputError(f"{parameter.name} belongs to people, not urns. Give one number.")
+        prior_for(parameter, value)
+    elif isinstance(value, Mapping):
         for each in value.values():
             check_value(parameter, each)
     elif isinstance(value, str):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 MAX_TRIALS = 5_000_000  # in one simulation
 
-type Truth = float | str | Mapping[str, float]
-"""A value for everybody, a distribution of people's values, or a value for each urn."""
+type Truth = float | str | Mapping[str, Any]
+"""A value for everybody, a value for each urn, or a distribution of people's values.
+
+A distribution is text, or a `link` with the `mu` and `sd` of its Normal latent.
+"""
 
 type Answerer = Callable[[pd.DataFrame], NDArray[np.float64]]
 """Draws an answer to each row of stimuli, which must have a `subject` column."""

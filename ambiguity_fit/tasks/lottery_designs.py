@@ -1,5 +1,7 @@
 """The built-in lottery designs."""
 
+import itertools
+
 import pandas as pd
 
 from ambiguity_fit.tasks.base import Design, Truth
@@ -53,6 +55,12 @@ def _from_zero() -> Design:
     return Design("one-colour, with masks that all start at 0", trials, _STANDARD_TRUTH)
 
 
+def _all_masks() -> Design:
+    masks = [(low / 10, high / 10) for low, high in itertools.combinations(range(11), 2)]
+    trials = _on_three_urns([mask for mask in masks for _ in range(2)], ["blue", "red"])
+    return Design("every mask in tenths, on 3 urns and both colours", trials, _STANDARD_TRUTH)
+
+
 def _levy() -> Design:
     trials = pd.DataFrame(
         [
@@ -75,5 +83,6 @@ LOTTERY_DESIGNS = {
     "both-colours": _both_colours,
     "one-colour": _one_colour,
     "from-zero": _from_zero,
+    "all-masks": _all_masks,
     "levy": _levy,
 }

@@ -38,7 +38,7 @@ def test_the_log_likelihood_is_that_of_a_plain_pymc_model(clinic_fit, tree):
     assert ours["trial"].values.tolist() == table.index.tolist()
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*look binary")
 def test_arviz_takes_the_tree(tree):
     summary = az.psense_summary(tree, var_names=["aversion_effect", "rho_group"])
     assert len(summary) == 3 and summary["likelihood"].gt(0).all()

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import logit
 
 import ambiguity_fit as af
-from tests.studies import LAYOUTS
+from tests.real_studies import LAYOUTS
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ import ambiguity_fit as af
 from ambiguity_fit.analysis.loo import pointwise_loo
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.model.links import parse_link
-from tests.studies import read_study
+from tests.real_studies import read_study
 
 pytestmark = pytest.mark.slow
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.studies import STUDIES, read_study
+from tests.real_studies import STUDIES, read_study
 
 pytestmark = pytest.mark.slow
 

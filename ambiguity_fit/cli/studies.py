@@ -1,0 +1,274 @@
+"""The commands that plan a study: `recover`, `calibrate`, `power` and `design`."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+import ambiguity_fit as af
+from ambiguity_fit.cli.data import Repeated
+from ambiguity_fit.cli.fitting import NOT_CONVERGED
+from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
+from ambiguity_fit.cli.output import check_folder, print_csv, print_text, write_tables
+
+if TYPE_CHECKING:
+    from ambiguity_fit.studies.outcome import Outcome
+
+Counts = Annotated[tuple[int, ...], Parameter(negative=(), consume_multiple=True)]
+_RESULTS = (
+    *("recovery.csv", "calibration.csv", "power.csv", "replicates.csv"),
+    *("tradeoffs.csv", "confusion.csv", "ranks.csv", "study.json"),
+)
+
+
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """How to run a study.
+
+    Parameters
+    ----------
+    out
+        The folder for the results. Each is written as it finishes, and a rerun resumes.
+    replicates
+        How many simulated experiments. A rerun may ask for more.
+    seed
+        Makes the study repeatable. By default one is chosen, printed and recorded.
+    cores
+        Workers on this machine. By default, as many as the job has cores.
+    scheduler
+        The address of a running Dask scheduler, to use instead.
+    draws
+        Draws kept from each chain of each fit. By default, as in `fit`.
+    tune
+        Warm-up steps of each chain.
+    chains
+        Number of chains.
+    target_accept
+        The sampler's target acceptance rate.
+    """
+
+    out: Path
+    replicates: int = 100
+    seed: int | None = None
+    cores: int | None = None
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
+    draws: int | None = None
+    tune: int | None = None
+    chains: int = 4
+    target_accept: float | None = None
+
+    def checked(self, *inputs: Path | str | None) -> dict[str, Any]:
+        check_folder(self.out, _RESULTS, inputs)
+        if (self.out / "fit.nc").exists():
+            raise af.InputError(f"{self.out} holds a fit and its report. Choose another --out.")
+        return asdict(self)
+
+
+def recover(
+    *,
+    model: Repeated = (),
+    fit_with: Repeated = (),
+    design: str | None = None,
+    subjects: int | None = None,
+    people: Path | None = None,
+    formula: Repeated = (),
+    truth: Repeated = (),
+    options: StudyOptions,
+) -> int:
+    """Simulate, fit and repeat, to see how well a design recovers each parameter.
+
+    Parameters
+    ----------
+    model
+        What generates the answers: an agent, a built-in Model or a Model file. May be repeated.
+        By default reu, or a saved fit's.
+    fit_with
+        What is fitted. May be repeated. By default, every --model.
+    design
+        A built-in design, a CSV file of trials, or a saved fit, whose estimates are the truth.
+    subjects
+        How many people. 30 by default, or as many as the design has.
+    people
+        Instead of --subjects, a table of people, as for `simulate`.
+    formula
+        A formula for the fits, as in "phi ~ group". May be repeated.
+    truth
+        NAME=VALUE, as for `simulate`. May be repeated.
+    """
+    result = af.recover(
+        model,
+        design,
+        people_or_subjects(people, subjects),
+        fit_with=fit_with,
+        formula=formula,
+        truth=parse_truth(truth),
+        **options.checked(design, people),
+    )
+    return _finish(result, options.out)
+
+
+def calibrate(
+    *,
+    model: str | None = None,
+    design: str | None = None,
+    subjects: int | None = None,
+    people: Path | None = None,
+    formula: Repeated = (),
+    bias: Repeated = (),
+    options: StudyOptions,
+) -> int:
+    """Check a Model's fits by simulation-based calibration, with people drawn from its priors.
+
+    Parameters
+    ----------
+    model
+        An agent, a built-in Model or a Model file. By default reu, or a saved fit's.
+    design
+        A built-in design, a CSV file of trials, or a saved fit.
+    subjects
+        How many people. 30 by default, or as many as the design has.
+    people
+        Instead of --subjects, a table of people with their predictors.
+    formula
+        A formula, as in "phi ~ group". May be repeated.
+    bias
+        NAME=SHIFT: spoil the simulator on purpose, to see the check fail.
+    """
+    result = af.calibrate(
+        model,
+        design,
+        people_or_subjects(people, subjects),
+        formula=formula,
+        bias=parse_truth(bias, "--bias"),
+        **options.checked(design, people),
+    )
+    return _finish(result, options.out)
+
+
+def power(
+    *,
+    question: Literal["averse", "groups", "correlation"] = "groups",
+    effect: float | None = None,
+    subjects: Counts = (20, 40, 80),
+    trials: Counts = (),
+    model: str | None = None,
+    design: str | None = None,
+    parameter: str | None = None,
+    neutral: float | None = None,
+    truth: Repeated = (),
+    options: StudyOptions,
+) -> int:
+    """Find the chance of detecting an effect, and of a false positive, for each size of study.
+
+    Parameters
+    ----------
+    question
+        Is the group averse, do two groups differ, or is there a correlation with a covariate?
+    effect
+        Its size in standard deviations between people (0.5 by default), or the correlation (0.3).
+    subjects
+        Numbers of people in all, as in --subjects 20 40 80.
+    trials
+        Numbers of trials, or of bandit rounds. By default, the design's.
+    model
+        An agent, a built-in Model or a Model file. By default reu, or a saved fit's.
+    design
+        A built-in design, a CSV file of trials, or a saved fit, whose estimates are the truth.
+    parameter
+        The parameter that has the effect. By default, the agent's attitude to ambiguity.
+    neutral
+        For --question averse, the value to test against, where the parameter has none.
+    truth
+        NAME=VALUE, as for `simulate`. May be repeated.
+    """
+    result = af.power(
+        model,
+        design,
+        subjects,
+        question=question,
+        parameter=parameter,
+        effect=effect,
+        trials=trials or None,
+        neutral=neutral,
+        truth=parse_truth(truth),
+        **options.checked(design),
+    )
+    return _finish(result, options.out)
+
+
+def _finish(result: "Outcome", out: Path) -> int:
+    write_tables(out, result.tables())
+    print_text(result)
+    return 0 if result.sound else NOT_CONVERGED
+
+
+design = App(name="design", help="Judge a trial list, or choose a better one, without sampling.")
+
+
+@design.command
+def check(
+    design: str | None = None, *, model: str | None = None, subjects: int = 30, truth: Repeated = ()
+) -> None:
+    """Say what a trial list cannot determine, and what to add.
+
+    Parameters
+    ----------
+    design
+        A built-in design, a CSV file of trials, or a saved fit, whose estimates are the truth.
+    model
+        The Model that will be fitted. By default reu, or a saved fit's.
+    subjects
+        How many people will take part.
+    truth
+        NAME=VALUE: what people are expected to be like, as for `simulate`. May be repeated.
+    """
+    print_text(af.check_design(design, model, subjects, truth=parse_truth(truth)))
+
+
+@design.command(alias="optimize")
+def optimise(
+    design: str | None = None,
+    *,
+    trials: int = 60,
+    parameter: Repeated = (),
+    model: str | None = None,
+    subjects: int = 30,
+    repeats: int = 4,
+    truth: Repeated = (),
+    out: Path | None = None,
+) -> None:
+    """Pick the trials that measure some parameters best, as a conditions file.
+
+    Parameters
+    ----------
+    design
+        The candidates: a built-in design, a CSV file of trials, or a saved fit. For lotteries,
+        by default all-masks.
+    trials
+        How many to pick.
+    parameter
+        What to measure well. May be repeated. By default, the agent's attitude to ambiguity.
+    model
+        The Model that will be fitted. By default reu, or a saved fit's.
+    subjects
+        How many people will take part.
+    repeats
+        The most times that one candidate may be picked.
+    truth
+        NAME=VALUE: what people are expected to be like, as for `simulate`. May be repeated.
+    out
+        The CSV file to write. By default it is printed.
+    """
+    if out:
+        check_folder(out.parent, [out.name], [design])
+    picked = af.optimise_design(
+        design, trials, parameter, model, subjects, repeats=repeats, truth=parse_truth(truth)
+    )
+    if out:
+        write_tables(out.parent, {out.name: picked})
+    else:
+        print_csv(picked)
+    print("The list suits the people assumed. Confirm it with `recover`.", file=sys.stderr)

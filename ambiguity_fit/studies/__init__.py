@@ -1,0 +1,1 @@
+"""Many simulated experiments: recovery, calibration, power and design."""

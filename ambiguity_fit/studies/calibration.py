@@ -1,0 +1,181 @@
+"""Simulation-based calibration: with the truth drawn from the prior, its rank must be uniform."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ambiguity_fit.agents.believer import BELIEF_SHAPES
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.fitting.draws import sampled_arrays
+from ambiguity_fit.fitting.evaluation import Evaluator
+from ambiguity_fit.model.hierarchy import draw_priors
+from ambiguity_fit.model.people import Subjects, seat, with_people
+from ambiguity_fit.model.plan import Plan, make_plan
+from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.studies.from_draw import as_chain, named_draws, planned_trials, simulate_draw
+from ambiguity_fit.studies.outcome import Outcome
+from ambiguity_fit.studies.refitting import Sampling, accounting, replicate_table, split_options
+from ambiguity_fit.studies.runner import Running, run_study
+from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
+from ambiguity_fit.studies.store import Record, Results
+from ambiguity_fit.tables.trials import Trials
+
+FALSE_ALARM = 0.01  # over all the quantities together
+LEAST_REPLICATES = 30
+_LIKELIHOOD_DRAWS = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Outcome):
+    """The result of `calibrate`.
+
+    Attributes:
+        table: For each quantity, the truth's mean rank among the draws, the coverage of the 95%
+            interval, and a Cramér-von Mises test that the ranks are uniform.
+        ranks: The rank, from 0 to 1, of each quantity in each replicate.
+        passed: Whether no test fails. None if there are too few replicates to say.
+    """
+
+    ranks: pd.DataFrame
+    passed: bool | None
+    kind: ClassVar[str] = "calibration"
+
+    @classmethod
+    def of(cls, results: Results) -> "Calibration":
+        ranks = pd.DataFrame([record["ranks"] for record in results.finished])
+        p_value = ranks.apply(_uniformity) if len(ranks) > 1 else pd.Series(np.nan, ranks.columns)
+        table = pd.DataFrame(
+            {
+                "mean_rank": ranks.mean(),
+                "coverage": ((ranks > 0.025) & (ranks < 0.975)).mean(),
+                "p_value": p_value,
+                "passed": ~(p_value * len(p_value) < FALSE_ALARM),
+            }
+        )
+        passed, verdict = _verdict(table, len(ranks), len(results.records))
+        table = table.rename_axis("quantity").reset_index()
+        messages = [verdict, *accounting(results)]
+        return cls(table, replicate_table(results), messages, results, ranks, passed)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {"ranks.csv": self.ranks}
+
+
+def calibrate(
+    model: ModelLike | None = None,
+    design: DesignLike = None,
+    subjects: Subjects = None,
+    replicates: int = 100,
+    *,
+    formula: str | Sequence[str] = (),
+    bias: Mapping[str, float] | None = None,
+    **options: Any,
+) -> Calibration:
+    """Check that a Model's fits are right, on a design, for people drawn from its own priors.
+
+    Args:
+        model, design, subjects, replicates, formula, options: As for `recover`, with one Model.
+        bias: Spoils the simulator on purpose, to see what the check would notice. Each value is
+            added to a parameter: to its logarithm if it is positive, or its log-odds if a share.
+    """
+    sampling, running = split_options(options)
+    scenario = make_scenario(model, design, subjects)
+    fitted = scenario.model.with_formula(formula)
+    sittings, table = seat(scenario.design.trials, scenario.subjects)
+    table = with_people(table, sittings)
+    plan = make_plan(fitted, planned_trials(get_agent(fitted.agent).task, table, fitted.predictors))
+    shiftable = [name for name, own in plan.parameters.items() if not own.per_urn]
+    for name, shift in (bias or {}).items():
+        if name not in shiftable or not isinstance(shift, int | float):
+            raise InputError(f"A bias is a number. {unknown_name('parameter', name, shiftable)}")
+    job = CalibrationJob(scenario, fitted, plan, table, dict(bias or {}), sampling)
+    sampling.rehearse(job.simulate(0)[0], fitted)
+    return Calibration.of(run_study(job, Running(replicates=replicates, **running)))
+
+
+@dataclass(frozen=True)
+class CalibrationJob:
+    scenario: Scenario
+    model: Model
+    plan: Plan
+    design: pd.DataFrame
+    bias: dict[str, float]
+    sampling: Sampling
+    kind = "calibration"
+    n_conditions = 1
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "conditions": [self.scenario.name],
+            "scenarios": [self.scenario.settings() | {"truth": "drawn from the priors"}],
+            "fitted": {self.scenario.name: asdict(self.model)},
+            "bias": self.bias,
+            "sampling": asdict(self.sampling),
+        }
+
+    def simulate(self, seed: int) -> tuple[Trials, dict[str, np.ndarray]]:
+        rng = np.random.default_rng(seed)
+        draw = {name: own[0] for name, own in draw_priors(self.plan, (1,), rng).items()}
+        return simulate_draw(self.plan, self.design, draw, seed, rng, self.bias).trials, as_chain(
+            draw
+        )
+
+    def run(self, condition: int, seed: int) -> Record:
+        trials, truth = self.simulate(seed)
+        fit = self.sampling.fit(trials, self.model, seed)
+        observed, sampled = fit.observed(), sampled_arrays(fit.plan, fit.trace["posterior"])
+        true, drawn = (named_draws(fit.plan, own, observed) for own in (truth, sampled))
+        probe = get_agent(fit.plan.agent).probe(observed)
+        # These only restate others. Subjects are alike under the prior, so the first will do.
+        restated = (*BELIEF_SHAPES, probe.name if probe else "")
+        pairs = {
+            f"{'subject' if subject else 'group'} {name}{f' ({level})' * bool(level)}": (
+                true[key],
+                own,
+            )
+            for key, own in drawn.items()
+            for subject, name, level in [key]
+            if subject in ("", fit.plan.subjects[0])
+            and name not in restated
+            and np.ptp(own) > 1e-12
+        }
+        # A sampler that ignored the data would pass on every parameter, but not on this.
+        pairs["log-likelihood"] = tuple(
+            Evaluator(fit.plan, own, _LIKELIHOOD_DRAWS).total_log_likelihood(observed)
+            for own in (truth, sampled)
+        )
+        rng = np.random.default_rng([seed, 1])
+        ranks = {name: _rank(value.item(), draws, rng) for name, (value, draws) in pairs.items()}
+        return {"converged": fit.checks.converged, "ranks": ranks}
+
+
+def _rank(value: float, draws: np.ndarray, rng: np.random.Generator) -> float:
+    """Return a rank from 0 to 1, spread at random over its step so that it is exactly uniform."""
+    below, ties = (draws < value).sum(), (draws == value).sum()
+    return float((below + rng.uniform() * (ties + 1)) / (draws.size + 1))
+
+
+def _uniformity(ranks: pd.Series) -> float:
+    return stats.cramervonmises(ranks.dropna(), "uniform").pvalue
+
+
+def _verdict(table: pd.DataFrame, finished: int, tried: int) -> tuple[bool | None, str]:
+    if len(failed := table.index[~table["passed"].astype(bool)]):
+        return False, (
+            f"Calibration FAILED: the ranks of {listed(failed)} are not uniform. A mean rank below "
+            "0.5 means that estimates are too high, and low coverage that intervals are too narrow."
+        )
+    if finished < max(LEAST_REPLICATES, tried):
+        return (
+            None,
+            f"No verdict: it takes at least {LEAST_REPLICATES} replicates, and none failed.",
+        )
+    return True, (
+        f"Calibration passed: in {finished:,} replicates, the ranks of all {len(table)} quantities "
+        f"are uniform, by tests that raise a false alarm in {FALSE_ALARM:.0%} of studies."
+    )

@@ -1,0 +1,188 @@
+"""Judging a trial list, and choosing a better one, without sampling."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.fitting.checks import bulleted, ridge_messages
+from ambiguity_fit.fitting.ridges import ridges_in
+from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW
+from ambiguity_fit.model.arguments import checked_count
+from ambiguity_fit.model.likelihood import Floats
+from ambiguity_fit.model.people import DEFAULT_SUBJECTS, numbered
+from ambiguity_fit.model.spec import ModelLike
+from ambiguity_fit.studies.fisher import Information, one_list, trial_information
+from ambiguity_fit.studies.scenario import DesignLike, make_scenario
+from ambiguity_fit.tasks.base import Truth
+from ambiguity_fit.tasks.registry import TASKS
+
+MAX_CANDIDATES = 5_000
+MAX_PICKED = 1_000
+_PASSES = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DesignCheck:
+    """The result of `check_design`.
+
+    Attributes:
+        table: The `expected_sd` of each estimate, its `contraction`, and whether it is determined.
+        undetermined: Group parameters that the design cannot determine.
+        messages: What it cannot determine and what to add, in words.
+    """
+
+    table: pd.DataFrame
+    undetermined: list[str]
+    messages: list[str]
+
+    def __repr__(self) -> str:
+        table = self.table.to_string(index=False, float_format="{:.3g}".format)
+        return f"{table}\n\n{bulleted(self.messages)}"
+
+
+def check_design(
+    design: DesignLike = None,
+    model: ModelLike | None = None,
+    subjects: int = DEFAULT_SUBJECTS,
+    *,
+    truth: Mapping[str, Truth] | None = None,
+) -> DesignCheck:
+    """Say, in seconds, what a trial list can and cannot determine.
+
+    Args:
+        design: A built-in design, a trial list, or a fit, whose estimates are then the truth.
+        model: The Model that will be fitted. By default reu, or a saved fit's.
+        subjects: How many people will take part.
+        truth: What people are expected to be like, as for `simulate`.
+    """
+    subjects = checked_count("subjects", subjects, 2, 1_000_000)
+    scenario = make_scenario(model, design, None, truth)
+    info = trial_information(scenario, one_list(scenario.design.trials), answers=100_000)
+    total, keys = info.by_trial.sum(axis=0), info.keys
+    group, people = info.posterior(total, subjects)
+    sd = np.sqrt(np.diag(group))
+    ridges = ridges_in(keys, group / np.outer(sd, sd))
+    on_ridge = set(ridges) | {key for own in ridges.values() for key in own}
+    table = pd.DataFrame(
+        [(*key[:2], "group") for key in keys]
+        + [(name, "", "subject") for name in info.plan.varying],
+        columns=["parameter", "level", "scope"],
+    ).assign(
+        expected_sd=np.sqrt(np.concatenate(info.natural_variances(total, subjects))),
+        contraction=1 - np.r_[sd**2 / info.prior_variances, people.mean(axis=0) / info.spreads**2],
+    )
+    free = np.r_[[key not in on_ridge for key in keys], np.full(len(info.spreads), True)]
+    table["determined"] = (table["contraction"] >= UNDETERMINED_BELOW) & free
+    lost = table.query("scope == 'group' and not determined")["parameter"].unique().tolist()
+    messages = [*ridge_messages(ridges, info.plan, info.observed), *_gaps(info, table)]
+    if not lost:
+        messages.insert(
+            0, f"With {subjects} subjects, every group value in the table is determined."
+        )
+    return DesignCheck(table, lost, messages)
+
+
+def _gaps(info: Information, table: pd.DataFrame) -> list[str]:
+    agent, observed = get_agent(info.plan.agent), info.observed
+    estimated = {key.parameter for key in info.keys}
+    messages = [
+        f"A fit could not estimate {decision.topic}, because {decision.reason}. "
+        + agent.advise(next(iter(decision.values)), (), observed)
+        for decision in agent.decide(observed)
+        if not decision.estimated and estimated.isdisjoint(decision.values)
+    ]
+    for (name, scope), rows in table.groupby(["parameter", "scope"], sort=False):
+        if (least := rows["contraction"].min()) < WEAK_BELOW:
+            degree = "not" if least < UNDETERMINED_BELOW else "only weakly"
+            more = "More subjects or trials" if scope == "group" else "More trials"
+            whose = "The group's" if scope == "group" else "Each subject's"
+            advice = agent.advise(name, (), observed) or f"{more} would help."
+            messages.append(f"{whose} {name} is {degree} determined. {advice}")
+    return [text.strip() for text in messages]
+
+
+def optimise_design(
+    candidates: DesignLike = None,
+    trials: int = 60,
+    parameters: str | Sequence[str] = (),
+    model: ModelLike | None = None,
+    subjects: int = DEFAULT_SUBJECTS,
+    *,
+    repeats: int = 4,
+    truth: Mapping[str, Truth] | None = None,
+) -> pd.DataFrame:
+    """Pick the trials that minimise the expected variance of some parameters.
+
+    The list keeps at least one trial of each urn, colour and kind of answer among the candidates.
+
+    Args:
+        candidates: A built-in design or a trial list to pick from. For lotteries, by default
+            all-masks. Or a fit, whose estimates are then the truth.
+        trials: How many to pick. For the bandit, how many rounds.
+        parameters: What to measure well: each subject's value, where it differs between people.
+            By default the agent's first. Several count equally, by their relative variances.
+        model, subjects, truth: As for `check_design`.
+        repeats: The most times that one candidate may be picked.
+    """
+    subjects = checked_count("subjects", subjects, 2, 1_000_000)
+    scenario = make_scenario(model, candidates, None, truth)
+    task = TASKS[get_agent(scenario.model.agent).task]
+    if candidates is None and "all-masks" in task.designs:
+        scenario = make_scenario(model, "all-masks", None, truth)
+    pool = one_list(scenario.design.trials)
+    checked_count("The number of candidates", len(pool), 1, MAX_CANDIDATES)
+    repeats = checked_count("repeats", repeats, 1, MAX_PICKED)
+    kinds = task.planned(pool).filter(["urn", "mirrored", "response"])
+    kind = kinds.groupby(list(kinds.columns), dropna=False, observed=True).ngroup().to_numpy()
+    trials = checked_count("trials", trials, kind.max() + 1, min(MAX_PICKED, repeats * len(pool)))
+    info = trial_information(scenario, pool, answers=600_000)
+    names = [key.parameter for key in info.keys]
+    wanted = [parameters] if isinstance(parameters, str) else list(parameters) or names[:1]
+    for name in wanted:
+        if name not in names:
+            raise InputError(unknown_name("estimated parameter", name, dict.fromkeys(names)))
+
+    def variances(total: Floats) -> Floats:
+        group, people = info.natural_variances(total, subjects)
+        return np.concatenate([people, group[..., people.shape[-1] :]], -1)[
+            ..., np.isin(names, wanted)
+        ]
+
+    usual = variances(trials * info.by_trial.mean(axis=0))
+    weights = 1 / usual / [names.count(name) for name in names if name in wanted]
+    picked = _exchange(
+        info.by_trial, lambda total: variances(total) @ weights, kind, trials, repeats
+    )
+    return numbered(pool.iloc[np.sort(picked)])
+
+
+def _exchange(
+    by_trial: Floats, loss: Callable[[Floats], Floats], kind: np.ndarray, size: int, repeats: int
+) -> list[int]:
+    """Add the best candidate until the list is full, then swap each in turn for the best."""
+    picked: list[int] = []
+    total = np.zeros_like(by_trial[0])
+
+    def best() -> int:
+        allowed = np.bincount(picked, minlength=len(kind)) < repeats
+        if (absent := ~np.isin(kind, kind[picked])).any():
+            allowed &= absent
+        options = np.flatnonzero(allowed)
+        return int(options[loss(total + by_trial[options]).argmin()])
+
+    for _ in range(size):
+        picked.append(best())
+        total += by_trial[picked[-1]]
+    for _ in range(_PASSES):
+        before = sorted(picked)
+        for _ in range(size):
+            total -= by_trial[picked.pop(0)]
+            picked.append(best())
+            total += by_trial[picked[-1]]
+        if sorted(picked) == before:
+            break
+    return picked

@@ -1,0 +1,289 @@
+"""Power: the chance that a study of a given size finds an effect, and of a false positive."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.optimize import brentq
+
+from ambiguity_fit.agents.base import Parameter
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.fitting.result import Fit
+from ambiguity_fit.model.arguments import checked_count
+from ambiguity_fit.model.links import parse_link
+from ambiguity_fit.model.people import resized
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.probing import restate
+from ambiguity_fit.model.simulation import Simulation, true_settings
+from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.model.truth import population_of
+from ambiguity_fit.studies.fisher import one_list
+from ambiguity_fit.studies.outcome import Outcome
+from ambiguity_fit.studies.refitting import Sampling, accounting, replicate_table, split_options
+from ambiguity_fit.studies.runner import Running, run_study
+from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
+from ambiguity_fit.studies.store import Record, Results
+from ambiguity_fit.tasks.base import Truth
+from ambiguity_fit.tasks.registry import TASKS
+
+# Each question, its predictor, and its default effect.
+QUESTIONS = {"averse": ("", 0.5), "groups": ("group", 0.5), "correlation": ("covariate", 0.3)}
+ENOUGH = 0.8
+MAX_CONDITIONS = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Power(Outcome):
+    """The result of `power`.
+
+    Its `table` has, for each number of `subjects` and `trials`, the `power` and the
+    `false_positive_rate`, each with a 95% interval for its Monte Carlo error.
+    """
+
+    kind: ClassVar[str] = "power"
+
+    @classmethod
+    def of(cls, results: Results) -> "Power":
+        rows = []
+        for position, (subjects, trials) in enumerate(results.settings["sizes"]):
+            row = {"subjects": subjects, "trials": trials}
+            for offset, name in enumerate(("power", "false_positive_rate")):
+                own = [one for one in results.finished if one["condition"] == 2 * position + offset]
+                row |= _share(name, [record["detected"] for record in own])
+            rows.append(row)
+        table = pd.DataFrame(rows)
+        messages = [*accounting(results), *_findings(table, results)]
+        return cls(table, replicate_table(results), messages, results)
+
+
+def power(
+    model: ModelLike | None = None,
+    design: DesignLike = None,
+    subjects: int | Sequence[int] = (20, 40, 80),
+    replicates: int = 100,
+    *,
+    question: str = "groups",
+    parameter: str | None = None,
+    effect: float | None = None,
+    trials: int | Sequence[int] | None = None,
+    neutral: float | None = None,
+    truth: Mapping[str, Truth] | None = None,
+    **options: Any,
+) -> Power:
+    """Estimate the chance that the 95% interval of an effect excludes 0, on the right side.
+
+    Args:
+        model, design, replicates, truth, options: As for `recover`, with one Model.
+        subjects: One or more numbers of people in all. Two groups share them equally.
+        question: "averse": is the group's median on the averse side of neutral? "groups": do two
+            groups differ? "correlation": does the parameter go with a covariate?
+        parameter: By default the agent's first, which is its attitude to ambiguity.
+        effect: In standard deviations between people (0.5 by default), or a correlation (0.3).
+        trials: One or more numbers of trials, or of bandit rounds. By default, the design's.
+        neutral: For "averse", the value to test against, where the parameter has none.
+    """
+    sampling, running = split_options(options)
+    if question not in QUESTIONS:
+        raise InputError(unknown_name("question", question, QUESTIONS))
+    scenario = make_scenario(model, design, None, truth)
+    scenario = replace(scenario, model=replace(scenario.model, formula=()), population=None)
+    predictor, usual = QUESTIONS[question]
+    effect = usual if effect is None else effect
+    if not (
+        isinstance(effect, Real) and 0 < abs(effect) < (1 if question == "correlation" else 10)
+    ):
+        raise InputError(
+            f"The effect is {effect!r}. Give a correlation between -1 and 1, or a number of "
+            "standard deviations below 10. It cannot be 0, which is always simulated too."
+        )
+    plan, settings = true_settings(scenario.model, scenario.design, scenario.truth)
+    parameter = parameter or next(iter(plan.varying), "")
+    if parameter not in plan.varying:
+        raise InputError(unknown_name("parameter of people", parameter, plan.varying))
+    if population_of(settings[parameter]) is None:
+        raise InputError(
+            f"The true {parameter} is the same in everybody, so an effect has no size. Give it a "
+            f'spread, as in --truth "{parameter}=LogNormal(-3, 0.3)".'
+        )
+    direction = int(np.sign(effect))
+    if question == "averse":
+        neutral = _neutral(plan.parameters[parameter]) if neutral is None else neutral
+        direction *= _averse_side(plan, scenario, parameter, neutral)
+    lengths = _counts("trials", trials or len(one_list(scenario.design.trials)), 1)
+    sizes = list(itertools.product(_counts("subjects", subjects, 4), lengths))
+    checked_count("The number of sizes", len(sizes), 1, MAX_CONDITIONS // 2)
+    fitted = scenario.model.with_formula([f"{parameter} ~ {predictor}"] * bool(predictor))
+    job = PowerJob(
+        scenario=scenario,
+        model=fitted,
+        question=question,
+        parameter=parameter,
+        population=settings[parameter],
+        effect=float(effect),
+        direction=direction,
+        neutral=neutral,
+        sizes=sizes,
+        resize=trials is not None,
+        sampling=sampling,
+    )
+    for condition in range(0, job.n_conditions, 2):
+        sampling.rehearse(job.simulate(condition, 0).trials, fitted)
+    return Power.of(run_study(job, Running(replicates=replicates, **running)))
+
+
+@dataclass(frozen=True)
+class PowerJob:
+    """Each size has two conditions: with the effect, and then without."""
+
+    scenario: Scenario
+    model: Model
+    question: str
+    parameter: str
+    population: Truth
+    effect: float
+    direction: int  # +1 if the parameter rises with the effect
+    neutral: float | None
+    sizes: list[tuple[int, int]]
+    resize: bool
+    sampling: Sampling
+    kind = "power"
+
+    @property
+    def n_conditions(self) -> int:
+        return 2 * len(self.sizes)
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "conditions": [
+                f"{subjects} subjects, {trials} trials, {effect}"
+                for subjects, trials in self.sizes
+                for effect in ("effect", "no effect")
+            ],
+            "scenarios": [self.scenario.settings()],
+            "fitted": {self.scenario.name: asdict(self.model)},
+            **{
+                k: getattr(self, k)
+                for k in ("question", "parameter", "effect", "neutral", "sizes", "resize")
+            },
+            "sampling": asdict(self.sampling),
+        }
+
+    def simulate(self, condition: int, seed: int) -> Simulation:
+        """Effects act on people's Normal scores, so that the population keeps its shape."""
+        n, trials = self.sizes[condition // 2]
+        effect = self.direction * abs(self.effect) * (condition % 2 == 0)
+        population: Any = population_of(self.population)
+        score, covariate = np.random.default_rng([seed, 1]).standard_normal((2, n))
+        people = pd.DataFrame({"subject": [f"s{number}" for number in range(1, n + 1)]})
+        if self.question == "groups":
+            people["group"] = np.resize(["A", "B"], n)
+            score += effect * np.resize([-0.5, 0.5], n)
+        elif self.question == "correlation":
+            people["covariate"] = covariate
+            score = effect * covariate + np.sqrt(1 - effect**2) * score
+        else:
+            score += effect + _score_of(self.neutral, population)
+        people[self.parameter] = population(score)
+        table = self.scenario.design.trials.drop(columns=people.columns[1:], errors="ignore")
+        design = replace(
+            self.scenario.design, trials=resized(table, trials) if self.resize else table
+        )
+        return replace(self.scenario, design=design, subjects=people).simulate(seed)
+
+    def run(self, condition: int, seed: int) -> Record:
+        fit = self.sampling.fit(self.simulate(condition, seed).trials, self.model, seed)
+        row, null = self._tested(fit), self.neutral if self.question == "averse" else 0.0
+        side = int(row["lower"] > null) - int(row["upper"] < null)
+        return {
+            "converged": fit.checks.converged,
+            "detected": side == self.direction if condition % 2 == 0 else side != 0,
+            "determined": bool(row["determined"]),
+            **{name: float(row[name]) for name in ("median", "lower", "upper")},
+        }
+
+    def _tested(self, fit: Fit) -> pd.Series:
+        table = fit.group() if self.question == "averse" else fit.effects()
+        return table[table["parameter"] == self.parameter].iloc[0]
+
+
+def _neutral(parameter: Parameter) -> float:
+    """The default link of an attitude is neutral at 0."""
+    if np.isfinite(parameter.domain).any() or isinstance(parameter.prior, str):
+        raise InputError(f"{parameter.name} has no neutral value. Give one to test with --neutral.")
+    return float(parse_link(parameter.prior.link)(0.0))
+
+
+def _averse_side(plan: Plan, scenario: Scenario, parameter: str, neutral: float) -> int:
+    """Return -1 if the premium falls as the parameter rises, as it does with phi, and else 1."""
+    agent = get_agent(plan.agent)
+    probe = agent.probe(TASKS[agent.task].planned(scenario.design.trials))
+    if probe is None or probe.parameter != parameter:
+        return 1
+    at, above = restate(plan, probe, np.array([neutral, neutral + 0.1]))
+    return 1 if above > at else -1
+
+
+def _score_of(value: float | None, population: Any) -> float:
+    try:
+        return brentq(lambda score: population(score) - value, -6, 6)
+    except ValueError:
+        raise InputError(
+            f"The true population never takes the neutral value {value:g}, so there is no group "
+            "without an effect to simulate. Give a wider one with --truth."
+        ) from None
+
+
+def _counts(name: str, given: int | Sequence[int], least: int) -> list[int]:
+    values = given if isinstance(given, Sequence | np.ndarray) else [given]
+    return sorted({checked_count(name, value, least, 100_000) for value in values})
+
+
+def _share(name: str, outcomes: list[bool]) -> dict[str, float]:
+    if not outcomes:
+        return dict.fromkeys([name, f"{name}_lower", f"{name}_upper"], np.nan)
+    interval = stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return {
+        name: float(np.mean(outcomes)),
+        f"{name}_lower": interval.low,
+        f"{name}_upper": interval.high,
+    }
+
+
+def _findings(table: pd.DataFrame, results: Results) -> list[str]:
+    enough = table[table["power"] >= ENOUGH].sort_values(["subjects", "trials"])
+    sought = effect_in_words(results.settings)
+    messages = [f"No size tried has {ENOUGH:.0%} power to find {sought}."]
+    if len(enough):
+        row = enough.iloc[0]
+        messages = [
+            f"To find {sought}, the smallest size tried with {ENOUGH:.0%} power is "
+            f"{row['subjects']:.0f} subjects with {row['trials']:.0f} trials: {row['power']:.0%} "
+            f"[{row['power_lower']:.0%}, {row['power_upper']:.0%}]."
+        ]
+    if len(high := table[table["false_positive_rate_lower"] > 0.05]):
+        sizes = listed(f"{row.subjects} x {row.trials}" for row in high.itertuples())
+        messages.append(
+            f"With no effect, the interval excludes it more than 5% of the time at {sizes}."
+        )
+    determined = [record["determined"] for record in results.finished]
+    if determined and np.mean(determined) < 0.5:
+        messages.append(
+            "In most replicates the data do not determine this effect, so its interval leans on "
+            "the priors. Run `design check` to see what the design lacks."
+        )
+    return messages
+
+
+def effect_in_words(settings: Mapping[str, Any]) -> str:
+    name, effect = settings["parameter"], settings["effect"]
+    if settings["question"] == "groups":
+        return f"a difference of {effect:g} sd in {name} between two groups"
+    if settings["question"] == "correlation":
+        return f"a correlation of {effect:g} between {name} and a covariate"
+    return f"a group whose median {name} lies {abs(effect):g} sd from {settings['neutral']:g}"

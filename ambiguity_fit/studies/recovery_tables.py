@@ -1,0 +1,220 @@
+"""A recovery study's results, with their Monte Carlo errors."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import listed
+from ambiguity_fit.studies.outcome import Outcome
+from ambiguity_fit.studies.refitting import accounting, replicate_table
+from ambiguity_fit.studies.store import Results
+
+MEASURES = ["correlation", "bias", "rmse", "coverage", "interval_width"]
+COLUMNS = [
+    *("parameter", "scope", *MEASURES, "level", "determined"),
+    *(f"{name}_mcse" for name in MEASURES),
+    *("generated_by", "fitted_with", "replicates"),
+]
+_PAIR = ["generated_by", "fitted_with"]
+_KEY = ["subject", "parameter", "level"]
+_CONSTANT = 1e-9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recovery(Outcome):
+    """The result of `recover`. Estimates are posterior medians, and intervals are 95%.
+
+    Attributes:
+        table: How well each parameter is recovered. `determined` is the share of estimates that
+            the fits called determined, and each `_mcse` is a Monte Carlo standard error.
+        tradeoffs: The correlation, across subjects, of each true parameter with every estimate.
+        confusion: With several fitted Models, how often each had the `best` elpd_loo, and how
+            often it was `clear`ly best.
+        estimates: Every true value beside its estimate.
+    """
+
+    tradeoffs: pd.DataFrame
+    confusion: pd.DataFrame
+    estimates: pd.DataFrame
+    kind: ClassVar[str] = "recovery"
+
+    @classmethod
+    def of(cls, results: Results) -> "Recovery":
+        matched, tradeoffs = _gathered(results)
+        table = _table(matched)
+        confusion = _confusion(results)
+        messages = [*accounting(results), *_findings(table, results), *_confused(confusion)]
+        replicates = replicate_table(results)
+        return cls(table, replicates, messages, results, tradeoffs, confusion, matched)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        more = {"tradeoffs.csv": self.tradeoffs, "confusion.csv": self.confusion}
+        return super().tables() | {name: own for name, own in more.items() if len(own)}
+
+    def shown(self) -> pd.DataFrame:
+        pairs = _PAIR * (len(self.table[_PAIR].drop_duplicates()) > 1)
+        return self.table[[*pairs, "parameter", "level", "scope", *MEASURES, "determined"]]
+
+
+def _gathered(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
+    matched, crossed = [], []
+    for record in results.finished:
+        truth = pd.DataFrame(record["truth"])
+        people = _by_subject(truth, "value")
+        # What is the same in everybody has nothing to recover in a subject.
+        alike = truth["subject"].ne("") & ~truth["parameter"].isin(
+            people.columns.get_level_values(0)
+        )
+        if truth.loc[truth["subject"] != "", "subject"].nunique() > 1:
+            truth = truth[~alike]
+        for name, fit in record["fits"].items():
+            estimates = pd.DataFrame(fit["estimates"])
+            labels = {
+                "generated_by": results.settings["conditions"][record["condition"]],
+                "fitted_with": name,
+                "replicate": record["number"],
+            }
+            unlike = [f"{own}{suffix}" for own in fit["unlike"] for suffix in ("", "_sd")]
+            like = estimates[~estimates["parameter"].isin(unlike)]
+            matched.append(like.merge(truth, on=_KEY).assign(**labels))
+            estimated = _by_subject(estimates, "median")
+            crossed += [
+                labels | {"true": _label(one), "estimated": _label(other), "correlation": r}
+                for one in people
+                for other, r in estimated.corrwith(people[one]).items()
+            ]
+    columns = [*_PAIR, "replicate", *_KEY, "value", "median", "lower", "upper", "determined"]
+    pairs = pd.DataFrame(crossed, columns=[*_PAIR, "true", "estimated", "correlation"])
+    tradeoffs = pairs.groupby([*_PAIR, "true", "estimated"], sort=False)["correlation"]
+    return (
+        pd.concat(matched, ignore_index=True)[columns]
+        if matched
+        else pd.DataFrame(columns=columns),
+        tradeoffs.agg(correlation="mean", correlation_mcse="sem").reset_index(),
+    )
+
+
+def _by_subject(rows: pd.DataFrame, values: str) -> pd.DataFrame:
+    """Return a column for each parameter that differs between subjects."""
+    people = rows[rows["subject"] != ""]
+    wide = people.pivot_table(values, "subject", ["parameter", "level"], sort=False)
+    return wide.loc[:, wide.std() > _CONSTANT]
+
+
+def _label(key: tuple[str, str]) -> str:
+    return f"{key[0]} ({key[1]})" if key[1] else key[0]
+
+
+def _table(matched: pd.DataFrame) -> pd.DataFrame:
+    error = matched["median"] - matched["value"]
+    scored = matched.assign(
+        scope=np.where(matched["subject"] == "", "group", "subject"),
+        bias=error,
+        rmse=error**2,
+        coverage=matched["value"].between(matched["lower"], matched["upper"]),
+        interval_width=matched["upper"] - matched["lower"],
+    )
+    keys = [*_PAIR, "scope", "parameter", "level"]
+    rows = [
+        dict(zip(keys, key, strict=True)) | _measures(own, key[2])
+        for key, own in scored.groupby(keys, sort=False)
+    ]
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    order = table.groupby(_PAIR, sort=False).ngroup() * 2 + (table["scope"] == "group")
+    return table.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
+
+
+def _measures(rows: pd.DataFrame, scope: str) -> dict[str, float]:
+    """Replicates are independent and their subjects are not, so errors go by replicate."""
+    each = rows.groupby("replicate")[[*MEASURES[1:], "determined"]].mean().astype(float)
+    mean, error = each.mean().to_dict(), each.sem().to_dict()
+    mean["rmse"] **= 0.5
+    error["rmse"] /= 2 * mean["rmse"] or np.nan
+    if scope == "subject":
+        within = pd.Series([_correlation(own) for _, own in rows.groupby("replicate")])
+        mean["correlation"], error["correlation"] = within.mean(), within.sem()
+    else:
+        r = mean["correlation"] = _correlation(rows)
+        error["correlation"] = (1 - r**2) / np.sqrt(max(len(rows) - 3, 1))
+    errors = {f"{name}_mcse": error[name] for name in MEASURES}
+    return mean | errors | {"replicates": len(each)}
+
+
+def _correlation(rows: pd.DataFrame) -> float:
+    varied = len(rows) > 2 and rows[["value", "median"]].std().min() > _CONSTANT
+    return rows["value"].corr(rows["median"]) if varied else np.nan
+
+
+def _confusion(results: Results) -> pd.DataFrame:
+    rows = []
+    for condition, generating in enumerate(results.settings["conditions"]):
+        own = [one for one in results.finished if one["condition"] == condition and "best" in one]
+        for name in results.settings["fitted"] if own else ():
+            best = np.mean([record["best"] == name for record in own])
+            clear = np.mean([record["best"] == name and record["clear"] for record in own])
+            error = np.sqrt(best * (1 - best) / len(own))
+            rows.append((generating, name, best, error, clear, len(own)))
+    return pd.DataFrame(rows, columns=[*_PAIR, "best", "best_mcse", "clear", "replicates"])
+
+
+def _confused(confusion: pd.DataFrame) -> list[str]:
+    return [
+        f"On answers from {generating}, the best model by cross-validation was "
+        + listed(f"{row.fitted_with} in {row.best:.0%}" for row in rows.itertuples())
+        + " of replicates."
+        for generating, rows in confusion.groupby("generated_by", sort=False)
+    ]
+
+
+def _findings(table: pd.DataFrame, results: Results) -> list[str]:
+    messages = []
+    for (generating, fitted), rows in table.groupby(_PAIR, sort=False):
+        condition = results.settings["conditions"].index(generating)
+        fits = [one["fits"][fitted] for one in results.finished if one["condition"] == condition]
+        said = [*_ridges(rows, fits), *_weaknesses(rows)]
+        several = len(table[_PAIR].drop_duplicates()) > 1
+        messages += [f"{fitted} on answers from {generating}: " * several + own for own in said]
+    return messages
+
+
+def _ridges(rows: pd.DataFrame, fits: list[dict]) -> list[str]:
+    ridges = {own["parameter"]: own for fit in fits for own in fit["ridges"]}
+    counts = Counter(own["parameter"] for fit in fits for own in fit["ridges"])
+    messages = []
+    for name, count in counts.items():
+        if 2 * count < len(fits):
+            continue
+        r = rows.loc[(rows["parameter"] == name) & (rows["scope"] == "subject"), "correlation"]
+        opening = f"Subjects' {name} correlates {r.max():.2f} with the truth, and yet group"
+        messages.append(
+            f"{opening if r.max() > 0.7 else 'Group'} {name} is NOT determined in {count} of "
+            f"{len(fits)} replicates: it trades off with {listed(ridges[name]['partners'])}. "
+            f"{ridges[name]['advice']}".strip()
+        )
+    return messages
+
+
+def _weaknesses(rows: pd.DataFrame) -> list[str]:
+    names = [
+        f"{scope} {_label((name, level))}"
+        for name, level, scope in rows[["parameter", "level", "scope"]].itertuples(index=False)
+    ]
+    # Three Monte Carlo errors, because a table has many rows.
+    error = np.fmax(
+        rows["coverage_mcse"], np.sqrt(0.0475 / rows["replicates"]) * (rows["scope"] == "group")
+    )
+    kinds = {
+        "Not determined in most replicates": rows["determined"] < 0.5,
+        "Subjects' estimates correlate below 0.7 with the truth": (rows["scope"] == "subject")
+        & (rows["correlation"] < 0.7),
+        "The 95% intervals hold the truth too seldom": (rows["coverage"] < 0.9)
+        & (rows["coverage"] + 3 * error < 0.95),
+    }
+    return [
+        f"{text}: {listed(np.array(names)[chosen], 12)}."
+        for text, chosen in kinds.items()
+        if chosen.any()
+    ]

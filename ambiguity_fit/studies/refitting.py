@@ -1,0 +1,98 @@
+"""What every study does with a simulated experiment: fit it, and account for how that went."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from ambiguity_fit.errors import listed
+from ambiguity_fit.fitting.result import Fit
+from ambiguity_fit.fitting.run import fit, prepare
+from ambiguity_fit.model.labels import joined
+from ambiguity_fit.model.spec import Model
+from ambiguity_fit.studies.store import Results
+from ambiguity_fit.tables.trials import Trials
+
+# Above this share of unconverged replicates, a study is not to be trusted.
+TOLERATED = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """The settings of each fit, as `fit` takes them."""
+
+    draws: int | None = None
+    tune: int | None = None
+    chains: int = 4
+    target_accept: float | None = None
+
+    def fit(self, trials: Trials, model: Model, seed: int) -> Fit:
+        # One core each, because the replicates already fill the machine.
+        return fit(trials, model, seed=seed, cores=1, quiet=True, **asdict(self))
+
+    def rehearse(self, trials: Trials, model: Model) -> None:
+        """Raise now the InputError that every replicate would."""
+        prepare(trials, model, seed=0, **asdict(self))
+
+
+def split_options(options: dict[str, Any]) -> tuple[Sampling, dict[str, Any]]:
+    """Separate the settings of each fit from those of the run."""
+    own = {name: options[name] for name in asdict(Sampling()) if name in options}
+    return Sampling(**own), {name: value for name, value in options.items() if name not in own}
+
+
+def all_estimates(result: Fit) -> pd.DataFrame:
+    """Return a fit's three tables as one. An effect's term is its level."""
+    effects = result.effects()
+    effects["level"] = list(map(joined, effects["level"], effects["term"]))
+    tables = [result.group().assign(subject=""), effects.assign(subject=""), result.subjects()]
+    columns = ["subject", "parameter", "level", "median", "lower", "upper", "determined"]
+    return pd.concat([own[columns] for own in tables if len(own)], ignore_index=True)
+
+
+def replicate_table(results: Results) -> pd.DataFrame:
+    """Return one row for each replicate, with its seed and how it ended."""
+    return pd.DataFrame(
+        {
+            "replicate": record["number"],
+            "condition": results.settings["conditions"][record["condition"]],
+            "seed": record["seed"],
+            "status": _status(record),
+            "error": record.get("error", ""),
+        }
+        for record in results.records
+    )
+
+
+def accounting(results: Results) -> list[str]:
+    """Say how many replicates failed or did not converge."""
+    counts, total = Counter(map(_status, results.records)), len(results.records)
+    if counts["converged"] == total:
+        return [f"All {total:,} simulated experiments were fitted, and converged."]
+    messages = []
+    if counts["failed"]:
+        errors = Counter(record["error"] for record in results.records if "error" in record)
+        messages.append(
+            f"{counts['failed']:,} of {total:,} simulated experiments FAILED, and are missing from "
+            f"the results. A rerun tries them again. {listed(errors, 2)}"
+        )
+    if stuck := counts["not converged"]:
+        advice = " That is many, so ask for more draws." * (stuck > TOLERATED * total)
+        messages.append(
+            f"{stuck:,} of {total:,} simulated experiments did not converge. They are kept in the "
+            f"results, since leaving them out would flatter the design.{advice}"
+        )
+    return messages
+
+
+def is_sound(replicates: pd.DataFrame) -> bool:
+    """Whether no replicate failed, and few did not converge."""
+    status = replicates["status"]
+    return not (status == "failed").any() and (status != "converged").mean() <= TOLERATED
+
+
+def _status(record: dict[str, Any]) -> str:
+    if "error" in record:
+        return "failed"
+    return "converged" if record["converged"] else "not converged"
