@@ -1,10 +1,11 @@
 """Reading settings files, and writing any file so that it is whole or absent."""
 
+import json
 import os
 import re
 import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -43,3 +44,30 @@ def read_toml(path: PathLike) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}, in {line[:100]!r}. Use plain spaces, straight "
             'quotes around text, as in name = "text", and a decimal point, as in 0.5.'
         ) from None
+
+
+def write_json(path: PathLike, contents: Mapping[str, Any]) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(json.dumps(contents, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: PathLike, expected: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Read a file of results, and check it against an `expected` format."""
+    try:
+        contents = dict(json.loads(Path(path).read_text("utf-8")))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from None
+    if expected:
+        check_format(contents, expected, path)
+    return contents
+
+
+def check_format(found: Mapping[Any, Any], expected: Mapping[str, Any], path: PathLike) -> None:
+    """Refuse a file of another `format`, or whose `format_version` is later than ours."""
+    if found.get("format") != expected["format"]:
+        raise InputError(f"{path} is not in the format {expected['format']!r}.")
+    if found["format_version"] > expected["format_version"]:
+        raise InputError(
+            f"{path} has format version {found['format_version']}, and this release reads up to "
+            f"{expected['format_version']}. Upgrade ambiguity-fit to open it."
+        )

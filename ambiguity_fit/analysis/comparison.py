@@ -10,16 +10,19 @@ from scipy import stats
 
 from ambiguity_fit.analysis.loo import pareto_limit, pointwise_loo
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.fitting.checks import bulleted
+from ambiguity_fit.files import PathLike, read_json, write_json
+from ambiguity_fit.fitting.display import as_html, as_text
 from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
 from ambiguity_fit.model.labels import natural_order
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.tables.record import counted
 
 LEAST_DIFFERENCE = 4.0
+COMPARISON_FILE = "comparison.json"
+_FORMAT = {"format": "ambiguity-fit comparison", "format_version": 1}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The result of `compare`.
 
@@ -36,11 +39,28 @@ class Comparison:
     winner: str | None
     messages: list[str]
 
-    def __str__(self) -> str:
-        table = self.table.to_string(index=False, float_format="{:.1f}".format)
-        return f"{table}\n\n{bulleted(self.messages)}"
+    def save(self, folder: PathLike) -> None:
+        """Write comparison.json in a folder, for `load` and `report`."""
+        tables = {name: getattr(self, name).to_dict("list") for name in ("table", "subjects")}
+        contents = tables | {"winner": self.winner, "messages": self.messages}
+        write_json(Path(folder) / COMPARISON_FILE, _FORMAT | contents)
 
-    __repr__ = __str__
+    @classmethod
+    def load(cls, folder: PathLike) -> "Comparison":
+        """Read what `save` or the command `compare` wrote in a folder."""
+        own = read_json(Path(folder) / COMPARISON_FILE, _FORMAT)
+        return cls(
+            pd.DataFrame(own["table"]),
+            pd.DataFrame(own["subjects"]),
+            own["winner"],
+            own["messages"],
+        )
+
+    def __repr__(self) -> str:
+        return as_text(self.table, self.messages, "{:.1f}")
+
+    def _repr_html_(self) -> str:
+        return as_html("Comparison", [self.table], self.messages, "{:.1f}")
 
 
 def compare(*fits: FitLike | Iterable[FitLike] | Mapping[str, FitLike]) -> Comparison:

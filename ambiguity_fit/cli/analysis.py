@@ -9,7 +9,15 @@ from cyclopts import Parameter
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.data import Repeated
-from ambiguity_fit.cli.output import check_folder, print_csv, print_text, write_folder, write_tables
+from ambiguity_fit.cli.output import (
+    check_folder,
+    check_results_folder,
+    print_csv,
+    print_text,
+    write_folder,
+    write_page,
+    write_tables,
+)
 
 
 def compare(*fits: Path, out: Path | None = None) -> None:
@@ -20,14 +28,16 @@ def compare(*fits: Path, out: Path | None = None) -> None:
     fits
         Two or more saved fits, or their folders.
     out
-        A folder for comparison.csv and comparison_subjects.csv.
+        A folder for comparison.csv, comparison_subjects.csv and report.html.
     """
     names = ("comparison.csv", "comparison_subjects.csv")
     if out:
-        check_folder(out, names, fits)
+        check_results_folder(out, ["comparison.json", *names], fits)
     result = af.compare(*fits)
     if out:
         write_tables(out, dict(zip(names, (result.table, result.subjects), strict=True)))
+        result.save(out)
+        write_page(result, out)
     print_text(result)
 
 
@@ -121,6 +131,19 @@ def predict(fit: Path, trials: Path, /, *, seed: int | None = None) -> None:
         For the draws of new people and of noise. By default, the fit's.
     """
     print_csv(af.predict(_loaded(fit), trials, seed=seed))
+
+
+def report(result: Path, /, *, out: Path | None = None) -> None:
+    """Write the HTML page of a saved fit, study or comparison again.
+
+    Parameters
+    ----------
+    result
+        A saved fit, or a folder of results.
+    out
+        The page, or a folder for report.html. By default it goes beside the result.
+    """
+    print(f"Wrote {af.report(result, out)}", file=sys.stderr)
 
 
 def _loaded(path: Path) -> "af.Fit":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.data import DataOptions, Repeated
-from ambiguity_fit.cli.output import check_folder, print_estimates, write_folder
+from ambiguity_fit.cli.output import check_results_folder, print_estimates, write_folder, write_page
 from ambiguity_fit.cli.sampling import SamplingOptions
 
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ def fit(
     formula
         Predictors of a parameter, as in "phi ~ group + age". May be repeated.
     out
-        The folder for fit.nc, group.csv, subjects.csv, checks.json and, with a formula,
-        effects.csv.
+        The folder for fit.nc, group.csv, subjects.csv, checks.json, report.html and, with a
+        formula, effects.csv.
     """
     options = options or DataOptions()
-    check_folder(out, _RESULTS, [*data, options.participants])
+    check_results_folder(out, _RESULTS, [*data, options.participants])
     result = af.fit(
         options.read(data), model, formula=formula, **asdict(sampling or SamplingOptions())
     )
@@ -72,7 +72,7 @@ def demo(*, out: Path | None = None, sampling: SamplingOptions | None = None) ->
         A folder for the fit's files. By default nothing is written.
     """
     if out:
-        check_folder(out, _RESULTS, [])
+        check_results_folder(out, _RESULTS, [])
     sampling = sampling or SamplingOptions()
     sampling = replace(sampling, seed=1 if sampling.seed is None else sampling.seed)
     print("Simulating 30 people who price 60 masked lotteries on 3 urns.", file=sys.stderr)
@@ -107,3 +107,4 @@ def _write_results(result: "Fit", out: Path) -> None:
     write_folder(out, writers)
     if "effects.csv" not in writers:  # one left by an earlier fit would pass for this one's
         (out / "effects.csv").unlink(missing_ok=True)
+    write_page(result, out)

@@ -22,6 +22,7 @@ app = App(
 app.command(fitting.demo)
 app.command(fitting.fit)
 app.command(analysis.compare)
+app.command(analysis.report)
 app.command(analysis.check)
 app.command(analysis.sensitivity)
 app.command(analysis.regressors)

@@ -4,17 +4,20 @@ import io
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
+import ambiguity_fit as af
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import atomic_path
 
 if TYPE_CHECKING:
     import pandas as pd
+
+PAGE = "report.html"
 
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | str | None]) -> None:
@@ -29,6 +32,22 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | str
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(f"Cannot write to --out {folder}: {error.strerror}.") from None
+
+
+def check_results_folder(
+    folder: Path, names: Sequence[str], inputs: Iterable[Path | str | None]
+) -> None:
+    """Also refuse another kind of result, whose page would be lost. `names` begins with ours."""
+    check_folder(folder, [*names, PAGE], inputs)
+    for name in {"fit.nc", "study.json", "comparison.json"} - {names[0]}:
+        if (folder / name).exists():
+            raise InputError(f"{folder} holds other results, in {name}. Choose another --out.")
+
+
+def write_page(result: Any, folder: Path) -> None:
+    """Call this last, so that a fault in drawing cannot lose the results."""
+    (folder / PAGE).unlink(missing_ok=True)  # an earlier one must not outlive an interruption
+    print(f"Wrote {af.report(result, folder / PAGE)}", file=sys.stderr)
 
 
 def write_folder(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:

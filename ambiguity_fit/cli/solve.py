@@ -232,13 +232,13 @@ def _json(record: dict[str, Any]) -> str:
 
 def _check_plot(path: Path | None) -> None:
     if path:
-        from ambiguity_fit.report.figures import plot_format
+        from ambiguity_fit.reporting.figures import plot_format
 
         plot_format(path)
 
 
 def _save(figure: "Figure", path: Path) -> None:
-    from ambiguity_fit.report.figures import save_figure
+    from ambiguity_fit.reporting.figures import save_figure
 
     save_figure(figure, path)
     print(f"Wrote {path}", file=sys.stderr)

@@ -11,15 +11,22 @@ import ambiguity_fit as af
 from ambiguity_fit.cli.data import Repeated
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
-from ambiguity_fit.cli.output import check_folder, print_csv, print_text, write_tables
+from ambiguity_fit.cli.output import (
+    check_folder,
+    check_results_folder,
+    print_csv,
+    print_text,
+    write_page,
+    write_tables,
+)
 
 if TYPE_CHECKING:
     from ambiguity_fit.studies.outcome import Outcome
 
 Counts = Annotated[tuple[int, ...], Parameter(negative=(), consume_multiple=True)]
 _RESULTS = (
-    *("recovery.csv", "calibration.csv", "power.csv", "replicates.csv"),
-    *("tradeoffs.csv", "confusion.csv", "ranks.csv", "study.json"),
+    *("study.json", "recovery.csv", "calibration.csv", "power.csv", "replicates.csv"),
+    *("tradeoffs.csv", "confusion.csv", "ranks.csv"),
 )
 
 
@@ -61,9 +68,7 @@ class StudyOptions:
     target_accept: float | None = None
 
     def checked(self, *inputs: Path | str | None) -> dict[str, Any]:
-        check_folder(self.out, _RESULTS, inputs)
-        if (self.out / "fit.nc").exists():
-            raise af.InputError(f"{self.out} holds a fit and its report. Choose another --out.")
+        check_results_folder(self.out, _RESULTS, inputs)
         return asdict(self)
 
 
@@ -201,6 +206,7 @@ def power(
 
 def _finish(result: "Outcome", out: Path) -> int:
     write_tables(out, result.tables())
+    write_page(result, out)
     print_text(result)
     return 0 if result.sound else NOT_CONVERGED
 

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ambiguity_fit.agents.believer import BELIEF_SHAPES
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.fitting.draws import sampled_arrays
 from ambiguity_fit.fitting.levels import belief_draws
 from ambiguity_fit.fitting.summaries import estimates
@@ -39,16 +39,20 @@ def belief_densities(
     mask: tuple[float, float],
     other_colour: bool,
     points: int,
+    urn: str | None,
 ) -> pd.DataFrame:
     """Summarise each urn's density at the centres of equal steps across the mask."""
     low, high = map(float, mask)
     check_mask(np.array([low]), np.array([high]))
+    if urn not in (None, *plan.urns):
+        raise InputError(unknown_name("urn", str(urn), plan.urns))
     if low == high:
         raise InputError("A density needs a mask of some width: p_high must be above p_low.")
     p = low + (high - low) * (np.arange(checked_count("points", points, 1, 10_000)) + 0.5) / points
     rows = [
         _labelled(estimates(fenced_density(p, low, high, a, b)), about | {"p": p})
         for about, a, b in _each_urn(plan, trace, trials, other_colour)
+        if urn in (None, about["urn"])
     ]
     return pd.concat(rows, ignore_index=True)
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
@@ -12,6 +11,7 @@ import pandas as pd
 from ambiguity_fit.agents.base import Probe
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import listed
+from ambiguity_fit.fitting.display import as_html, bulleted
 from ambiguity_fit.fitting.ridges import Key, Ridges
 from ambiguity_fit.fitting.sampler import Settings
 from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW, Summaries
@@ -51,12 +51,8 @@ class Checks:
     def __str__(self) -> str:
         return bulleted(self.messages)
 
-
-def bulleted(messages: Sequence[str]) -> str:
-    return "\n".join(
-        textwrap.fill(message, 100, initial_indent="- ", subsequent_indent="  ")
-        for message in messages
-    )
+    def _repr_html_(self) -> str:
+        return as_html("Checks", [], self.messages)
 
 
 @dataclass(frozen=True)
@@ -106,7 +102,7 @@ def run_checks(
         *trials.warnings,
         *ridge_messages(summaries.ridges, plan, observed),
         *_prior_bound_messages(summaries, plan, observed, probe),
-        *_effect_messages(summaries, probe),
+        *effect_messages(summaries.effects, probe),
         *_subject_messages(summaries, plan),
         *get_agent(plan.agent).caution(summaries.subjects),
         *_data_messages(trials, plan, one_answer),
@@ -161,8 +157,7 @@ def ridge_messages(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[s
     return messages
 
 
-def _effect_messages(summaries: Summaries, probe: Probe | None) -> list[str]:
-    effects = summaries.effects
+def effect_messages(effects: pd.DataFrame, probe: Probe | None) -> list[str]:
     effects = effects[effects["parameter"] != (probe.name if probe else "")]
     known = effects["determined"]
     clear = (effects["lower"] > 0) | (effects["upper"] < 0)
@@ -241,7 +236,7 @@ def _data_messages(trials: Trials, plan: Plan, one_answer: list[str]) -> list[st
     if one_answer:
         messages.append(
             f"{counted(len(one_answer), 'subject')} always gave the same answer: "
-            f"{listed(one_answer)}. They are kept in the fit, but such answers give little more "
+            f"{listed(one_answer)}. They stay in the fit, but such answers give little more "
             "than a bound. Check that they understood the task."
         )
     missed = trials.missed()

@@ -11,6 +11,7 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.beliefs import belief_densities, belief_means
 from ambiguity_fit.fitting.checks import Checks
+from ambiguity_fit.fitting.display import as_html
 from ambiguity_fit.fitting.draws import sampled_arrays
 from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.fitting.export import arviz_tree
@@ -98,10 +99,11 @@ class Fit:
         *,
         other_colour: bool = False,
         points: int = 200,
+        urn: str | None = None,
     ) -> pd.DataFrame:
-        """Return each urn's belief as a density over the mask, with a pointwise 95% band."""
+        """Return each urn's belief, or one, as a density over the mask, with a 95% band."""
         mask = (p_low, p_high)
-        return belief_densities(self.plan, self.trace, self.trials, mask, other_colour, points)
+        return belief_densities(self.plan, self.trace, self.trials, mask, other_colour, points, urn)
 
     def to_arviz(self, *, thin: int = 1) -> xr.DataTree:
         """Return the trace with the prior, predictions, log-prior and trial-wise log-likelihood.
@@ -132,6 +134,22 @@ class Fit:
             verdict += f"; not determined: {', '.join(self.checks.undetermined)}"
         size = f"{self.trials.answered.sum():,} answers of {len(self.plan.subjects):,} subjects"
         return f"<Fit of {self.plan.agent} to {size}: {verdict}>"
+
+    def _repr_html_(self) -> str:
+        columns = [
+            "parameter",
+            "level",
+            "term",
+            "median",
+            "lower",
+            "upper",
+            "p_positive",
+            "determined",
+        ]
+        tables = [self.group(), self.effects(), *[self.subjects()] * (not self.plan.has_population)]
+        return as_html(
+            repr(self)[1:-1], [own.filter(columns) for own in tables], self.checks.messages
+        )
 
 
 def load(path: PathLike) -> Fit:

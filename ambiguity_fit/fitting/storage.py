@@ -1,4 +1,4 @@
-"""A fit as one netCDF file. docs/saved-fits.md describes the format."""
+"""A fit as one netCDF file. docs/saved-files.md describes the format."""
 
 import io
 import json
@@ -12,7 +12,7 @@ import xarray as xr
 from pydantic import TypeAdapter
 
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.files import PathLike, atomic_path
+from ambiguity_fit.files import PathLike, atomic_path, check_format
 from ambiguity_fit.fitting.checks import Checks
 from ambiguity_fit.fitting.draws import sampled_arrays, with_labels
 from ambiguity_fit.fitting.sampler import Settings
@@ -22,8 +22,7 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.tables.trials import Trials
 
-FORMAT = "ambiguity-fit"
-FORMAT_VERSION = 1
+FORMAT = {"format": "ambiguity-fit fit", "format_version": 1}
 
 
 class Stored(NamedTuple):
@@ -47,8 +46,7 @@ def write_fit(fit: Any, path: PathLike) -> None:
     about = {"task": fit.trials.task, "record": fit.trials.record_json()}
     tree["trials"] = xr.DataTree(xr.Dataset({"parquet": ("byte", table)}, attrs=about))
     tree.attrs = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        **FORMAT,
         "seed": fit.seed,
         "versions": json.dumps(fit.versions),
         **{
@@ -66,22 +64,12 @@ def read_fit(path: PathLike) -> Stored:
         raise InputError(f"There is no file {path}.")
     try:
         tree = xr.load_datatree(path, engine="h5netcdf")
-        _check_format(tree.attrs, path)
+        check_format(tree.attrs, FORMAT, path)
         return _unpack(tree)
     except InputError:
         raise
     except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path} is not a saved fit, or is damaged: {error}") from None
-
-
-def _check_format(attrs: dict[Any, Any], path: PathLike) -> None:
-    if attrs.get("format") != FORMAT:
-        raise InputError(f"{path} is a netCDF file, but not a fit saved by ambiguity-fit.")
-    if attrs["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {attrs['format_version']}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade ambiguity-fit to open it."
-        )
 
 
 def _unpack(tree: xr.DataTree) -> Stored:

@@ -19,13 +19,7 @@ from ambiguity_fit.tasks.registry import TASKS
 def describe_plan(model: Model, plan: Plan) -> str:
     """Return the model that a fit uses, and what was decided from the trials."""
     agent = get_agent(plan.agent)
-    rows = [
-        (name * (line == 0), text)
-        for name in plan.parameters
-        for line, text in enumerate(_treatments(name, plan))
-    ]
-    for name, option in declared_options(agent, plan.responses).items():
-        rows.append((name, f"{_setting(plan.options[name])} ({option.meaning})"))
+    rows = prior_rows(plan)
     decisions = list(plan.decisions)
     if not plan.has_population:
         decisions.append("There is no population level, because there is only one subject.")
@@ -34,6 +28,18 @@ def describe_plan(model: Model, plan: Plan) -> str:
     lines += _aligned(rows)
     lines += ["Decided from the trials:", *(f"  {line}" for line in decisions)] if decisions else []
     return "\n".join(lines)
+
+
+def prior_rows(plan: Plan) -> list[tuple[str, str]]:
+    """Return how each parameter and option is treated. Only its first line has its name."""
+    rows = [
+        (name * (line == 0), text)
+        for name in plan.parameters
+        for line, text in enumerate(_treatments(name, plan))
+    ]
+    for name, option in declared_options(get_agent(plan.agent), plan.responses).items():
+        rows.append((name, f"{_setting(plan.options[name])} ({option.meaning})"))
+    return rows
 
 
 def describe_agent(name: str) -> str:

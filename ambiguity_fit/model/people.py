@@ -46,13 +46,28 @@ def seat(trials: pd.DataFrame, subjects: Subjects) -> tuple[pd.DataFrame, pd.Dat
 
 
 def resized(trials: pd.DataFrame, size: int) -> pd.DataFrame:
-    """Give each list `size` trials: all of its own as often as they fit, then a fixed sample."""
-    whose = trials["subject"] if "subject" in trials else np.zeros(len(trials))
+    """Give each list `size` trials: all its own as often as they fit, then a balanced sample."""
+    shuffled = trials.reset_index(drop=True).sample(frac=1, random_state=0)
+    whose = shuffled["subject"] if "subject" in trials else np.zeros(len(trials))
+    kinds = shuffled.groupby([whose, *trial_kinds(shuffled)], dropna=False)
+    turn = kinds.cumcount() / kinds[trials.columns[0]].transform("size")
     rows = [
-        np.sort(np.resize(np.random.default_rng(0).permutation(own), size))
-        for own in trials.groupby(whose).indices.values()
+        np.sort(np.resize(own.sort_values(kind="stable").index, size))
+        for _, own in turn.groupby(whose)
     ]
     return numbered(trials.iloc[np.concatenate(rows)])
+
+
+def trial_kinds(trials: pd.DataFrame) -> list[pd.Series]:
+    """Return what a shorter list must keep some of each of: answers, urns, colours, known risks."""
+    kinds = [trials["response"]]
+    if "p_low" in trials:
+        masked = trials["p_low"] < trials["p_high"]
+        kinds += [
+            masked,
+            *(trials[name].where(masked) for name in ("urn", "bet_on") if name in trials),
+        ]
+    return kinds
 
 
 def numbered(trials: pd.DataFrame) -> pd.DataFrame:

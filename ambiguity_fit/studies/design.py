@@ -8,12 +8,13 @@ import pandas as pd
 
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.fitting.checks import bulleted, ridge_messages
+from ambiguity_fit.fitting.checks import ridge_messages
+from ambiguity_fit.fitting.display import as_html, as_text
 from ambiguity_fit.fitting.ridges import ridges_in
 from ambiguity_fit.fitting.summaries import UNDETERMINED_BELOW, WEAK_BELOW
 from ambiguity_fit.model.arguments import checked_count
 from ambiguity_fit.model.likelihood import Floats
-from ambiguity_fit.model.people import DEFAULT_SUBJECTS, numbered
+from ambiguity_fit.model.people import DEFAULT_SUBJECTS, numbered, trial_kinds
 from ambiguity_fit.model.spec import ModelLike
 from ambiguity_fit.studies.fisher import Information, one_list, trial_information
 from ambiguity_fit.studies.scenario import DesignLike, make_scenario
@@ -40,8 +41,10 @@ class DesignCheck:
     messages: list[str]
 
     def __repr__(self) -> str:
-        table = self.table.to_string(index=False, float_format="{:.3g}".format)
-        return f"{table}\n\n{bulleted(self.messages)}"
+        return as_text(self.table, self.messages)
+
+    def _repr_html_(self) -> str:
+        return as_html("Design check", [self.table], self.messages)
 
 
 def check_design(
@@ -117,7 +120,8 @@ def optimise_design(
 ) -> pd.DataFrame:
     """Pick the trials that minimise the expected variance of some parameters.
 
-    The list keeps at least one trial of each urn, colour and kind of answer among the candidates.
+    The list keeps at least one of each kind of candidate: each urn and colour, each kind of
+    answer, and a known risk.
 
     Args:
         candidates: A built-in design or a trial list to pick from. For lotteries, by default
@@ -136,8 +140,7 @@ def optimise_design(
     pool = one_list(scenario.design.trials)
     checked_count("The number of candidates", len(pool), 1, MAX_CANDIDATES)
     repeats = checked_count("repeats", repeats, 1, MAX_PICKED)
-    kinds = task.planned(pool).filter(["urn", "mirrored", "response"])
-    kind = kinds.groupby(list(kinds.columns), dropna=False, observed=True).ngroup().to_numpy()
+    kind = pool.groupby(trial_kinds(pool), dropna=False).ngroup().to_numpy()
     trials = checked_count("trials", trials, kind.max() + 1, min(MAX_PICKED, repeats * len(pool)))
     info = trial_information(scenario, pool, answers=600_000)
     names = [key.parameter for key in info.keys]

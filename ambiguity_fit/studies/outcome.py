@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import pandas as pd
 
-from ambiguity_fit.fitting.checks import bulleted
+from ambiguity_fit.fitting.display import as_html, as_text
 from ambiguity_fit.studies.refitting import is_sound
 from ambiguity_fit.studies.store import Results
 
@@ -45,7 +45,7 @@ class Outcome:
         return self.table
 
     def __repr__(self) -> str:
-        table = self.shown().to_string(index=False, float_format="{:.3g}".format, na_rep="")
-        return (
-            f"{table}\n\n{bulleted(self.messages)}" if len(self.table) else bulleted(self.messages)
-        )
+        return as_text(self.shown(), self.messages)
+
+    def _repr_html_(self) -> str:
+        return as_html(f"{self.kind.capitalize()} study", [self.shown()], self.messages)

@@ -17,7 +17,7 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.fitting.result import Fit
 from ambiguity_fit.model.arguments import checked_count
 from ambiguity_fit.model.links import parse_link
-from ambiguity_fit.model.people import resized
+from ambiguity_fit.model.people import resized, trial_kinds
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.probing import restate
 from ambiguity_fit.model.simulation import Simulation, true_settings
@@ -115,7 +115,9 @@ def power(
     if question == "averse":
         neutral = _neutral(plan.parameters[parameter]) if neutral is None else neutral
         direction *= _averse_side(plan, scenario, parameter, neutral)
-    lengths = _counts("trials", trials or len(one_list(scenario.design.trials)), 1)
+    own = one_list(scenario.design.trials)
+    n_kinds = own.groupby(trial_kinds(own), dropna=False).ngroups
+    lengths = _counts("trials", len(own) if trials is None else trials, n_kinds)
     sizes = list(itertools.product(_counts("subjects", subjects, 4), lengths))
     checked_count("The number of sizes", len(sizes), 1, MAX_CONDITIONS // 2)
     fitted = scenario.model.with_formula([f"{parameter} ~ {predictor}"] * bool(predictor))

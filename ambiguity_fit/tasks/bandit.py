@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.bandit import COLUMNS, ROUND
@@ -35,6 +35,9 @@ class BanditTask(Task):
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({"response": "arm", "answer": table["arm"].dropna().astype(float)})
+
+    def derived(self, table: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({"bayes_belief": expit(self.stimuli(table)["log_odds"]).round(1)})
 
     def planned(self, design: pd.DataFrame) -> pd.DataFrame:
         return _opening(design).assign(response="arm")

@@ -45,6 +45,9 @@ class InferenceTask(Task):
         on_step = (answered["report"] * steps).round() / steps
         return pd.DataFrame({"response": "report", "answer": on_step})
 
+    def derived(self, table: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({"lead": 2 * table["k"] - table["n"]})
+
     def planned(self, design: pd.DataFrame) -> pd.DataFrame:
         """Return the stimuli, with every signal high where k is yet to be drawn."""
         return self.stimuli(design.assign(k=design.get("k", design["n"]))).assign(response="report")

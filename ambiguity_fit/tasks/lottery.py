@@ -71,8 +71,9 @@ class LotteryTask(Task):
         outcomes = pd.concat([_column(table, "prize", 1.0), _column(table, "other", 0.0)], axis=1)
         gains, losses = outcomes.min(axis=1) >= 0, outcomes.max(axis=1) <= 0
         domain = np.select([gains, losses], ["gain", "loss"], "mixed")
+        width = (table["p_high"] - table["p_low"]).round(1)
         odds = np.where(table["p_low"] < table["p_high"], "masked", "known")
-        return pd.DataFrame({"domain": domain, "odds": odds}, index=table.index)
+        return pd.DataFrame({"domain": domain, "odds": odds, "width": width}, index=table.index)
 
     def planned(self, design: pd.DataFrame) -> pd.DataFrame:
         return self.stimuli(design).assign(response=design["response"])

@@ -50,7 +50,12 @@ def test_fit_writes_the_documented_files(results):
         "subjects.csv": "subject,parameter,level,median,mean,sd,lower,upper,determined",
         "effects.csv": "parameter,term,median,lower,upper,p_positive",
     }
-    assert {path.name for path in results.iterdir()} == {*headers, "fit.nc", "checks.json"}
+    assert {path.name for path in results.iterdir()} == {
+        *headers,
+        "fit.nc",
+        "checks.json",
+        "report.html",
+    }
     for name, header in headers.items():
         assert (results / name).read_text("utf-8").startswith(header)
     checks = json.loads((results / "checks.json").read_text("utf-8"))

@@ -71,6 +71,10 @@ def test_a_formula_in_a_saved_fit_cannot_run_code(saved, tmp_path):
 def test_other_files_are_refused(saved, tmp_path):
     (tmp_path / "cut.nc").write_bytes(saved.read_bytes()[:5000])
     xr.Dataset({"x": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
-    for name, message in {"cut": "damaged", "other": "not a fit", "absent": "no file"}.items():
+    for name, message in {
+        "cut": "damaged",
+        "other": "not in the format",
+        "absent": "no file",
+    }.items():
         with pytest.raises(af.InputError, match=message):
             af.load(tmp_path / f"{name}.nc")

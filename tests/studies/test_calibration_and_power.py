@@ -39,7 +39,7 @@ def job_of(monkeypatch):
     """Return the job that `power` would run."""
     monkeypatch.setattr(power, "run_study", lambda job, _: job)
     monkeypatch.setattr(power.Power, "of", lambda job: job)
-    return lambda **arguments: af.power(**{"subjects": 2000, "trials": 2} | arguments)
+    return lambda **arguments: af.power(**{"subjects": 2000, "trials": 6} | arguments)
 
 
 def people(job, condition):

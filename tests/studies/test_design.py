@@ -37,7 +37,7 @@ def test_says_what_a_fit_would_leave_fixed():
 
 def test_the_best_trials_for_maxmin_are_the_widest_masks():
     """Its information is width^2 / (2 noise)^2, so the answer is known."""
-    pool = pd.DataFrame({"p": 0.5, "ambiguity": [0, 0.1, 0.4, 0.9, 0.6]})
+    pool = pd.DataFrame({"p": 0.5, "ambiguity": [0.1, 0.4, 0.9, 0.6]})
     picked = af.optimise_design(pool, 4, "aversion", "maxmin", repeats=2)
     assert sorted((picked["p_high"] - picked["p_low"]).round(2)) == [0.6, 0.6, 0.9, 0.9]
 

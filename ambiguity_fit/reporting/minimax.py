@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ambiguity_fit.report.figures import BLUE, GREY, ORANGE, panels
+from ambiguity_fit.reporting.figures import BLUE, GREY, ORANGE, panels
 from ambiguity_fit.theory.minimax.solution import MinimaxSolution
 
 # For each game: the outcome, the report, and Nature's choice.

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ambiguity_fit.report.figures import BLUE, GREY, ORANGE, panels
+from ambiguity_fit.reporting.figures import BLUE, GREY, ORANGE, panels
 from ambiguity_fit.theory.bandit.solution import BanditSolution
 
 BELIEF = "Belief that the risky arm is good"

@@ -1,0 +1,35 @@
+"""How results show themselves: as text on a terminal, and as HTML in a notebook."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+
+import pandas as pd
+
+
+def bulleted(messages: Sequence[str]) -> str:
+    return "\n".join(
+        textwrap.fill(message, 100, initial_indent="- ", subsequent_indent="  ")
+        for message in messages
+    )
+
+
+def as_text(table: pd.DataFrame, messages: Sequence[str], number: str = "{:.3g}") -> str:
+    shown = table.to_string(index=False, float_format=number.format, na_rep="")
+    return "\n\n".join([*[shown] * bool(len(table)), bulleted(messages)])
+
+
+def as_html(
+    title: str, tables: Sequence[pd.DataFrame], messages: Sequence[str], number: str = "{:.3g}"
+) -> str:
+    """Users' text is escaped, and kept from Jupyter's MathJax."""
+    items = "".join(f"<li>{html.escape(message)}</li>" for message in messages)
+    shown = (
+        own.to_html(index=False, float_format=number.format, na_rep="")
+        for own in tables
+        if len(own)
+    )
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{html.escape(title)}</strong></p>'
+        f"<ul>{items}</ul>{''.join(shown)}</div>"
+    )

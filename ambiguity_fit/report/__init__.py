@@ -1,1 +1,0 @@
-"""Plots and pages. Each plot is a function that returns a matplotlib Figure."""

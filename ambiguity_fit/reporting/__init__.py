@@ -1,0 +1,1 @@
+"""Every plot, and the HTML pages. It is not called `report`, which is the function's name."""

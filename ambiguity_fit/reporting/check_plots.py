@@ -1,0 +1,123 @@
+"""Plots of how well models predict: data against one model, and models against each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ambiguity_fit.analysis.comparison import Comparison
+from ambiguity_fit.analysis.predictive import predictive_check
+from ambiguity_fit.fitting.result import FitLike
+from ambiguity_fit.reporting.figures import (
+    GREY,
+    ORANGE,
+    SKY,
+    grid,
+    height_for,
+    intervals,
+    legend_below,
+    plain,
+    style,
+)
+from ambiguity_fit.tables.cells import cell_text
+
+MOST_ROWS = 32
+_MEANS = {
+    "choice": "Share of lotteries chosen",
+    "arm": "Share of risky choices",
+    "ce": "Mean share of the prize asked",
+    "matching_p": "Mean matching probability",
+    "report": "Mean reported chance",
+}
+
+
+def plot_predictive(
+    fit: FitLike, by: str | Sequence[str] | None = None, *, prior: bool = False
+) -> Figure:
+    """Draw people's mean answers against the model's. The arguments are `predictive_check`'s."""
+    return plot_check_table(predictive_check(fit, by, prior=prior))
+
+
+def plot_check_table(table: pd.DataFrame) -> Figure:
+    """Draw a row for each group of trials or, if there are many, observed against predicted."""
+    keys = table.iloc[:, :-7]
+    name = "Mask" if list(keys.columns) == ["p_low", "p_high"] else plain(", ".join(keys.columns))
+    responses = list(table.groupby(table.iloc[:, -7]))
+    longest = max(len(rows) for _, rows in responses)
+    figure, axes = grid(len(responses), height_for(longest) if longest <= MOST_ROWS else 3.8, 1)
+    for panel, (response, rows) in zip(axes, responses, strict=True):
+        if longest > MOST_ROWS:
+            handles = _scatter(panel, rows)
+            panel.set(
+                xlabel=f"{_MEANS[response]}: model", ylabel="People", title=f"By {name.lower()}"
+            )
+            continue
+        labels = [", ".join(map(_short, row)) for row in keys.loc[rows.index].to_numpy()]
+        if name == "Mask":
+            labels = [" to ".join(dict.fromkeys(own.split(", "))) for own in labels]
+        handles = _rows(panel, rows, labels)
+        panel.set(xlabel=_MEANS[response], ylabel=name)
+    legend_below(figure, handles, ["Model, 95%", "People", "People, outside it"])
+    return figure
+
+
+def _short(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else plain(cell_text(value), 16)
+
+
+def _rows(panel: Axes, rows: pd.DataFrame, labels: list[str]) -> list:
+    position = np.arange(len(rows))
+    band = panel.hlines(position, rows["lower"], rows["upper"], SKY, lw=6)
+    panel.set_yticks(position, labels, fontsize="small")
+    panel.set_ylim(len(rows) - 0.3, -0.7)
+    return [band, *_points(panel, rows["observed"].to_numpy(), position, rows)]
+
+
+def _scatter(panel: Axes, rows: pd.DataFrame) -> list:
+    many = len(rows) > 1000
+    band = panel.vlines(rows["median"], rows["lower"], rows["upper"], SKY, lw=1, rasterized=many)
+    points = _points(panel, rows["median"].to_numpy(), rows["observed"].to_numpy(), rows, 2.5)
+    for own in points:
+        own.set_rasterized(many)
+    return [band, *points]
+
+
+def _points(panel: Axes, x: np.ndarray, y: np.ndarray, rows: pd.DataFrame, size: float = 4) -> list:
+    outside = rows["outside"].to_numpy()
+    return [
+        *panel.plot(x[~outside], y[~outside], "o", color="black", ms=size),
+        *panel.plot(x[outside], y[outside], "X", color=ORANGE, ms=1.7 * size),
+    ]
+
+
+def plot_comparison(comparison: Comparison) -> Figure:
+    """Draw how far each model is behind the best, with 95% intervals."""
+    table = comparison.table
+    figure, (panel,) = grid(1, height_for(len(table)) + 0.3)
+    intervals(
+        panel, table.assign(median=table["elpd_diff"]), [plain(own, 20) for own in table["model"]]
+    )
+    panel.axvline(0, color=GREY, linestyle=":")
+    panel.locator_params("x", nbins=5)
+    panel.set(xlabel="elpd_loo less the best's", ylabel="Model")
+    return figure
+
+
+def plot_comparison_subjects(comparison: Comparison) -> Figure:
+    """Draw, for each model, how much better it predicts each subject than the best overall does."""
+    scores = comparison.subjects.pivot(index="subject", columns="model", values="elpd_loo")
+    best, *others = comparison.table["model"]
+    figure, (panel,) = grid(1, 3.4)
+    lines = []
+    for position, name in enumerate(others):
+        ahead = np.sort(scores[name] - scores[best])
+        lines += panel.plot(np.arange(len(ahead)) + 1, ahead, marker=".", **style(position))
+    panel.axhline(0, color=GREY, linestyle=":")
+    panel.locator_params("x", integer=True)
+    panel.set(
+        xlabel="Subjects, in order for each model", ylabel=f"elpd_loo ahead of {plain(best, 16)}"
+    )
+    legend_below(figure, lines, [plain(name, 40) for name in others])
+    return figure

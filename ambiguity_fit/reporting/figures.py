@@ -1,0 +1,121 @@
+"""What all plots share: colours, panels and saving."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.files import PathLike, atomic_path
+
+# From Okabe and Ito's palette, which stays distinct under the common colour blindnesses.
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"
+SKY = "#56B4E9"
+PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", SKY)
+_LINES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
+
+PANEL_WIDTH = 4.2  # inches
+
+FORMATS = ("png", "pdf", "svg")
+
+
+def panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
+    """Return a figure with one row of panels, unknown to pyplot."""
+    figure = Figure(figsize=(max(5 * count, 7), 4.2), layout="constrained")
+    figure.suptitle(title, fontsize="medium")
+    axes = [figure.add_subplot(1, count, i + 1) for i in range(count)]
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def plot_format(path: PathLike) -> str:
+    """Return the format that a file's name asks for."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in FORMATS:
+        raise InputError(f"Cannot save a plot as {path}. End the name with .png, .pdf or .svg.")
+    return suffix
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """Write a figure, whole or not at all."""
+    suffix = plot_format(path)
+    try:
+        with atomic_path(path) as temporary:
+            figure.savefig(temporary, format=suffix, dpi=150)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def grid(count: int, height: float = 3.0, most_across: int = 3) -> tuple[Figure, list[Axes]]:
+    """Return a figure whose panels are each narrow enough to be read on a phone."""
+    across = min(count, most_across)
+    down = -(-count // across)
+    figure = Figure(figsize=(PANEL_WIDTH * across, height * down), layout="constrained")
+    axes = [figure.add_subplot(down, across, i + 1) for i in range(count)]
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def plain(text: object, most: int = 24) -> str:
+    """Return a user's text, cut to length, in a form that Matplotlib will not take for maths."""
+    flat = " ".join(str(text).split())
+    cut = flat if len(flat) <= most else f"{flat[: most // 2]}…{flat[1 - most // 2 :]}"
+    return cut.replace("$", r"\$")
+
+
+def style(position: int) -> dict[str, Any]:
+    """Return a colour and a line that together tell up to 30 series apart."""
+    return {"color": PALETTE[position % 6], "linestyle": _LINES[position % 5]}
+
+
+def legend_below(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    across = 2 if max(map(len, labels)) < 22 else 1
+    figure.set_figheight(figure.get_figheight() + 0.22 * -(-len(labels) // across))
+    figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
+
+
+def intervals(panel: Axes, table: pd.DataFrame, labels: Sequence[str] | None) -> None:
+    """Draw each row's median and interval, from the top down. The undetermined are hollow."""
+    rows = np.arange(len(table))
+    known = table["determined"].to_numpy(bool) if "determined" in table else rows >= 0
+    size = 5 if labels else 2.5
+    panel.hlines(rows, table["lower"], table["upper"], np.where(known, SKY, "#BBBBBB"), lw=size / 3)
+    for chosen, edge, face in ((known, BLUE, BLUE), (~known, GREY, "white")):
+        panel.plot(table["median"][chosen], rows[chosen], "o", ms=size, mec=edge, mfc=face, mew=0.8)
+    panel.set_yticks(rows if labels else [], labels or [], fontsize="small")
+    margin = max(0.7, len(table) / 50)
+    panel.set_ylim(len(table) - 1 + margin, -margin)
+
+
+def height_for(rows: int) -> float:
+    return 1.0 + 0.2 * max(rows, 4)
+
+
+def readable_scale(panel: Axes, values: np.ndarray, axis: str = "x") -> str:
+    """Compress an axis whose values have long tails. Return what to add to its label."""
+    low, high = np.min(values), np.max(values)
+    if low > 0 and high > 30 * low:
+        scale, options = "log", {}
+    elif (
+        low <= 0 and high - low > 30 and high - low > 4 * np.ptp(np.quantile(values, [0.25, 0.75]))
+    ):
+        scale, options = "asinh", {"linear_width": 2}
+    else:
+        getattr(panel, f"{axis}axis").set_major_locator(MaxNLocator(5))
+        return ""
+    getattr(panel, f"set_{axis}scale")(scale, **options)
+    own = getattr(panel, f"{axis}axis")
+    powers = 10.0 ** np.arange(-12 if scale == "log" else 1, 13)
+    ticks = np.r_[-powers[::-1], 0, powers]
+    ticks = ticks[(ticks >= low) & (ticks <= high)]
+    own.set_major_locator(FixedLocator(ticks, nbins=5))
+    own.set_major_formatter(StrMethodFormatter("{x:g}"))
+    own.set_minor_locator(NullLocator())
+    return " (log scale)" if scale == "log" else " (tails compressed)"

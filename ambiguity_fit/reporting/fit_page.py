@@ -1,0 +1,147 @@
+"""The page of a fit."""
+
+import pandas as pd
+
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.analysis.predictive import predictive_checks, usual_splits
+from ambiguity_fit.fitting.result import Fit
+from ambiguity_fit.model.description import prior_rows
+from ambiguity_fit.reporting.check_plots import plot_check_table
+from ambiguity_fit.reporting.finding import finding_of, verdict_of
+from ambiguity_fit.reporting.fit_plots import plot_beliefs, plot_chains, plot_effects, plot_subjects
+from ambiguity_fit.reporting.methods import methods
+from ambiguity_fit.reporting.page import Page, Picture, Section, Table
+from ambiguity_fit.tables.record import counted
+
+MOST_URNS = 12
+_ESTIMATE = ["parameter", "level", "median", "lower", "upper", "determined"]
+
+
+def fit_page(fit: Fit) -> Page:
+    paragraph, references = methods(fit)
+    sections = [
+        Section("What was read", bullets=fit.trials.describe()),
+        _beliefs(fit),
+        _group(fit),
+        _subjects(fit),
+        _predictions(fit),
+        _effects(fit),
+        _diagnostics(fit),
+        Section(
+            "Model and priors",
+            [get_agent(fit.plan.agent).summary, *filter(None, [fit.model.description])],
+            list(fit.plan.decisions),
+            tables=[Table(pd.DataFrame(prior_rows(fit.plan), columns=["parameter", "prior"]))],
+        ),
+        Section("Methods, for a paper", [paragraph], references),
+    ]
+    title = f"Fit of {fit.plan.agent} to {counted(len(fit.plan.subjects), 'subject')}"
+    return Page(title, verdict_of(fit), finding_of(fit), [own for own in sections if own])
+
+
+def _beliefs(fit: Fit) -> Section | None:
+    if not fit.plan.per_urn:
+        return None
+    if not fit.plan.estimated_per_urn:
+        return Section(
+            "Beliefs",
+            ["Beliefs were not estimated. Their fixed values are under Model and priors."],
+        )
+    urns = fit.plan.urns[:MOST_URNS]
+    more = f" These are the first {len(urns)} urns." * (len(urns) < len(fit.plan.urns))
+    return Section(
+        "Beliefs",
+        [f"What people believe about the hidden odds, before a mask narrows them.{more}"],
+        pictures=[
+            Picture(plot_beliefs(fit, urn), "Median density, with its 95% band.") for urn in urns
+        ],
+    )
+
+
+def _group(fit: Fit) -> Section | None:
+    table = fit.group()
+    if table.empty:
+        return None
+    text = (
+        "Each value is the median person's, with its 95% interval. A name that ends in _sd is the "
+        "spread between people."
+    )
+    meanings = [
+        f"{name}: {own.meaning}."
+        for name, own in fit.plan.parameters.items()
+        if name in set(table["parameter"])
+    ]
+    title = "The group" if fit.plan.has_population else "Other estimates"
+    return Section(
+        title, [text] * fit.plan.has_population, meanings, tables=[Table(table[_ESTIMATE])]
+    )
+
+
+def _subjects(fit: Fit) -> Section | None:
+    table = fit.subjects()
+    if table.empty:
+        return None
+    rows = table[["subject", *_ESTIMATE]]
+    if not fit.plan.has_population:
+        return Section("The subject", tables=[Table(rows)])
+    return Section(
+        "Each subject",
+        ["Medians and 95% intervals. A hollow point is not determined, and leans on the group."],
+        pictures=[
+            Picture(plot_subjects(fit, name), f"Each subject's {name}.")
+            for name in table["parameter"].unique()[:2]
+        ],
+        tables=[Table(rows, "Every subject's estimates")],
+    )
+
+
+def _predictions(fit: Fit) -> Section:
+    splits = usual_splits(fit)
+    tables = predictive_checks(fit, splits)
+    return Section(
+        "Data against the model",
+        [
+            "The model answered every trial again, 1,000 times. People's mean answer should lie "
+            "inside the range of its means about 19 times in 20."
+        ],
+        pictures=[
+            Picture(
+                plot_check_table(table),
+                f"By {' and '.join(by)}: {table['outside'].sum()} of {len(table)} lie outside.",
+            )
+            for by, table in zip(splits, tables, strict=True)
+        ],
+    )
+
+
+def _effects(fit: Fit) -> Section | None:
+    table = fit.effects()
+    if table.empty:
+        return None
+    columns = ["parameter", "level", "term", "median", "lower", "upper", "p_positive", "determined"]
+    return Section(
+        "Effects",
+        ["p_positive is the posterior probability that an effect is above 0."],
+        [
+            f"{own[0].upper()}{own[1:]}."
+            for own in table["meaning"].unique()
+            if "per 1" in own or "effect" in own
+        ],
+        [
+            Picture(plot_effects(fit, name), f"Effects on {name}, with 95% intervals.")
+            for name, rows in table.groupby("parameter", sort=False)
+            if len(rows) <= 40
+        ],
+        [Table(table[columns])],
+    )
+
+
+def _diagnostics(fit: Fit) -> Section:
+    columns = ["parameter", "level", "ess_bulk", "r_hat", "contraction"]
+    caption = "The chains of the estimates that mixed worst. They should overlap in one band."
+    return Section(
+        "Diagnostics",
+        bullets=fit.checks.messages,
+        pictures=[Picture(plot_chains(fit), caption)],
+        tables=[Table(fit.group()[columns], "Diagnostics of each group estimate")],
+    )

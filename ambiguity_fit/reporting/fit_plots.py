@@ -1,0 +1,145 @@
+"""Plots of a fit's estimates."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.fitting.draws import sampled_arrays
+from ambiguity_fit.fitting.quantities import group_quantities, people
+from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
+from ambiguity_fit.model.labels import joined
+from ambiguity_fit.model.links import parse_link
+from ambiguity_fit.reporting.figures import (
+    GREY,
+    grid,
+    height_for,
+    intervals,
+    legend_below,
+    plain,
+    readable_scale,
+    style,
+)
+
+MOST_NAMED = 40
+_TRACE_POINTS = 150
+
+
+def plot_beliefs(
+    fit: FitLike, urn: str | None = None, mask: tuple[float, float] = (0, 1)
+) -> Figure:
+    """Draw the belief about each urn, or one, as a density over a mask with its 95% band."""
+    fit = as_fit(fit)
+    table = fit.belief_density(*mask, points=100, urn=urn)
+    by_urn = list(table.groupby("urn", sort=False))
+    figure, axes = grid(len(by_urn), 2.8)
+    for panel, (name, rows) in zip(axes, by_urn, strict=True):
+        levels = list(
+            (rows if rows["level"].nunique() == 1 else rows[rows["level"] != ""]).groupby(
+                "level", sort=False
+            )
+        )
+        lines = []
+        for position, (_, own) in enumerate(levels):
+            lines += panel.plot(own["p"], own["median"], **style(position))
+            panel.fill_between(
+                own["p"], own["lower"], own["upper"], color=lines[-1].get_color(), alpha=0.25, lw=0
+            )
+        colour, assumed = rows["colour"].iloc[0], not rows["estimated"].iloc[0]
+        panel.set(
+            title=(f"Urn {plain(name)}" if name else "Belief") + " (assumed)" * assumed,
+            xlabel=f"Share of {plain(colour)}" if colour else "Chance of the prize",
+            ylabel="Believed density",
+            xlim=mask,
+            # A band is unbounded at an end where a shape may be below 1.
+            ylim=(0, 1.1 * max(rows["median"].quantile(0.99), rows["upper"].quantile(0.9))),
+        )
+    if len(levels) > 1:
+        legend_below(figure, lines, [plain(level, 40) for level, _ in levels])
+    return figure
+
+
+def plot_subjects(fit: FitLike, parameter: str | None = None, level: str = "") -> Figure:
+    """Draw each subject's median and 95% interval, in order. Hollow points are not determined.
+
+    Args:
+        fit: A Fit, or a saved one.
+        parameter: By default the first, which is the attitude to ambiguity.
+        level: A condition or visit. By default, each person's average over them.
+    """
+    fit = as_fit(fit)
+    table = fit.subjects()
+    parameter = _chosen("parameter of subjects", parameter, table["parameter"])
+    table = table[table["parameter"] == parameter]
+    level = _chosen("level", level or None, table["level"])
+    table = table[table["level"] == level].sort_values("median", kind="stable")
+    named = len(table) <= MOST_NAMED
+    figure, (panel,) = grid(1, height_for(len(table)) if named else 4.5)
+    intervals(panel, table, [plain(own, 16) for own in table["subject"]] if named else None)
+    note = readable_scale(panel, table[["lower", "upper"]].to_numpy())
+    if (neutral := neutral_value(fit, parameter)) is not None:
+        line = panel.axvline(neutral, color=GREY, linestyle=":")
+        legend_below(figure, [line], ["Neutral"])
+    panel.set(
+        xlabel=axis_name(parameter) + note,
+        ylabel="Subject" if named else f"{len(table):,} subjects, in order",
+        title=plain(level),
+    )
+    return figure
+
+
+def plot_effects(fit: FitLike, parameter: str | None = None) -> Figure:
+    """Draw the effects on one parameter, by default the first, with their 95% intervals."""
+    table = as_fit(fit).effects()
+    parameter = _chosen("parameter with effects", parameter, table["parameter"])
+    table = table[table["parameter"] == parameter]
+    figure, (panel,) = grid(1, height_for(len(table)) + 0.15 * len(table))
+    labels = (plain(joined(*own), 44) for own in zip(table["level"], table["term"], strict=True))
+    intervals(panel, table, [own.replace("[", "\n[", 1) for own in labels])
+    panel.axvline(0, color=GREY, linestyle=":")
+    panel.locator_params("x", nbins=4)
+    panel.set(xlabel=f"Effect on {parameter}", ylabel="Term")
+    return figure
+
+
+def plot_chains(fit: FitLike, most: int = 4) -> Figure:
+    """Draw the chains of the group estimates that mixed worst. Good ones look like one band."""
+    fit = as_fit(fit)
+    sampled = sampled_arrays(fit.plan, fit.trace["posterior"])
+    draws = {(own.parameter, own.level): own.draws for own in group_quantities(fit.plan, sampled)}
+    table = fit.group()
+    if not fit.plan.has_population:
+        alone = people(fit.plan, sampled, fit.observed())
+        draws |= {(own.parameter, own.level): own.draws[..., 0] for own in alone}
+        table = pd.concat([table, fit.subjects()])
+    keys = table.sort_values("ess_bulk", kind="stable")[["parameter", "level"]].to_numpy()
+    worst = [key for key in map(tuple, keys) if key in draws][:most]
+    figure, axes = grid(len(worst), 1.5, most_across=1)
+    for panel, key in zip(axes, worst, strict=True):
+        steps = np.arange(0, fit.settings.draws, -(-fit.settings.draws // _TRACE_POINTS))
+        for chain, own in enumerate(draws[key][:8]):
+            panel.plot(steps, own[steps], color=style(chain)["color"], lw=0.6)
+        panel.set_ylabel("\n".join(plain(part, 16) for part in key if part), fontsize="small")
+    axes[-1].set_xlabel("Draw (one colour for each chain)")
+    return figure
+
+
+def neutral_value(fit: Fit, parameter: str) -> float | None:
+    """Return the value at which a lottery agent does not mind ambiguity."""
+    attitude = getattr(get_agent(fit.plan.agent), "attitude", None)
+    if attitude and parameter in ("premium", attitude.name):
+        return 0.0 if parameter == "premium" else float(parse_link(attitude.prior.link)(0.0))
+    return None
+
+
+def axis_name(parameter: str) -> str:
+    return "Premium (percentage points)" if parameter == "premium" else parameter
+
+
+def _chosen(kind: str, name: str | None, known: pd.Series) -> str:
+    if known.empty:
+        raise InputError(f"This fit has no {kind}.")
+    if name is not None and name not in set(known):
+        raise InputError(unknown_name(kind, name, known.unique()))
+    return known.iloc[0] if name is None else name

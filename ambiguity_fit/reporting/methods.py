@@ -1,0 +1,96 @@
+"""A methods paragraph for a fit, with its references."""
+
+from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.errors import listed
+from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
+from ambiguity_fit.model.description import prior_rows
+from ambiguity_fit.tables.record import counted
+
+REFERENCES = {
+    "Klibanoff et al., 2005": "Klibanoff, P., Marinacci, M., & Mukerji, S. (2005). A smooth model "
+    "of decision making under ambiguity. Econometrica, 73(6), 1849-1892.",
+    "Gilboa & Schmeidler, 1989": "Gilboa, I., & Schmeidler, D. (1989). Maxmin expected utility "
+    "with non-unique prior. Journal of Mathematical Economics, 18(2), 141-153.",
+    "Levy et al., 2010": "Levy, I., Snell, J., Nelson, A. J., Rustichini, A., & Glimcher, P. W. "
+    "(2010). Neural representation of subjective value under risk and ambiguity. Journal of "
+    "Neurophysiology, 103(2), 1036-1047.",
+    "Hsu et al., 2005": "Hsu, M., Bhatt, M., Adolphs, R., Tranel, D., & Camerer, C. F. (2005). "
+    "Neural systems responding to degrees of uncertainty in human decision-making. Science, "
+    "310(5754), 1680-1683.",
+    "Robust Experimentation": "Robust Experimentation in the Continuous Time Bandit Problem.",
+    "Learning Against Nature": "Learning Against Nature: Minimax Regret and the Price of "
+    "Robustness.",
+    "Abril-Pla et al., 2023": "Abril-Pla, O., et al. (2023). PyMC: a modern, and comprehensive "
+    "probabilistic programming framework in Python. PeerJ Computer Science, 9, e1516.",
+    "Hoffman & Gelman, 2014": "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn Sampler: "
+    "adaptively setting path lengths in Hamiltonian Monte Carlo. Journal of Machine Learning "
+    "Research, 15, 1593-1623.",
+}
+_SOURCES = {
+    "reu": ["Klibanoff et al., 2005"],
+    "reu-exp": ["Klibanoff et al., 2005"],
+    "maxmin": ["Gilboa & Schmeidler, 1989", "Levy et al., 2010"],
+    "levy-exp": ["Hsu et al., 2005"],
+    "robust-bandit": ["Robust Experimentation"],
+    "minimax": ["Learning Against Nature"],
+}
+_RESPONSES = {
+    "choice": "Choices followed a logistic function of the difference in value, divided by the "
+    "trial's range of utility, with a lapse rate.",
+    "ce": "Certainty equivalents, as a share of the range of outcomes, had Normal noise.",
+    "matching_p": "Matching probabilities had Normal noise.",
+    "arm": "Choices followed a logistic function of the belief's distance from the cutoff, with a "
+    "lapse rate.",
+    "report": "Reports had Normal noise in log-odds, were rounded, and had a lapse rate.",
+}
+
+
+def methods(fit: FitLike) -> tuple[str, list[str]]:
+    """Return a paragraph that says what was done, for a paper, and its references."""
+    fit = as_fit(fit)
+    agent, settings, versions = get_agent(fit.plan.agent), fit.settings, fit.versions
+    sources = _SOURCES.get(agent.name, [])
+    level = "hierarchical Bayesian" if fit.plan.has_population else "Bayesian"
+    priors = "; ".join(f"{name}, {text}" if name else text for name, text in prior_rows(fit.plan))
+    sentences = [
+        f"We fitted a {level} model to {counted(int(fit.trials.answered.sum()), 'answer')} from "
+        f"{counted(len(fit.plan.subjects), 'subject')}, with ambiguity-fit "
+        f"{versions['ambiguity-fit']}.",
+        *_left_out(fit),
+        f"The model was {agent.name} ({'; '.join([agent.summary, *sources])}).",
+        *(_RESPONSES[name] for name in fit.plan.responses),
+        f"Its parameters, priors and settings were: {priors}.",
+        f"It was written in PyMC {versions['pymc']} (Abril-Pla et al., 2023) and sampled with the "
+        f"No-U-Turn Sampler (Hoffman & Gelman, 2014) of nutpie {versions['nutpie']}: "
+        f"{counted(settings.chains, 'chain')} of {settings.draws:,} draws after {settings.tune:,} "
+        f"of warm-up, with a target acceptance rate of {settings.target_accept:g} and seed "
+        f"{fit.seed}.",
+        _diagnostics(fit),
+        "We report posterior medians with equal-tailed 95% intervals.",
+    ]
+    cited = sorted([*sources, "Abril-Pla et al., 2023", "Hoffman & Gelman, 2014"])
+    return " ".join(sentences), [REFERENCES[key] for key in cited]
+
+
+def _left_out(fit: Fit) -> list[str]:
+    said = []
+    if missed := int(fit.trials.missed().sum()):
+        said.append(f"We left out {counted(missed, 'missed trial')}.")
+    if excluded := fit.trials.record.excluded:
+        rules = dict.fromkeys(f"{own.rule} trials above {own.limit:.0%}" for own in excluded)
+        count = counted(len({own.subject for own in excluded}), "further subject")
+        said.append(f"We excluded {count} ({listed(rules)}).")
+    return said
+
+
+def _diagnostics(fit: Fit) -> str:
+    checks = fit.checks
+    if not checks.converged:
+        return "THE SAMPLER DID NOT CONVERGE, SO THIS FIT MUST NOT BE REPORTED."
+    doubt = f" The data did not determine {listed(checks.undetermined, 20)}." * bool(
+        checks.undetermined
+    )
+    return (
+        f"There were no divergences, R-hat was at most {checks.max_r_hat:.3f} and the bulk "
+        f"effective sample size was at least {checks.min_ess_bulk:.0f}.{doubt}"
+    )

@@ -1,0 +1,92 @@
+"""The parts of a page, and their assembly into one HTML file that needs no other."""
+
+import base64
+import io
+import math
+import warnings
+from dataclasses import dataclass, field
+from functools import cache
+
+import jinja2
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ambiguity_fit import __version__
+from ambiguity_fit.reporting.finding import Verdict
+
+MOST_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Picture:
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table with a `summary` is folded away under it."""
+
+    frame: pd.DataFrame
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: list[str] = field(default_factory=list)
+    bullets: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    verdict: Verdict
+    finding: list[str]
+    sections: list[Section]
+
+    def html(self) -> str:
+        return _template().render(page=self, version=__version__, most_rows=MOST_ROWS)
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ambiguity_fit.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"data_url": _data_url, "cell": _cell, "filled": _filled}
+    return environment.get_template("page.html")
+
+
+def _data_url(figure: Figure) -> str:
+    """The browser sets the text, so that it shows letters which Matplotlib's font lacks."""
+    svg = io.BytesIO()
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "page"}
+    with mpl.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _filled(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.loc[:, (frame.notna() & (frame.astype(object) != "")).any()]
+
+
+def _cell(value: object, column: str) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "NO" if column in ("determined", "converged", "passed") else "no"
+    if not isinstance(value, float):
+        return str(value)
+    if math.isnan(value):
+        return ""
+    if column == "r_hat":
+        return f"{value:.3f}"
+    return f"{value:,.{int('elpd' in column)}f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -1,0 +1,169 @@
+"""The pages of comparisons and of studies."""
+
+import pandas as pd
+
+from ambiguity_fit.analysis.comparison import Comparison
+from ambiguity_fit.reporting.check_plots import plot_comparison, plot_comparison_subjects
+from ambiguity_fit.reporting.finding import Verdict
+from ambiguity_fit.reporting.page import Page, Picture, Section, Table
+from ambiguity_fit.reporting.study_plots import (
+    plot_confusion,
+    plot_power,
+    plot_ranks,
+    plot_recovery,
+    plot_tradeoffs,
+)
+from ambiguity_fit.studies.calibration import Calibration
+from ambiguity_fit.studies.outcome import Outcome
+from ambiguity_fit.studies.power import Power, effect_in_words
+from ambiguity_fit.studies.recovery_tables import MEASURES, Recovery
+from ambiguity_fit.studies.refitting import accounting
+
+MOST_PICTURES = 6
+_LEAST_RANKS = 10
+
+
+def comparison_page(comparison: Comparison) -> Page:
+    tone = "good" if comparison.winner else "warn" if comparison.table["converged"].all() else "bad"
+    ranking = Section(
+        "The ranking",
+        [
+            "elpd_loo says how well a model predicts a trial that it was not fitted to, summed "
+            "over trials. Higher is better. Intervals are 95%, with subjects as the unit."
+        ],
+        pictures=[Picture(plot_comparison(comparison), "How far each model is behind the best.")],
+        tables=[Table(comparison.table)],
+    )
+    caption = "Above 0, a model suits that subject better than the overall best does."
+    subjects = Section(
+        "Subject by subject",
+        pictures=[Picture(plot_comparison_subjects(comparison), caption)],
+        tables=[Table(comparison.subjects, "Every subject's scores")],
+    )
+    verdict = Verdict(tone, comparison.messages[0], comparison.messages[1:])
+    return Page(f"Comparison of {len(comparison.table)} models", verdict, [], [ranking, subjects])
+
+
+def recovery_page(recovery: Recovery) -> Page:
+    sections = []
+    if len(recovery.confusion):
+        picture = Picture(plot_confusion(recovery), "The share of replicates that each model won.")
+        sections.append(
+            Section("Which model wins", pictures=[picture], tables=[Table(recovery.confusion)])
+        )
+    for pair, rows in recovery.table.groupby(["generated_by", "fitted_with"], sort=False):
+        sections.append(_recovered(recovery, pair, rows))
+    doubts = [text for text in recovery.messages if "NOT determined" in text]
+    headline = (
+        "The design leaves a group value undetermined." if doubts else "The study is complete."
+    )
+    people = recovery.table.query("scope == 'subject' and generated_by == fitted_with")
+    finding = [
+        f"Under {row.fitted_with}, subjects' {row.parameter} correlates {row.correlation:.2f} with "
+        f"the truth, with a bias of {row.bias:.2g} and an RMSE of {row.rmse:.2g}. Its 95% "
+        f"intervals hold the truth {row.coverage:.0%} of the time."
+        for row in people.drop_duplicates("fitted_with").itertuples()
+    ]
+    return _study_page(
+        "Recovery",
+        recovery,
+        Verdict("warn" if doubts else "good", headline, doubts),
+        finding,
+        sections,
+    )
+
+
+def _recovered(recovery: Recovery, pair: tuple[str, str], rows: pd.DataFrame) -> Section:
+    pictures = []
+    for name in rows.loc[rows["scope"] == "subject", "parameter"].unique()[: MOST_PICTURES // 2]:
+        caption = "Every simulated subject. A high correlation can hide a shared bias."
+        pictures.append(Picture(plot_recovery(recovery, name, "subject", pair), caption))
+        if ((rows["parameter"] == name) & (rows["scope"] == "group")).any():
+            caption = "Intervals should straddle 0. Hollow points are not determined."
+            pictures.append(Picture(plot_recovery(recovery, name, "group", pair), caption))
+    if (recovery.tradeoffs[["generated_by", "fitted_with"]] == pair).all(axis=1).any():
+        caption = (
+            "Correlations across subjects. A large one between unlike parameters is a trade-off."
+        )
+        pictures.append(Picture(plot_tradeoffs(recovery, pair), caption))
+    labels = ["parameter", "level", "scope"]
+    errors = [f"{name}_mcse" for name in MEASURES]
+    return Section(
+        f"{pair[1]} on answers from {pair[0]}",
+        pictures=pictures,
+        tables=[
+            Table(rows[[*labels, *MEASURES, "determined"]]),
+            Table(rows[[*labels, *errors]], "Monte Carlo standard errors"),
+        ],
+    )
+
+
+def power_page(power: Power) -> Page:
+    section = Section(
+        "Power and false positives",
+        [
+            f"Each simulated study had {effect_in_words(power.results.settings)}, or no effect. An "
+            "effect counts as found when its 95% interval excludes no effect, on the right side. "
+            "Bars are 95% intervals for the Monte Carlo error."
+        ],
+        pictures=[
+            Picture(plot_power(power), "The chance of finding the effect."),
+            Picture(
+                plot_power(power, "false_positive_rate"),
+                "The chance of finding one that is not there.",
+            ),
+        ],
+        tables=[Table(power.table)],
+    )
+    return _study_page("Power", power, Verdict("good", "The study is complete.", []), [], [section])
+
+
+def calibration_page(calibration: Calibration) -> Page:
+    worst = calibration.table.sort_values("p_value")["quantity"][:MOST_PICTURES]
+    section = Section(
+        "Ranks of the truth",
+        [
+            "If fits are right, the truth is as likely to have any rank among the posterior's "
+            "draws. Each plot is of one of the least uniform quantities, and should stay near 0."
+        ],
+        pictures=[
+            Picture(plot_ranks(calibration, [name]), f"Ranks of {name}.")
+            for name in worst
+            if len(calibration.ranks) >= _LEAST_RANKS
+        ],
+        tables=[Table(calibration.table)],
+    )
+    tone = {True: "good", None: "warn", False: "bad"}[calibration.passed]
+    return _study_page(
+        "Calibration", calibration, Verdict(tone, calibration.messages[0], []), [], [section]
+    )
+
+
+def _study_page(
+    kind: str, outcome: Outcome, verdict: Verdict, finding: list[str], sections: list[Section]
+) -> Page:
+    settings, counted = outcome.results.settings, accounting(outcome.results)
+    verdict = verdict._replace(details=[*verdict.details, *counted])
+    if not outcome.sound:
+        headline = "Too many replicates failed or did not converge to trust this study."
+        verdict = Verdict(
+            "bad", headline, [verdict.headline] * (verdict.tone != "good") + verdict.details
+        )
+    said = [verdict.headline, *verdict.details]
+    finding = [*finding, *(text for text in outcome.messages if text not in said)]
+    sampling = ", ".join(f"{name} {own}" for name, own in settings["sampling"].items() if own)
+    lines = [
+        f"Answers from {own['name']}, on the design: {own['design']}."
+        + f" Subjects: {own['subjects']}." * bool(own["subjects"])
+        + f" Truth, where it is not the agent's typical value: {own['truth']}." * bool(own["truth"])
+        for own in settings["scenarios"]
+    ]
+    lines += [
+        f"Fitted with {', '.join(settings['fitted'])}: {sampling}, and otherwise the defaults.",
+        f"Seed {outcome.seed}, with ambiguity-fit {settings['version']}.",
+    ]
+    how = Section(
+        "How it was run", bullets=lines, tables=[Table(outcome.replicates, "Every replicate")]
+    )
+    title = f"{kind} study of {', '.join(own['name'] for own in settings['scenarios'])}"
+    return Page(title, verdict, finding, [*sections, how])

@@ -1,0 +1,70 @@
+"""`report`: the page of any result, fresh or saved."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ambiguity_fit.analysis.comparison import COMPARISON_FILE, Comparison
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.files import PathLike, atomic_path
+from ambiguity_fit.fitting.result import Fit, load
+from ambiguity_fit.reporting.fit_page import fit_page
+from ambiguity_fit.reporting.page import Page
+from ambiguity_fit.reporting.result_pages import (
+    calibration_page,
+    comparison_page,
+    power_page,
+    recovery_page,
+)
+from ambiguity_fit.studies.calibration import Calibration
+from ambiguity_fit.studies.loading import load_study
+from ambiguity_fit.studies.outcome import Outcome
+from ambiguity_fit.studies.power import Power
+from ambiguity_fit.studies.recovery_tables import Recovery
+
+_PAGES: dict[type, Callable[[Any], Page]] = {
+    Fit: fit_page,
+    Comparison: comparison_page,
+    Recovery: recovery_page,
+    Power: power_page,
+    Calibration: calibration_page,
+}
+
+
+def report(result: Fit | Comparison | Outcome | PathLike, path: PathLike | None = None) -> Path:
+    """Write one HTML page that opens offline, and return its path.
+
+    Args:
+        result: A fit, a comparison or a study, or the file or folder that it was saved to.
+        path: The page, or a folder for report.html. By default it goes beside the saved result,
+            or else in the current folder.
+    """
+    default = Path("report.html")
+    if isinstance(result, str | os.PathLike):
+        result, default = _saved(Path(result))
+    if type(result) not in _PAGES:
+        raise InputError(
+            f"There is no page for {type(result).__name__}. Give a fit, comparison or study."
+        )
+    target = default if path is None else Path(path)
+    if target.is_dir() or not target.suffix:
+        target /= "report.html"
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A page's name must end in .html, but this is {target}.")
+    html = _PAGES[type(result)](result).html()
+    with atomic_path(target) as temporary:
+        temporary.write_text(html, encoding="utf-8")
+    return target
+
+
+def _saved(source: Path) -> tuple[Fit | Comparison | Outcome, Path]:
+    if source.name in ("study.json", COMPARISON_FILE, "fit.nc"):
+        source = source.parent
+    if not source.is_dir():
+        return load(source), source.with_suffix(".html")
+    openers = {"fit.nc": load, "study.json": load_study, COMPARISON_FILE: Comparison.load}
+    for name, open_result in openers.items():
+        if (source / name).exists():
+            return open_result(source), source / "report.html"
+    raise InputError(f"{source} has no result to report: none of {', '.join(openers)}.")
