@@ -35,7 +35,18 @@ def run(monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", PRINTS)
 def test_a_study_runs(name, run, tmp_path):
-    short = "--replicates 2 --cores 1 --draws 100 --tune 200 --chains 2".split()
+    short = [
+        "--replicates",
+        "2",
+        "--cores",
+        "1",
+        "--draws",
+        "100",
+        "--tune",
+        "200",
+        "--chains",
+        "2",
+    ]
     printed = run(name, "--out", tmp_path, *short)
     assert PRINTS[name] in printed
     assert "experiments FAILED" not in printed

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,8 @@ class Believer(LotteryAgent):
         """Return E[p^phi]^(1/phi) under each mask's belief, for one phi per unit."""
         shapes = pt.stack([params["belief_a"], params["belief_b"]], axis=1)
         a, b = (side.ravel()[data["belief_sides"]] for side in (shapes, shapes[:, ::-1]))
-        return PowerMean()(phi, a, b, *(data[name] for name in Nodes._fields))[0]
+        outputs: Any = PowerMean()(phi, a, b, *(data[name] for name in Nodes._fields))
+        return outputs[0]
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         masked = stimuli[stimuli["low"] < stimuli["high"]]

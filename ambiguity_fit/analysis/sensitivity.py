@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ambiguity_fit.fitting.draws import SAMPLE, sampled_arrays
+from ambiguity_fit.fitting.draws import SAMPLE
 from ambiguity_fit.fitting.effects import effect_draws
 from ambiguity_fit.fitting.export import log_prior
 from ambiguity_fit.fitting.quantities import group_quantities, people
@@ -23,7 +23,7 @@ def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
     """
     fit = as_fit(fit)
     plan, observed, posterior = fit.plan, fit.observed(), fit.trace["posterior"].to_dataset()
-    sampled, evaluator = sampled_arrays(plan, posterior), fit.evaluator()
+    sampled, evaluator = fit.sampled(), fit.evaluator()
     latents = {
         (own.parameter, own.level): own.latent
         for own in group_quantities(plan, sampled)

@@ -6,7 +6,7 @@ from typing import Any
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.data import Repeated, named_values
-from ambiguity_fit.cli.output import check_folder, write_tables
+from ambiguity_fit.cli.output import check_folder, print_text, write_tables
 from ambiguity_fit.errors import InputError
 
 
@@ -60,7 +60,7 @@ def models(name: str | None = None, /) -> None:
     """
     from ambiguity_fit.model.description import describe_catalogue, spelt_out
 
-    print(
+    print_text(
         describe_catalogue() if name is None else spelt_out(af.Model.load(name)).to_toml().strip()
     )
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from numpy.typing import NDArray
 
+from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.agents.believer import BELIEF_SHAPES
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.fitting.draws import sampled_arrays
 from ambiguity_fit.fitting.levels import belief_draws
 from ambiguity_fit.fitting.summaries import estimates
 from ambiguity_fit.model.arguments import checked_count
@@ -22,19 +21,19 @@ type Floats = NDArray[np.float64]
 
 
 def belief_means(
-    plan: Plan, trace: xr.DataTree, trials: Trials, mask: tuple[float, float], other_colour: bool
+    plan: Plan, sampled: Arrays, trials: Trials, mask: tuple[float, float], other_colour: bool
 ) -> pd.DataFrame:
     """Summarise the mean of each urn's belief within the mask."""
     rows = [
         _labelled(estimates(matching_probability(*mask, a, b, 1.0)[:, None]), about)
-        for about, a, b in _each_urn(plan, trace, trials, other_colour)
+        for about, a, b in _each_urn(plan, sampled, trials, other_colour)
     ]
     return pd.concat(rows, ignore_index=True)
 
 
 def belief_densities(
     plan: Plan,
-    trace: xr.DataTree,
+    sampled: Arrays,
     trials: Trials,
     mask: tuple[float, float],
     other_colour: bool,
@@ -51,19 +50,19 @@ def belief_densities(
     p = low + (high - low) * (np.arange(checked_count("points", points, 1, 10_000)) + 0.5) / points
     rows = [
         _labelled(estimates(fenced_density(p, low, high, a, b)), about | {"p": p})
-        for about, a, b in _each_urn(plan, trace, trials, other_colour)
+        for about, a, b in _each_urn(plan, sampled, trials, other_colour)
         if urn in (None, about["urn"])
     ]
     return pd.concat(rows, ignore_index=True)
 
 
 def _each_urn(
-    plan: Plan, trace: xr.DataTree, trials: Trials, other_colour: bool
+    plan: Plan, sampled: Arrays, trials: Trials, other_colour: bool
 ) -> Iterator[tuple[dict[str, object], Floats, Floats]]:
     """Yield what each belief is about, with draws of its two shapes."""
     if not plan.per_urn:
         raise InputError(f"The agent {plan.agent} has no beliefs. Fit reu or neutral to get them.")
-    by_cell = belief_draws(plan, sampled_arrays(plan, trace["posterior"]))
+    by_cell = belief_draws(plan, sampled)
     colours = first_colours(trials.table)
     for position, urn in enumerate(plan.urns):
         colour = colours.get(urn, "")

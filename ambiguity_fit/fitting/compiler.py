@@ -126,9 +126,10 @@ def compile_graph(model: pm.Model, stored: Sequence[str]) -> Compiled:
     }
 
     rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
-    logp = rewrite_graph(model.logp(), include=rewrites)
-    gradient = pt.concatenate([own.ravel() for own in pt.grad(logp, model.value_vars)])
-    unused = {"on_unused_input": "ignore"}
+    logp: Any = rewrite_graph(model.logp(), include=rewrites)
+    slopes: Any = pt.grad(logp, model.value_vars)
+    gradient = pt.concatenate([own.ravel() for own in slopes])
+    unused: dict[str, Any] = {"on_unused_input": "ignore"}
     with model:
         outputs = clone_replace([logp, gradient], inputs)
         function = pm.compile([point, *data.values()], outputs, mode="NUMBA", **unused)

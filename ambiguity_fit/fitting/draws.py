@@ -96,7 +96,7 @@ def with_labels(plan: Plan, draws: xr.Dataset) -> xr.Dataset:
     )
 
 
-def sampled_arrays(plan: Plan, draws: xr.Dataset | xr.DataTree) -> Arrays:
+def sampled_arrays(plan: Plan, draws: xr.Dataset) -> Arrays:
     """Return what `labelled_draws` was given."""
     arrays = {name: draws[name].to_numpy() for name in sampled_names(plan)}
     for name, term in plan.plain_per_urn.items():

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,7 @@ def slope(function: Callable[[Floats], Floats], at: Floats) -> Floats:
 def contrasts(regression: Regression, term: Term) -> Iterator[Contrast]:
     """Yield a term's contrasts. Every pair of levels has one, so that none is the reference."""
     predictors = [regression.predictors[name] for name in term]
-    options = [
+    options: list[list[Any]] = [
         list(itertools.combinations(range(len(own.levels)), 2)) or [None] for own in predictors
     ]
     for changes in itertools.product(*options):
@@ -93,9 +94,9 @@ def contrasts(regression: Regression, term: Term) -> Iterator[Contrast]:
 
 
 def _step(predictor: Predictor, change: tuple[int, int] | None) -> tuple[str, Floats]:
-    before, after = predictor.basis(np.array(change or (0.0, 1.0)))
     if change is None:
         return predictor.name, np.array([[1 / predictor.scale]])
+    before, after = predictor.basis(np.array(change))
     levels = " - ".join(predictor.levels[position] for position in change[::-1])
     return f"{predictor.name}[{levels}]", (after - before)[None]
 

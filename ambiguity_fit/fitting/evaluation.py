@@ -1,6 +1,7 @@
 """A fitted model, evaluated on trials one draw at a time and in chunks of bounded size."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ class Evaluator:
 
     def answers(self, observed: pd.DataFrame, rng: np.random.Generator) -> Floats:
         stimuli = observed.drop(columns="answer", errors="ignore")
-        return self._over_draws(stimuli, lambda *given: self.likelihood.draw(*given, rng))
+        return self._over_draws(stimuli, partial(self.likelihood.draw, rng=rng))
 
     def parameter(self, observed: pd.DataFrame, name: str) -> Floats:
         """Return the value that a parameter, which is not per urn, has in each trial."""

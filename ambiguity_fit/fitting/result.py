@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.beliefs import belief_densities, belief_means
@@ -90,7 +91,7 @@ class Fit:
 
         The belief is about the share of the urn's first colour, unless `other_colour` is set.
         """
-        return belief_means(self.plan, self.trace, self.trials, (p_low, p_high), other_colour)
+        return belief_means(self.plan, self.sampled(), self.trials, (p_low, p_high), other_colour)
 
     def belief_density(
         self,
@@ -103,7 +104,9 @@ class Fit:
     ) -> pd.DataFrame:
         """Return each urn's belief, or one, as a density over the mask, with a 95% band."""
         mask = (p_low, p_high)
-        return belief_densities(self.plan, self.trace, self.trials, mask, other_colour, points, urn)
+        return belief_densities(
+            self.plan, self.sampled(), self.trials, mask, other_colour, points, urn
+        )
 
     def to_arviz(self, *, thin: int = 1) -> xr.DataTree:
         """Return the trace with the prior, predictions, log-prior and trial-wise log-likelihood.
@@ -116,9 +119,13 @@ class Fit:
         """Return the answered trials as the model sees them."""
         return observations(self.trials, self.plan.predictors)
 
+    def sampled(self) -> Arrays:
+        """Return the posterior's draws as plain arrays, without those that follow from others."""
+        return sampled_arrays(self.plan, self.trace["posterior"].to_dataset())
+
     def evaluator(self, most_draws: int | None = None) -> Evaluator:
         """Return what evaluates the posterior on trials, thinned to at most so many draws."""
-        return Evaluator(self.plan, sampled_arrays(self.plan, self.trace["posterior"]), most_draws)
+        return Evaluator(self.plan, self.sampled(), most_draws)
 
     def describe(self) -> str:
         """Return the model that was used, and what was decided from the trials."""

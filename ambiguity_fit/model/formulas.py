@@ -72,7 +72,7 @@ def _parse(text: str) -> Formula:
         raise InputError("Effects can vary by subject only, as in (drug | subject).")
     personal = {frozenset(term) for own, _ in groups for term in _terms(own, categories)}
     if extra := personal - set(map(frozenset, terms)):
-        name = ":".join(sorted(min(extra, key=len)))
+        name = min(":".join(sorted(term)) for term in extra)
         raise InputError(f"{name} varies by subject, so add it outside the brackets too.")
     varying = tuple(term for term in terms if frozenset(term) in personal)
     return Formula(parameters, terms, varying if groups else None, frozenset(categories))

@@ -127,7 +127,8 @@ def _plan_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
         for name in model.predictors
     }
     for name, formula in formulas.items():
-        prior, urns = plan.varying.pop(name, None) or plan.shared.pop(name, None), ("",)
+        prior = plan.varying.pop(name, None) or plan.shared.pop(name, None)
+        urns: tuple[str, ...] = ("",)
         if name in plan.estimated_per_urn:
             prior, urns = plan.per_urn[name].prior, plan.per_urn[name].estimated
         if prior is None:

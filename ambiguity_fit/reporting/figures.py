@@ -86,7 +86,13 @@ def intervals(panel: Axes, table: pd.DataFrame, labels: Sequence[str] | None) ->
     rows = np.arange(len(table))
     known = table["determined"].to_numpy(bool) if "determined" in table else rows >= 0
     size = 5 if labels else 2.5
-    panel.hlines(rows, table["lower"], table["upper"], np.where(known, SKY, "#BBBBBB"), lw=size / 3)
+    panel.hlines(
+        rows,
+        table["lower"],
+        table["upper"],
+        [SKY if own else "#BBBBBB" for own in known],
+        lw=size / 3,
+    )
     for chosen, edge, face in ((known, BLUE, BLUE), (~known, GREY, "white")):
         panel.plot(table["median"][chosen], rows[chosen], "o", ms=size, mec=edge, mfc=face, mew=0.8)
     panel.set_yticks(rows if labels else [], labels or [], fontsize="small")

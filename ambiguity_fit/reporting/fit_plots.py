@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.fitting.draws import sampled_arrays
 from ambiguity_fit.fitting.quantities import group_quantities, people
 from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
 from ambiguity_fit.model.labels import joined
@@ -106,7 +105,7 @@ def plot_effects(fit: FitLike, parameter: str | None = None) -> Figure:
 def plot_chains(fit: FitLike, most: int = 4) -> Figure:
     """Draw the chains of the group estimates that mixed worst. Good ones look like one band."""
     fit = as_fit(fit)
-    sampled = sampled_arrays(fit.plan, fit.trace["posterior"])
+    sampled = fit.sampled()
     draws = {(own.parameter, own.level): own.draws for own in group_quantities(fit.plan, sampled)}
     table = fit.group()
     if not fit.plan.has_population:

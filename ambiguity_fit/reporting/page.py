@@ -69,8 +69,10 @@ def _template() -> jinja2.Template:
 def _data_url(figure: Figure) -> str:
     """The browser sets the text, so that it shows letters which Matplotlib's font lacks."""
     svg = io.BytesIO()
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "page"}
-    with mpl.rc_context(settings), warnings.catch_warnings():
+    with (
+        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "page"}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -63,7 +63,11 @@ def _saved(source: Path) -> tuple[Fit | Comparison | Outcome, Path]:
         source = source.parent
     if not source.is_dir():
         return load(source), source.with_suffix(".html")
-    openers = {"fit.nc": load, "study.json": load_study, COMPARISON_FILE: Comparison.load}
+    openers: dict[str, Callable[[Path], Any]] = {
+        "fit.nc": load,
+        "study.json": load_study,
+        COMPARISON_FILE: Comparison.load,
+    }
     for name, open_result in openers.items():
         if (source / name).exists():
             return open_result(source), source / "report.html"

@@ -11,7 +11,6 @@ from scipy import stats
 from ambiguity_fit.agents.believer import BELIEF_SHAPES
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, listed, unknown_name
-from ambiguity_fit.fitting.draws import sampled_arrays
 from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.model.hierarchy import draw_priors
 from ambiguity_fit.model.people import Subjects, seat, with_people
@@ -128,7 +127,7 @@ class CalibrationJob:
     def run(self, condition: int, seed: int) -> Record:
         trials, truth = self.simulate(seed)
         fit = self.sampling.fit(trials, self.model, seed)
-        observed, sampled = fit.observed(), sampled_arrays(fit.plan, fit.trace["posterior"])
+        observed, sampled = fit.observed(), fit.sampled()
         true, drawn = (named_draws(fit.plan, own, observed) for own in (truth, sampled))
         probe = get_agent(fit.plan.agent).probe(observed)
         # These only restate others. Subjects are alike under the prior, so the first will do.
@@ -145,10 +144,11 @@ class CalibrationJob:
             and np.ptp(own) > 1e-12
         }
         # A sampler that ignored the data would pass on every parameter, but not on this.
-        pairs["log-likelihood"] = tuple(
+        at_truth, at_draws = (
             Evaluator(fit.plan, own, _LIKELIHOOD_DRAWS).total_log_likelihood(observed)
             for own in (truth, sampled)
         )
+        pairs["log-likelihood"] = at_truth, at_draws
         rng = np.random.default_rng([seed, 1])
         ranks = {name: _rank(value.item(), draws, rng) for name, (value, draws) in pairs.items()}
         return {"converged": fit.checks.converged, "ranks": ranks}

@@ -133,7 +133,8 @@ def _on_cluster(
         client = _connect(stack, running.scheduler, workers)
         if not client.nthreads():
             remark("The scheduler has no workers yet. Waiting for one...", running.quiet)
-        waiting, pending, queue = iter(tasks), {}, as_completed()
+        waiting, queue = iter(tasks), as_completed(loop=client.loop)
+        pending: dict[Any, Task] = {}
         while True:
             # A short queue keeps the scheduler's memory flat, and follows workers as they join.
             room = 2 * max(sum(client.nthreads().values()), 1) - len(pending)
@@ -172,7 +173,9 @@ def _connect(stack: ExitStack, scheduler: str | None, workers: int) -> Any:
         return stack.enter_context(client)
     # Whoever can reach a scheduler can run code as this user, and the machine may be shared.
     # So it listens on loopback only, demands a one-off certificate, and serves no web pages.
-    pages = {f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")}
+    pages: dict[str, list[str]] = {
+        f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")
+    }
     stack.enter_context(dask.config.set(pages))
     cluster = LocalCluster(
         n_workers=workers,

@@ -14,8 +14,7 @@ from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.fitting.draws import sampled_arrays
-from ambiguity_fit.fitting.result import Fit, as_fit
+from ambiguity_fit.fitting.result import Fit, load
 from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.people import Subjects
@@ -72,10 +71,11 @@ def make_scenario(
     name: str = "",
 ) -> Scenario:
     """Resolve a study's arguments. A fit gives its design, estimates and, by default, Model."""
-    is_saved = isinstance(design, str | os.PathLike) and (
+    if isinstance(design, str | os.PathLike) and (
         Path(design).suffix == ".nc" or (Path(design) / "fit.nc").is_file()
-    )
-    fit = as_fit(design) if is_saved or isinstance(design, Fit) else None  # type: ignore[arg-type]
+    ):
+        design = load(design)
+    fit = design if isinstance(design, Fit) else None
     loaded = Model.load(model or (replace(fit.model, truth={}) if fit else "reu"))
     task = TASKS[get_agent(loaded.agent).task]
     if isinstance(subjects, pd.DataFrame | str | os.PathLike):
@@ -83,7 +83,7 @@ def make_scenario(
     given = replace(loaded, truth=truth or {}).truth
     name = name or model_name(model or loaded)
     if fit is None:
-        return Scenario(name, loaded, find_design(task, design), subjects, given)  # type: ignore[arg-type]
+        return Scenario(name, loaded, find_design(task, design), subjects, given)
     if fit.trials.task != task.name:
         raise InputError(f"{loaded.agent} explains {task.name} trials, but the fit's are not.")
     table = fit.trials.table[fit.trials.answered]
@@ -96,7 +96,7 @@ def make_scenario(
             "A fit with formulas is simulated with its own subjects and estimates. To change them, "
             f"name the Model as well, as in --model {loaded.agent}."
         )
-    sampled = sampled_arrays(fit.plan, fit.trace["posterior"])
+    sampled = fit.sampled()
     medians = {key: np.median(draws, axis=(0, 1)) for key, draws in sampled.items()}
     return replace(scenario, population=(fit.plan, medians))
 

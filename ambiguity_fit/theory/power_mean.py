@@ -28,7 +28,7 @@ _FLAGS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_inner = njit(no_cpython_wrapper=True, **_FLAGS)
+_inner = njit(no_cpython_wrapper=True, **_FLAGS)  # type: ignore[call-overload]
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(16)
 _PANEL_DROP = 16.0  # the most that the log integrand may fall within one panel
@@ -314,7 +314,8 @@ def _power_means(
     by_a, by_b = np.empty(n_pairs), np.empty(n_pairs)
     inverse_phi, hard, n_hard = np.empty(n_pairs), np.empty(n_pairs, np.int64), 0
     for pair in range(n_pairs):
-        unit, cell = np.uint32(pairs[0, pair]), np.uint32(pairs[1, pair])
+        # Unsigned, so that numba adds no code for negative indices.
+        unit, cell = np.uint32(pairs[0, pair]), np.uint32(pairs[1, pair])  # type: ignore[assignment]
         if shared:
             sums = table[cell, unit], table[cell, width + unit], table[cell, 2 * width + unit]
         else:

@@ -15,7 +15,19 @@ from ambiguity_fit.cli.main import main
 pytestmark = pytest.mark.slow
 
 PROGRAMS = Path(sys.executable).parent
-STUDY = "recover --replicates 6 --seed 4 --draws 100 --tune 200 --chains 2".split()
+STUDY = [
+    "recover",
+    "--replicates",
+    "6",
+    "--seed",
+    "4",
+    "--draws",
+    "100",
+    "--tune",
+    "200",
+    "--chains",
+    "2",
+]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
