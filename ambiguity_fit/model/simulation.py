@@ -129,4 +129,4 @@ def find_design(task: Task, design: Design | PathLike | pd.DataFrame | None) -> 
     if isinstance(design, str | os.PathLike) and not (Path(design).exists() or Path(design).suffix):
         unknown = unknown_name(f"{task.name} design", str(design), task.designs)
         raise InputError(f"{unknown} Or give a CSV file of trials.")
-    return Design("the user's own", read_design(design, task.name))
+    return Design("a trial list", read_design(design, task.name))

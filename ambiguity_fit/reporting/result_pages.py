@@ -75,7 +75,9 @@ def recovery_page(recovery: Recovery) -> Page:
 
 def _recovered(recovery: Recovery, pair: tuple[str, str], rows: pd.DataFrame) -> Section:
     pictures = []
-    for name in rows.loc[rows["scope"] == "subject", "parameter"].unique()[: MOST_PICTURES // 2]:
+    names = list(rows.loc[rows["scope"] == "subject", "parameter"].unique())
+    # The premium only restates the attitude before it.
+    for name in [*names[:1], *(own for own in names[1:] if own != "premium")][: MOST_PICTURES // 2]:
         caption = "Every simulated subject. A high correlation can hide a shared bias."
         pictures.append(Picture(plot_recovery(recovery, name, "subject", pair), caption))
         if ((rows["parameter"] == name) & (rows["scope"] == "group")).any():
@@ -155,7 +157,7 @@ def _study_page(
     lines = [
         f"Answers from {own['name']}, on the design: {own['design']}."
         + f" Subjects: {own['subjects']}." * bool(own["subjects"])
-        + f" Truth, where it is not the agent's typical value: {own['truth']}." * bool(own["truth"])
+        + f" True values: {_in_words(own['truth'])}." * bool(own["truth"])
         for own in settings["scenarios"]
     ]
     lines += [
@@ -167,3 +169,12 @@ def _study_page(
     )
     title = f"{kind} study of {', '.join(own['name'] for own in settings['scenarios'])}"
     return Page(title, verdict, finding, [*sections, how])
+
+
+def _in_words(truth: object) -> str:
+    if isinstance(truth, dict):
+        return ", ".join(
+            f"{name} ({_in_words(own)})" if isinstance(own, dict) else f"{name} {_in_words(own)}"
+            for name, own in truth.items()
+        )
+    return f"{truth:.3g}" if isinstance(truth, float) else str(truth)

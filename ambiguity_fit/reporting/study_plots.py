@@ -163,12 +163,10 @@ def plot_ranks(calibration: Calibration, quantities: Sequence[str] | None = None
         envelope_prob=0.99,
         col_wrap=across,
         figure_kwargs={"figsize": size, "layout": "constrained"},
-        visuals={"title": False},
+        visuals={"title": False, "p_value_text": False},
     )
     figure = drawn.viz["figure"].item()
     for panel, name in zip(figure.axes, names, strict=False):
-        panel.set(
-            title=plain(name, 40), xlabel="Rank of the truth", ylabel="Share below, less expected"
-        )
+        panel.set(title=plain(name, 40), xlabel="Rank of the truth", ylabel="Excess share below")
     plt.close(figure)  # as with every other plot here, pyplot does not keep it
     return figure

@@ -173,7 +173,7 @@ def _verdict(table: pd.DataFrame, finished: int, tried: int) -> tuple[bool | Non
     if finished < max(LEAST_REPLICATES, tried):
         return (
             None,
-            f"No verdict: it takes at least {LEAST_REPLICATES} replicates, and none failed.",
+            f"No verdict: it takes at least {LEAST_REPLICATES} replicates, all fitted.",
         )
     return True, (
         f"Calibration passed: in {finished:,} replicates, the ranks of all {len(table)} quantities "

@@ -64,7 +64,9 @@ def _gathered(results: Results) -> tuple[pd.DataFrame, pd.DataFrame]:
     for record in results.finished:
         truth = pd.DataFrame(record["truth"])
         people = _by_subject(truth, "value")
-        # What is the same in everybody has nothing to recover in a subject.
+        # What is the same in everybody has nothing to recover in a subject. Nor has its spread,
+        # since no interval of a spread can hold 0.
+        truth = truth[~(truth["parameter"].str.endswith("_sd") & (truth["value"] == 0))]
         alike = truth["subject"].ne("") & ~truth["parameter"].isin(
             people.columns.get_level_values(0)
         )

@@ -78,7 +78,9 @@ def accounting(results: Results) -> list[str]:
             f"the results. A rerun tries them again. {listed(errors, 2)}"
         )
     if stuck := counts["not converged"]:
-        advice = " That is many, so ask for more draws." * (stuck > TOLERATED * total)
+        advice = " That is many: use the default sampler settings, or more draws." * (
+            stuck > TOLERATED * total
+        )
         messages.append(
             f"{stuck:,} of {total:,} simulated experiments did not converge. They are kept in the "
             f"results, since leaving them out would flatter the design.{advice}"

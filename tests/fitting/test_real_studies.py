@@ -88,6 +88,11 @@ def test_flags_never_gamblers_and_nobody_in_a_screened_study(fitted):
     assert fitted("korem-qualmod", "reu").subjects().query("parameter == 'phi'")["determined"].all()
 
 
+@pytest.mark.parametrize("study", ["vives-tutorial", "korem-qualmod", "levy-medical-online"])
+def test_pages_of_3_66_and_394_people_are_small(fitted, study, tmp_path):
+    assert af.report(fitted(study, "reu"), tmp_path).stat().st_size < 5e6
+
+
 def test_beats_the_authors_classic_model_and_cannot_tell_reu_from_maxmin(fitted):
     result = af.compare({name: fitted("korem-qualmod", name) for name in ("reu", "maxmin")})
     print(result)
