@@ -186,12 +186,12 @@ def _prior_bound_messages(
     """Tell of group parameters whose posterior is little narrower than their prior."""
     group = summaries.group
     group = group[group["parameter"] != (probe.name if probe else "")]
-    messages = []
+    messages, where = [], ", at the group level" * plan.has_population
     lost = group[group["contraction"] < UNDETERMINED_BELOW]
     if len(lost):
         advice = (get_agent(plan.agent).advise(name, (), observed) for name in lost["parameter"])
         messages.append(
-            f"Not determined, at the group level: {_labels(lost)}. The posterior is about as wide "
+            f"Not determined{where}: {_labels(lost)}. The posterior is about as wide "
             "as the prior, so do not interpret it. "
             + (
                 " ".join(dict.fromkeys(filter(None, advice)))
@@ -201,7 +201,7 @@ def _prior_bound_messages(
     weak = group[group["determined"] & (group["contraction"] < WEAK_BELOW)]
     if len(weak):
         messages.append(
-            f"Weakly determined, at the group level: {_labels(weak)}. The prior still matters, so "
+            f"Weakly determined{where}: {_labels(weak)}. The prior still matters, so "
             "report the interval and try another prior."
         )
     return messages

@@ -58,7 +58,7 @@ def plot_check_table(table: pd.DataFrame) -> Figure:
         if name == "Mask":
             labels = [" to ".join(dict.fromkeys(own.split(", "))) for own in labels]
         handles = _rows(panel, rows, labels)
-        panel.set(xlabel=_MEANS[response], ylabel=name)
+        panel.set(xlabel=_MEANS[response], ylabel=name[0].upper() + name[1:])
     legend_below(figure, handles, ["Model, 95%", "People", "People, outside it"])
     return figure
 

@@ -34,7 +34,7 @@ def verdict_of(fit: Fit) -> Verdict:
         return Verdict("warn", headline, details)
     if fit.trials.warnings:
         return Verdict("warn", "The fit converged, but check the data first.", details)
-    return Verdict("good", "The fit converged, and passed its checks.", details)
+    return Verdict("good", "The fit converged, and the data determine it.", details)
 
 
 def finding_of(fit: Fit) -> list[str]:

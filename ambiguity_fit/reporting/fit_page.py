@@ -1,5 +1,8 @@
 """The page of a fit."""
 
+import os
+from pathlib import Path
+
 import pandas as pd
 
 from ambiguity_fit.agents.registry import get_agent
@@ -20,7 +23,7 @@ _ESTIMATE = ["parameter", "level", "median", "lower", "upper", "determined"]
 def fit_page(fit: Fit) -> Page:
     paragraph, references = methods(fit)
     sections = [
-        Section("What was read", bullets=fit.trials.describe()),
+        _read(fit),
         _beliefs(fit),
         _group(fit),
         _subjects(fit),
@@ -37,6 +40,17 @@ def fit_page(fit: Fit) -> Page:
     ]
     title = f"Fit of {fit.plan.agent} to {counted(len(fit.plan.subjects), 'subject')}"
     return Page(title, verdict_of(fit), finding_of(fit), [own for own in sections if own])
+
+
+def _read(fit: Fit) -> Section:
+    """A page is passed around, so it leaves out where on somebody's disk the study lives."""
+    lines = fit.trials.describe()
+    if absolute := [
+        Path(name).parent for name in fit.trials.record.files if Path(name).is_absolute()
+    ]:
+        folder = os.path.commonpath(absolute).rstrip(os.sep)
+        lines = [line.replace(folder + os.sep, "") if folder else line for line in lines]
+    return Section("What was read", bullets=lines)
 
 
 def _beliefs(fit: Fit) -> Section | None:

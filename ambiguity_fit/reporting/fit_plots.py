@@ -52,7 +52,14 @@ def plot_beliefs(
             ylabel="Believed density",
             xlim=mask,
             # A band is unbounded at an end where a shape may be below 1.
-            ylim=(0, 1.1 * max(rows["median"].quantile(0.99), rows["upper"].quantile(0.9))),
+            ylim=(
+                0,
+                1.1
+                * max(
+                    rows["median"].quantile(0.99),
+                    rows.loc[rows["p"].between(0.05, 0.95), "upper"].max(),
+                ),
+            ),
         )
     if len(levels) > 1:
         legend_below(figure, lines, [plain(level, 40) for level, _ in levels])

@@ -11,6 +11,7 @@ import pytest
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
+from ambiguity_fit.reporting.fit_page import fit_page
 
 STORED = Path(__file__).parents[1] / "stored"
 ODD_IDS = ["<script>", "$x^$", "_under", "山田", "a very long id " * 5]
@@ -60,6 +61,12 @@ def test_a_ridge_heads_the_page_and_withholds_the_finding(odd_fit):
     fit = replace(odd_fit, checks=replace(odd_fit.checks, converged=True))
     assert "lies on a ridge" in verdict_of(fit).headline
     assert finding_of(fit)[0].startswith("These data cannot say whether")
+
+
+def test_a_page_does_not_say_where_the_data_live(standard_fit, tmp_path):
+    af.write_csv(standard_fit.trials.table, tmp_path / "study.csv")
+    page = fit_page(replace(standard_fit, trials=af.read(tmp_path / "study.csv")))
+    assert page.sections[0].bullets[0].endswith("from study.csv.")
 
 
 def test_a_sound_fit_states_its_finding(standard_fit):
