@@ -31,6 +31,7 @@ _FLAGS: dict[str, Any] = {
 _inner = njit(no_cpython_wrapper=True, **_FLAGS)  # type: ignore[call-overload]
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(16)
+_EDGE_NODES, _EDGE_WEIGHTS = np.polynomial.laguerre.laggauss(8)
 _PANEL_DROP = 16.0  # the most that the log integrand may fall within one panel
 _NEGLIGIBLE_DROP = 40.0
 _EXTREME = 1e12  # beyond this, rounding swamps the log integrand
@@ -276,6 +277,29 @@ def _nodes_suffice(low: float, ln_p_min: float, a: float, b: float) -> tuple[flo
     return max(least - a, 500 / ln_p_min), MAX_SHAPE - a  # p^phi must not overflow
 
 
+@_inner
+def _at_one_edge(low: float, high: float, c: float, b: float) -> tuple[float, float, float]:
+    """Return F, E[ln p] and E[ln q] if p^c is so steep that one edge has all the mass, else NaN.
+
+    Many real people's phi is that extreme, and a Gauss-Laguerre rule from the edge is far cheaper
+    than placing nodes to suit.
+    """
+    edge = high if c > 0 else low
+    ln_edge = np.log(edge)
+    room = abs(c) * min(np.log(high / low), -ln_edge)  # to the other edge, and to p = 1
+    if not (30 < room < _EXTREME and 5 * abs(b - 1) * edge < abs(c) * (1 - edge)):
+        return np.nan, np.nan, np.nan
+    mass = sum_p = sum_q = 0.0
+    for n in range(len(_EDGE_NODES)):
+        ln_p = ln_edge - _EDGE_NODES[n] / c
+        ln_q = _log(1 - _exp(ln_p))
+        weight = _EDGE_WEIGHTS[n] * _exp((b - 1) * ln_q)
+        mass += weight
+        sum_p += weight * ln_p
+        sum_q += weight * ln_q
+    return c * ln_edge + math.log(mass / abs(c)), sum_p / mass, sum_q / mass
+
+
 def _power_means(
     phi: Floats,
     a: Floats,
@@ -341,10 +365,19 @@ def _power_means(
 
     for pair in hard[:n_hard]:
         cell = pairs[1, pair]
-        belief = cells[0, cell]
-        m[pair], by_phi[pair], by_a[pair], by_b[pair] = _adaptive(
-            edges[0, cell], edges[1, cell], a[belief], b[belief], phi[pairs[0, pair]]
-        )
+        belief, own = cells[0, cell], phi[pairs[0, pair]]
+        low, high, tilted = edges[0, cell], edges[1, cell], (np.nan, np.nan, np.nan)
+        if by_cell[cell, 3] < by_cell[cell, 4] and abs(own) > 1:  # the cell's own sums are good
+            tilted = _at_one_edge(low, high, a[belief] + own, b[belief])
+        if math.isnan(tilted[0]):
+            found = _adaptive(low, high, a[belief], b[belief], own)
+            m[pair], by_phi[pair], by_a[pair], by_b[pair] = found
+            continue
+        ln_m = (tilted[0] + math.log(by_cell[cell, 0])) / own
+        m[pair] = math.exp(ln_m)
+        by_phi[pair] = m[pair] * (tilted[1] - ln_m) / own
+        by_a[pair] = m[pair] * (tilted[1] - by_cell[cell, 1]) / own
+        by_b[pair] = m[pair] * (tilted[2] - by_cell[cell, 2]) / own
     return m, by_phi, by_a, by_b
 
 

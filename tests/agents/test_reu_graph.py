@@ -10,6 +10,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
+import ambiguity_fit as af
 from ambiguity_fit.agents import believer
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.model.likelihood import Likelihood
@@ -35,6 +36,8 @@ HARD_CASES = {
     "far in the lower tail": (0.01, 0.1, 50, 0.5, 3),
     "very averse": (0.13, 0.87, 1.5, 1.5, -50),
     "very seeking": (0, 1, 1.5, 1.5, 50),
+    "all at the lower edge": (0.25, 0.75, 2, 3, -150),
+    "all at the upper edge": (0, 0.62, 2, 3, 120),
     "beyond the fixed nodes": (0.3, 0.6, 200, 150, -90),
 }
 
@@ -93,6 +96,16 @@ def test_gradients_in_the_hard_cases(evaluate):
             ]
             expected = [float(x) for x in (exact_matching(low, high, *at), *slopes)]
         np.testing.assert_allclose(own, expected, rtol=1e-6, atol=1e-8, err_msg=name)
+
+
+def test_fixed_nodes_agree_with_adaptive_ones_everywhere(evaluate):
+    rng = np.random.default_rng(0)
+    edges = [0, 0, 1, 1, 0.003, 0.999, *rng.uniform(size=8)]
+    low, high = np.sort(rng.choice(edges, (2, 400)), axis=0)
+    a, b = np.exp(rng.uniform(-3, 4.3, (2, 400)))
+    phi = rng.normal(size=400) * rng.choice([0.01, 1, 5, 30, 100, 1000], 400)
+    expected = af.matching_probability(low, high, a, b, phi)
+    np.testing.assert_allclose(evaluate(low, high, a, b, phi)[0], expected, rtol=0, atol=1e-8)
 
 
 def test_nodes_are_shared_unless_the_masks_are_jittered():
