@@ -56,3 +56,14 @@ def clinic():
 def clinic_fit(clinic):
     options = {"seed": 1, "draws": 500, "quiet": True}
     return af.fit(clinic.trials, "maxmin", formula="aversion ~ group + visit", **options)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep tests that share a fit or a fixture in one process, so that it is made once."""
+    for item in items:
+        shares_fits = item.path.parent.name in ("analysis", "fitting") or (
+            {"standard_fit", "clinic_fit"} & set(item.fixturenames)
+        )
+        group = "fits" if shares_fits and not item.get_closest_marker("slow") else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))

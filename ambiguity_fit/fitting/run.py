@@ -15,7 +15,7 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.checks import Convergence, run_checks
 from ambiguity_fit.fitting.compiler import Compiled
-from ambiguity_fit.fitting.draws import labelled_draws, sampled_names
+from ambiguity_fit.fitting.draws import labelled_draws, sampled_arrays, sampled_names
 from ambiguity_fit.fitting.progress import progress, remark
 from ambiguity_fit.fitting.result import Fit
 from ambiguity_fit.fitting.sampler import Settings, compile_model, default_settings, sample
@@ -81,7 +81,9 @@ def fit(
     retries: list[str] = []
     while True:
         sampled, statistics = _sample(compiled, settings, cores, quiet)
-        summaries = summarise(plan, sampled, observed)
+        posterior = labelled_draws(plan, sampled, get_agent(plan.agent).probe(observed))
+        # From what is saved, so that a loaded fit has the same tables to the last digit.
+        summaries = summarise(plan, sampled_arrays(plan, posterior), observed)
         convergence = Convergence.of(summaries, int(statistics["diverging"].sum()))
         if not may_retry or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
             break
@@ -92,7 +94,6 @@ def fit(
         remark(retries[-1], quiet)
         settings = settings.safer(diverged=convergence.divergences > 0)
 
-    posterior = labelled_draws(plan, sampled, get_agent(plan.agent).probe(observed))
     trace = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
     checks = run_checks(trials, observed, plan, summaries, convergence, settings, retries)
     remark(f"Checks:\n{checks}", quiet)

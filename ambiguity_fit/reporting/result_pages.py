@@ -83,7 +83,7 @@ def _recovered(recovery: Recovery, pair: tuple[str, str], rows: pd.DataFrame) ->
         if ((rows["parameter"] == name) & (rows["scope"] == "group")).any():
             caption = "Intervals should straddle 0. Hollow points are not determined."
             pictures.append(Picture(plot_recovery(recovery, name, "group", pair), caption))
-    if (recovery.tradeoffs[["generated_by", "fitted_with"]] == pair).all(axis=1).any():
+    if (recovery.tradeoffs[["generated_by", "fitted_with"]] == list(pair)).all(axis=1).any():
         caption = (
             "Correlations across subjects. A large one between unlike parameters is a trade-off."
         )

@@ -93,7 +93,7 @@ def plot_confusion(recovery: Recovery) -> Figure:
 
 def _of_pair(table: pd.DataFrame, models: tuple[str, str] | None) -> pd.DataFrame:
     pairs = table[["generated_by", "fitted_with"]]
-    rows = table[(pairs == (models or pairs.iloc[0])).all(axis=1)] if len(table) else table
+    rows = table[(pairs == list(models or pairs.iloc[0])).all(axis=1)] if len(table) else table
     if rows.empty:
         raise InputError("The study has no such results to draw.")
     return rows
