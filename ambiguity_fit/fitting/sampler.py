@@ -44,13 +44,11 @@ class Settings:
     adaptation: Literal["diag", "low_rank"] = "diag"
 
     def safer(self, diverged: bool) -> "Settings":
-        """Return settings for another try: smaller steps and, unless it diverged, more draws."""
-        return replace(
-            self,
-            tune=2 * self.tune,
-            draws=self.draws if diverged else 2 * self.draws,
-            target_accept=round(1 - (1 - self.target_accept) / (4 if diverged else 2), 4),
-        )
+        """Return settings for another try: smaller steps if it diverged, and else more draws."""
+        if diverged:
+            target_accept = round(1 - (1 - self.target_accept) / 4, 4)
+            return replace(self, tune=2 * self.tune, target_accept=target_accept)
+        return replace(self, tune=2 * self.tune, draws=2 * self.draws)
 
 
 def default_settings(plan: Plan, seed: int) -> Settings:

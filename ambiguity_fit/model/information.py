@@ -16,7 +16,7 @@ _STEP = 0.1
 def latent_information(plan: Plan, likelihood: Likelihood, units: Units) -> dict[str, float]:
     """Return the Fisher information of an average subject's trials about each personal latent.
 
-    It is the curvature of the log-likelihood of answers simulated at the centre of the priors.
+    It is the curvature of the log-likelihood of answers simulated near the centre of the priors.
     A parameter with a formula has a latent for each of its blocks, named by their position.
     """
     rng, n = np.random.default_rng(0), len(plan.subjects)
@@ -43,16 +43,23 @@ def latent_information(plan: Plan, likelihood: Likelihood, units: Units) -> dict
     # Sorted, so that the order of a file's rows cannot matter.
     stimuli = units.trials.drop(columns="answer")
     ordered = stimuli.sort_values(list(stimuli.columns))
-    answers = likelihood.draw(likelihood.blocks(ordered), params(), rng)
-    blocks = likelihood.blocks(ordered.assign(answer=answers))
+    unanswered = likelihood.blocks(ordered)
+
+    def curvature(name: str, at: float) -> float:
+        answers = likelihood.draw(unanswered, params(name, at), rng)
+        blocks = likelihood.blocks(ordered.assign(answer=answers))
+        logp = [likelihood.logp(blocks, params(name, at + k * _STEP)).sum() for k in (-1, 0, 1)]
+        return max(-np.diff(logp, 2).item() / _STEP**2, 0.0)
+
     copies = dict.fromkeys(plan.varying, n) | {
         f"{name}_{position}": n * len(regression.urns)
         for name, regression in plan.regressions.items()
         for position in range(len(regression.blocks))
     }
+    # Choices say little about people far from the centre, and real people often are.
+    places = (-1.0, 0.0, 1.0) if plan.responses == ("choice",) else (0.0,)
     information = {}
     for name, count in copies.items():
-        below, at, above = (likelihood.logp(blocks, params(name, k * _STEP)) for k in (-1, 0, 1))
-        curvature = (2 * at - below - above).sum() / _STEP**2 / count
-        information[name] = float(f"{max(curvature, 0):.2g}")
+        variance = np.mean([1 / (1 + curvature(name, at) / count) for at in places])
+        information[name] = float(f"{1 / variance - 1:.2g}")
     return information
