@@ -239,6 +239,12 @@ def _data_messages(trials: Trials, plan: Plan, one_answer: list[str]) -> list[st
             f"{listed(one_answer)}. They stay in the fit, but such answers give little more "
             "than a bound. Check that they understood the task."
         )
+    for name in trials.table.columns.drop(list(plan.predictors), errors="ignore"):
+        if name.casefold() == "visit" and trials.table[name].nunique() > 1:
+            messages.append(
+                f"No formula uses the column {name}, so each subject's visits are pooled. To tell "
+                f'them apart, add one such as "{next(iter(plan.parameters))} ~ C({name})".'
+            )
     missed = trials.missed()
     if missed.any():
         counts = missed[missed > 0].sort_values(ascending=False, kind="stable")
