@@ -104,7 +104,9 @@ def _adaptive(low: float, high: float, a: float, b: float, phi: float) -> tuple[
         return low, 0.0, 0.0, 0.0
     if not (1 / _EXTREME < a < _EXTREME and 1 / _EXTREME < b < _EXTREME) or math.isnan(phi):
         return np.nan, np.nan, np.nan, np.nan
-    phi = min(max(phi, -_EXTREME), _EXTREME)
+    if abs(phi) > _EXTREME:
+        # m is at an edge to ten digits. A slope would be noise, which phi's link magnifies.
+        return (high if phi > 0 else low), 0.0, 0.0, 0.0
     if low == 0 and a + phi <= 0:
         return 0.0, 0.0, 0.0, 0.0
     start, stop = _logit(low), _logit(high)

@@ -98,6 +98,16 @@ def test_gradients_in_the_hard_cases(evaluate):
         np.testing.assert_allclose(own, expected, rtol=1e-6, atol=1e-8, err_msg=name)
 
 
+def test_is_flat_on_the_latent_scale_where_warm_up_may_throw_a_chain(evaluate):
+    """phi is about exp(2x), so its slope is multiplied by about 2 phi."""
+    phi = np.outer([-1, 1], 10.0 ** np.arange(7, 60, 2)).ravel()
+    ones = np.ones_like(phi)
+    for low, high in [(0.2, 0.7), (0, 1)]:
+        m, by_phi, _, _ = evaluate(low * ones, high * ones, ones, ones, phi)
+        np.testing.assert_allclose(m, np.where(phi > 0, high, low), atol=1e-5)
+        assert np.abs(by_phi * phi).max() < 1e-5
+
+
 def test_fixed_nodes_agree_with_adaptive_ones_everywhere(evaluate):
     rng = np.random.default_rng(0)
     edges = [0, 0, 1, 1, 0.003, 0.999, *rng.uniform(size=8)]
