@@ -1,5 +1,7 @@
 """How far the estimates lean on their priors, by ArviZ's power scaling."""
 
+import warnings
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -46,6 +48,7 @@ def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
             "log_prior": log_prior(plan, posterior),
         }
     )
-    summary = az.psense_summary(tree).loc[list(variables)].reset_index(drop=True)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ's, of xarray
+        summary = az.psense_summary(tree).loc[list(variables)].reset_index(drop=True)
     labels = pd.DataFrame(list(latents), columns=["parameter", "level"])
     return labels.join(summary.assign(diagnosis=summary["diagnosis"].replace("✓", "fine")))

@@ -37,7 +37,6 @@ def test_an_unknown_column_is_refused(clinic_fit):
         af.predictive_check(clinic_fit, "price")
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_well_determined_estimates_do_not_lean_on_the_prior(clinic_fit):
     table = af.prior_sensitivity(clinic_fit).set_index(["parameter", "level"])
     effect = table.loc["aversion", "group[patient - control]"]

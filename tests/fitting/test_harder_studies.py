@@ -1,0 +1,55 @@
+"""Default fits of studies that the standard one does not cover."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ambiguity_fit as af
+
+pytestmark = pytest.mark.slow
+
+
+def test_one_file_with_all_three_answers_losses_and_a_midpoint_responder():
+    design = pd.DataFrame(
+        [
+            (*mask, prize, prize / 3, response)
+            for mask, prize, response in itertools.product(
+                [(0.3, 0.3), (0.7, 0.7), (0, 1), (0.15, 0.85), (0.3, 0.7)],
+                [12, 30, -20],
+                ["ce", "matching_p", "choice"],
+            )
+        ],
+        columns=["p_low", "p_high", "prize", "ref_prize", "response"],
+    )
+    study = af.simulate("reu", design, 12, truth={"phi": "Normal(-0.5, 1)"}, seed=1)
+    table = study.trials.table
+    exact = table[(table["subject"] == "s01") & table["matching_p"].notna()]
+    middle = (exact["p_low"] + exact["p_high"]) / 2
+    exact = exact.assign(subject="exact", matching_p=middle.mask(exact["prize"] < 0, 1 - middle))
+    fit = af.fit(pd.concat([table, exact]), seed=1, quiet=True)
+    print(fit.settings, fit.checks)
+    assert fit.checks.converged
+    people = fit.subjects().merge(study.truth).query("parameter in ['phi', 'rho']")
+    assert len(people) == 24
+    assert ((people["mean"] - people["value"]).abs() < 4 * people["sd"]).all()
+    assert fit.subjects().query("subject == 'exact'")["median"].iloc[0] == pytest.approx(1, abs=0.1)
+
+
+def test_personal_beliefs_that_differ_by_group():
+    rng = np.random.default_rng(1)
+    people = pd.DataFrame({"subject": [f"s{i}" for i in range(16)], "group": ["a", "b"] * 8})
+    people["belief_mean"] = 1 / (1 + np.exp(-rng.normal([-0.4, 0.4] * 8, 0.25)))
+    design = (
+        af.simulate(subjects=1, seed=1).trials.table.query("urn == 'A'").drop(columns="subject")
+    )
+    study = af.simulate("reu", design, people, truth={"belief_concentration": 6}, seed=1)
+    fit = af.fit(study.trials, formula="belief_mean ~ group + (1 | subject)", seed=1, quiet=True)
+    print(fit.settings, fit.checks)
+    assert fit.checks.converged
+    effect = fit.effects().iloc[0]
+    assert 0 < effect["lower"] < np.tanh(0.2) < effect["upper"]
+    own = fit.subjects().merge(study.truth).query("parameter == 'belief_mean'")
+    np.testing.assert_allclose(own["median"], own["value"], atol=0.05)
+    assert len(own) == 16

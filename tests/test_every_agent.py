@@ -1,0 +1,80 @@
+"""Everything downstream of the sampler, for every agent. Prior draws stand in for a posterior."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import ambiguity_fit as af
+from ambiguity_fit.agents.registry import all_agents
+from ambiguity_fit.fitting import run
+from ambiguity_fit.model.hierarchy import draw_priors
+from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.plan import make_plan
+
+pytestmark = pytest.mark.slow
+
+PEOPLE = pd.DataFrame({"subject": list("abcd"), "group": list("xxyy")}).merge(
+    pd.DataFrame({"visit": [1, 2]}), how="cross"
+)
+
+
+@pytest.fixture
+def from_prior(monkeypatch):
+    def sample(plan, settings, *_):
+        shape = (settings.chains, settings.draws)
+        diverging = xr.Dataset({"diverging": (("chain", "draw"), np.zeros(shape, bool))})
+        return draw_priors(plan, shape, np.random.default_rng(0)), diverging
+
+    monkeypatch.setattr(run, "compile_model", lambda plan, _: plan)
+    monkeypatch.setattr(run, "_sample", sample)
+    return lambda *given, **more: af.fit(*given, **more, draws=20, chains=2, quiet=True)
+
+
+@pytest.mark.parametrize("agent", all_agents())
+def test_formulas_saving_analyses_and_the_page(agent, from_prior, tmp_path):
+    trials = af.simulate(agent, subjects=PEOPLE, seed=1).trials
+    first = next(iter(make_plan(af.Model(agent), observations(trials)).varying))
+    from_prior(trials, agent, formula=f"{first} ~ group * visit").save(tmp_path / "fit.nc")
+    fit = af.load(tmp_path)
+    assert fit.effects()["term"].tolist()[:3] == [
+        *("group[y - x]", "visit[2 - 1]", "group[y - x]:visit[2 - 1]")
+    ]
+    for table in (af.regressors(fit), af.predict(fit, trials)):
+        added = table.drop(columns=trials.table.columns).astype(float)
+        assert len(added) == len(trials.table) and np.isfinite(added).all(axis=None)
+    assert "Effects" in af.report(fit, tmp_path).read_text("utf-8")
+    assert first in set(af.check_design(fit).table["parameter"])
+
+
+def test_the_bandit_s_belief_is_bayes_rule_on_earlier_steps(from_prior):
+    trials = af.simulate("robust-bandit", subjects=2, seed=1).trials
+    table = af.regressors(from_prior(trials, "robust-bandit"))
+    for _, steps in table.groupby(["subject", "round"]):
+        belief = steps["p0"].iloc[0]
+        for step in steps.itertuples():
+            assert step.belief == pytest.approx(belief)
+            good, bad = (
+                np.exp(-((step.payoff - mean * step.dt) ** 2) / (2 * step.sigma**2 * step.dt))
+                for mean in (step.theta_hi, step.theta_lo)
+            )
+            belief = belief * good / (belief * good + (1 - belief) * bad)
+
+
+@pytest.mark.parametrize(
+    ("people", "formula"),
+    [
+        (PEOPLE.head(2), "phi ~ visit"),
+        (PEOPLE, ["belief_mean ~ group + (1 | subject)", "belief_concentration ~ visit"]),
+    ],
+    ids=["one subject", "beliefs"],
+)
+def test_formulas_on_one_subject_and_on_beliefs(people, formula, from_prior, tmp_path):
+    trials = af.simulate(subjects=people, seed=1).trials
+    model = af.Model("reu", formula=formula, fixed={"belief_mean": {"B": 0.5}})
+    fit = from_prior(trials, model)
+    assert (fit.beliefs().query("urn == 'B'")["median"] - 0.5).abs().max() < 1e-9
+    assert np.isfinite(fit.to_arviz()["log_likelihood"]["answer"]).all()
+    assert af.predict(fit, trials)["predicted"].between(0, 1).all()
+    assert len(af.prior_sensitivity(fit)) > len(fit.effects().query("parameter != 'premium'"))
+    assert "Effects" in af.report(fit, tmp_path).read_text("utf-8")
