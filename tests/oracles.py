@@ -59,6 +59,8 @@ def trial_log_likelihood(agent, trial, person, belief):
     if not math.isnan(trial["choice"]):
         outcomes = [better, worse, trial["ref_prize"], trial["ref_other"]]
         reference = trial["ref_p"] * u(outcomes[2]) + (1 - trial["ref_p"]) * u(outcomes[3])
+        if trial["ref_p"] == 1:
+            outcomes.pop()
         advantage = (value - reference) / (u(max(outcomes)) - u(min(outcomes)))
         attentive = 1 / (1 + math.exp(-person["sensitivity"] * advantage))
         chance = person["lapse"] / 2 + (1 - person["lapse"]) * attentive

@@ -41,9 +41,13 @@ def ridges_in(keys: list[Key], correlations: Floats) -> Ridges:
         partners = {
             other: float(r)
             for other, r in zip(keys, row, strict=True)
-            # The terms of one formula are correlated by design, as unequal groups are.
-            if other.parameter != key.parameter and abs(r) > RIDGE_CORRELATION
+            if _family(other) != _family(key) and abs(r) > RIDGE_CORRELATION
         }
         if partners and key.parameter not in (*BELIEF_MOMENTS, *BELIEF_SHAPES):
             ridges[key] = partners
     return ridges
+
+
+def _family(key: Key) -> str:
+    """A parameter goes with its own spread and effects even when all are well determined."""
+    return key.parameter.removesuffix("_sd")

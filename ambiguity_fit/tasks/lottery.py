@@ -34,13 +34,17 @@ class LotteryTask(Task):
         if fitted is not table:
             _refuse_other_urns(fitted, table)
         second_colour = _column(table, "bet_on", "") != urn.map(first)
+        # Without a reference, repeating an outcome leaves the trial's range as it is.
+        ref_prize = _column(table, "ref_prize", np.nan).fillna(prize)
+        ref_other = _column(table, "ref_other", np.nan).fillna(other)
+        ref_p = _column(table, "ref_p", 1.0)
         outcomes = pd.DataFrame(
             {
                 "better": np.maximum(prize, other),
                 "worse": np.minimum(prize, other),
-                # Without a reference, repeating an outcome leaves the trial's range as it is.
-                "ref_prize": _column(table, "ref_prize", np.nan).fillna(prize),
-                "ref_other": _column(table, "ref_other", np.nan).fillna(other),
+                # What the reference never pays, such as 0 beside a sure amount, is no outcome.
+                "ref_prize": ref_prize.mask(ref_p == 0, ref_other),
+                "ref_other": ref_other.mask(ref_p == 1, ref_prize),
             }
         )
         largest = outcomes.abs().max(axis=1).replace(0, 1)
@@ -50,7 +54,7 @@ class LotteryTask(Task):
                 "high": table["p_high"].mask(loss, (1 - table["p_low"]).round(12)),
                 "urn": pd.Categorical(urn, first.index),
                 "mirrored": masked & (second_colour ^ loss),
-                "ref_p": _column(table, "ref_p", 1.0),
+                "ref_p": ref_p,
                 # Rounding makes the stimuli identical in every unit of money.
                 **outcomes.div(largest, axis=0).round(13),
             }

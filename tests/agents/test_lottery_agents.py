@@ -90,6 +90,14 @@ def test_choice_worked_by_hand(agent, chance):
     assert expit(20 * advantage[0]) == pytest.approx(chance, abs=5e-5)
 
 
+def test_a_sure_amount_brings_no_zero_into_the_range():
+    trial = {"subject": "a", "p": 0.5, "prize": 33, "other": 5, "ref_prize": 12, "choice": 1}
+    likelihood = Likelihood(get_agent("maxmin"), {})
+    blocks = likelihood.blocks(in_units(af.read(pd.DataFrame([trial])), 0))
+    advantage = likelihood.predict(blocks, {"aversion": np.zeros(1), "rho": np.ones(1)})
+    assert advantage[0] == pytest.approx((19 - 12) / (33 - 5))
+
+
 def test_equal_outcomes_are_a_toss_up():
     trial = {"subject": "a", "p_low": 0.2, "p_high": 0.8, "prize": 0, "ref_prize": 0, "choice": 1}
     likelihood = Likelihood(get_agent("maxmin"), {})
