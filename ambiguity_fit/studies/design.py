@@ -16,7 +16,7 @@ from ambiguity_fit.model.arguments import checked_count
 from ambiguity_fit.model.likelihood import Floats
 from ambiguity_fit.model.people import DEFAULT_SUBJECTS, numbered, trial_kinds
 from ambiguity_fit.model.spec import ModelLike
-from ambiguity_fit.studies.fisher import Information, one_list, trial_information
+from ambiguity_fit.studies.fisher import LEAST_SPREAD, Information, one_list, trial_information
 from ambiguity_fit.studies.scenario import DesignLike, make_scenario
 from ambiguity_fit.tasks.base import Truth
 from ambiguity_fit.tasks.registry import TASKS
@@ -80,6 +80,10 @@ def check_design(
     )
     free = np.r_[[key not in on_ridge for key in keys], np.full(len(info.spreads), True)]
     table["determined"] = (table["contraction"] >= UNDETERMINED_BELOW) & free
+    # Where people are assumed to be alike, there is nothing to tell them apart on.
+    table = table[np.r_[np.full(len(keys), True), info.spreads > LEAST_SPREAD]].reset_index(
+        drop=True
+    )
     lost = table.query("scope == 'group' and not determined")["parameter"].unique().tolist()
     messages = [*ridge_messages(ridges, info.plan, info.observed), *_gaps(info, table)]
     if not lost:

@@ -26,7 +26,7 @@ PEOPLE = 24
 MAX_ENTRIES = 100_000_000
 _POSITION = "position in the design"
 _STEPS_PER_ROUND = 15
-_LEAST_SPREAD = 0.1  # on the latent scale; a fit cannot know that people are exactly alike
+LEAST_SPREAD = 0.1  # on the latent scale; a fit cannot know that people are exactly alike
 _STEP = 1e-4
 
 
@@ -114,7 +114,7 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
         observed,
         keys,
         by_trial,
-        spreads=np.array([max(latents[Key(name)].std(), _LEAST_SPREAD) for name in plan.varying]),
+        spreads=np.array([max(latents[Key(name)].std(), LEAST_SPREAD) for name in plan.varying]),
         slopes=np.transpose([slope(links[key], latents[key]) * np.ones(PEOPLE) for key in keys]),
         prior_variances=_prior_variances(plan, links),
     )
