@@ -20,6 +20,8 @@ def uv(*arguments, cwd):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_demo_runs_after_an_install(source, tmp_path):
+    if source == "git" and not (ROOT / ".git").exists():
+        pytest.skip("this copy is not a git repository")
     target = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         uv("build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, cwd=ROOT)
