@@ -85,7 +85,9 @@ def check_design(
         drop=True
     )
     lost = table.query("scope == 'group' and not determined")["parameter"].unique().tolist()
-    messages = [*ridge_messages(ridges, info.plan, info.observed), *_gaps(info, table)]
+    # More of the same trials would not help with what lies on a ridge.
+    off_ridge = table[~table["parameter"].isin([key.parameter for key in on_ridge])]
+    messages = [*ridge_messages(ridges, info.plan, info.observed), *_gaps(info, off_ridge)]
     if not lost:
         messages.insert(
             0, f"With {subjects} subjects, every group value in the table is determined."

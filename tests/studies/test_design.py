@@ -17,6 +17,7 @@ def test_finds_the_ridge_and_says_what_to_add(design):
     check = af.check_design(design)
     assert "phi" in check.undetermined
     assert "Bets on the other colour" in check.messages[0]
+    assert not any("More trials" in message for message in check.messages)
 
 
 def test_foretells_what_the_sampler_finds(standard_fit):
