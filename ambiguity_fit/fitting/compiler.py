@@ -8,6 +8,7 @@ internals of nutpie and PyTensor, which is why pyproject.toml caps their version
 
 import ctypes
 import hashlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,8 +34,9 @@ _SIZE, _ANY = numba.uint64, numba.types.voidptr
 _SOURCE = """
 def logp(size, point, gradient, value, data):
     slots = carray(data, {n_slots}, np.int64)
+    arguments = (carray(point, size),){arrays}
     try:
-        found, slopes = graph(carray(point, size), {arrays})
+        found, slopes = graph(*arguments)
     except Exception:
         return 3
     value[0] = total = found[()]
@@ -153,7 +155,9 @@ def _callback(fgraph: Any, arrays: Arrays) -> Any:
         shape = "".join(f"slots[{slot + 1 + axis}], " for axis in range(array.ndim))
         views.append(f"carray(pointer(slots[{slot}]), ({shape}), np.{array.dtype.name})")
         slot += 1 + array.ndim
-    source = _SOURCE.format(n_slots=slot, arrays=", ".join(views))
+    # In short tuples, since Python builds a long one in a way that numba cannot follow.
+    tuples = (f" + ({', '.join(some)},)" for some in itertools.batched(views, 20))
+    source = _SOURCE.format(n_slots=slot, arrays="".join(tuples))
     graph, key = numba_funcify_ensure_cache(fgraph)
     names = {"graph": graph, "np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
     digest = key and hashlib.sha256((key + source).encode()).hexdigest()
