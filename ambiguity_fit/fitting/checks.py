@@ -141,7 +141,9 @@ def ridge_messages(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[s
     messages: list[str] = []
     told: set[Key] = set()
     for key, partners in ridges.items():
-        if key in told and told.issuperset(partners):
+        own = key._replace(parameter=key.parameter.removesuffix("_sd"))
+        # A spread on a ridge needs no message beside its parameter's.
+        if own in told and (own != key or told.issuperset(partners)):
             continue
         told |= {key, *partners}
         names = {partner.parameter for partner in partners}
