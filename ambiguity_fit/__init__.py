@@ -38,6 +38,7 @@ _HOMES = {
     "Comparison": "analysis.comparison",
     "predictive_check": "analysis.predictive",
     "prior_sensitivity": "analysis.sensitivity",
+    "ambiguity_indices": "analysis.indices",
     "regressors": "analysis.regressors",
     "write_events": "analysis.events",
     "predict": "analysis.prediction",

@@ -3,7 +3,8 @@
 import math
 
 import mpmath as mp
-from scipy import integrate, stats
+import numpy as np
+from scipy import integrate, optimize, special, stats
 
 
 def exact_matching(low, high, a, b, phi):
@@ -33,41 +34,73 @@ def matching(agent, low, high, person, belief, margin=0.01):
         return middle - person["aversion"] * width / 2
     if agent == "levy-exp":
         return middle ** (1 + person["aversion"] * width)
+    if agent == "neo-additive":
+        a, b = person["insensitivity"], person["aversion"]
+        return (1 - a) * middle + (a - b) / 2
+    if agent == "regret":
+        return middle
     ends = max(low, margin * high), min(high, 1 - margin * (1 - low))
-    phi = person["phi"] if agent == "reu" else 1
 
-    def moment(power):
+    def integral(function):
         def integrand(p):
-            return p ** (power + belief[0] - 1) * (1 - p) ** (belief[1] - 1)
+            return function(p) * p ** (belief[0] - 1) * (1 - p) ** (belief[1] - 1)
 
         return integrate.quad(integrand, *ends, epsabs=0, epsrel=1e-12)[0]
 
-    return (moment(phi) / moment(0)) ** (1 / phi)
+    if agent == "reu-exp":
+        k = person["k"]
+        return -math.log(integral(lambda p: math.exp(-k * p)) / integral(lambda p: 1)) / k
+    phi = person["phi"] if agent == "reu" else 1
+    return (integral(lambda p: p**phi) / integral(lambda p: 1)) ** (1 / phi)
 
 
-def trial_log_likelihood(agent, trial, person, belief):
-    """The log-likelihood of one row of a tidy table. `belief` is about the colour bet on."""
-    low, high, better, worse = trial["p_low"], trial["p_high"], trial["prize"], trial["other"]
-    if better < worse:
-        low, high, better, worse, belief = 1 - high, 1 - low, worse, better, belief[::-1]
-    m = matching(agent, low, high, person, belief)
+def utility(x, person):
+    """`values` maps each outcome to its utility, in place of a power."""
+    if "values" in person:
+        return person["values"][x]
+    return x ** person["rho"] if x >= 0 else -person.get("loss_aversion", 1) * (-x) ** person["rho"]
 
-    def u(x):
-        return math.copysign(abs(x) ** person["rho"], x)
 
-    value = m * u(better) + (1 - m) * u(worse)
+def valued(agent, low, high, prize, other, person, belief):
+    """An option's matching probability and value. `belief` is about the chance of `prize`."""
+    if prize < other:
+        low, high, prize, other, belief = 1 - high, 1 - low, other, prize, belief[::-1]
+    m = matching(agent, low, high, person, belief) - person.get("penalty", 0) * (low < high)
+
+    def w(p):
+        return math.exp(-((-math.log(p)) ** person.get("prelec", 1))) if 0 < p < 1 else p
+
+    better, worse = utility(prize, person), utility(other, person)
+    weights = w(m) if better > 0 else 1 - w(1 - m), w(1 - m) if worse < 0 else 1 - w(m)
+    return m, weights[0] * better + weights[1] * worse
+
+
+def trial_log_likelihood(agent, trial, person, belief, ref_belief=(1, 1), rule="range"):
+    """The log-likelihood of one row of a tidy table. Each belief is about the colour bet on."""
+    hits, draws = trial.get("hits", 0), trial.get("draws", 0)
+    belief = belief[0] + hits, belief[1] + draws - hits
+    outcomes = [trial["prize"], trial["other"]]
+    m, value = valued(agent, trial["p_low"], trial["p_high"], *outcomes, person, belief)
+    worse, better = sorted(outcomes)
     if not math.isnan(trial["choice"]):
-        outcomes = [better, worse, trial["ref_prize"], trial["ref_other"]]
-        reference = trial["ref_p"] * u(outcomes[2]) + (1 - trial["ref_p"]) * u(outcomes[3])
-        if trial["ref_p"] == 1:
-            outcomes.pop()
-        advantage = (value - reference) / (u(max(outcomes)) - u(min(outcomes)))
-        attentive = 1 / (1 + math.exp(-person["sensitivity"] * advantage))
+        mask = [trial.get(edge, trial["ref_p"]) for edge in ("ref_p_low", "ref_p_high")]
+        theirs = [trial["ref_prize"], trial["ref_prize" if mask[0] == 1 else "ref_other"]]
+        _, reference = valued(agent, *mask, *theirs, person, ref_belief)
+        utilities = [utility(x, person) for x in outcomes + theirs]
+        unit = {
+            "range": max(utilities) - min(utilities),
+            "difference": 1,
+            "ratio": abs(value) + abs(reference),
+        }[rule]
+        attentive = special.expit(person["sensitivity"] * (value - reference) / unit)
         chance = person["lapse"] / 2 + (1 - person["lapse"]) * attentive
         return math.log(chance if trial["choice"] else 1 - chance)
     predicted, answer = m, trial["matching_p"]
     if math.isnan(answer):
-        price = math.copysign(abs(value) ** (1 / person["rho"]), value)
+        if "values" in person:
+            price = np.interp(value, list(person["values"].values()), list(person["values"]))
+        else:
+            price = optimize.brentq(lambda x: utility(x, person) - value, -1e4, 1e4, xtol=1e-13)
         predicted, answer = ((x - worse) / (better - worse) for x in (price, trial["ce"]))
     noise = stats.norm(predicted, person["noise"])
     return (

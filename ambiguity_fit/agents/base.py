@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,8 +13,8 @@ from pytensor.tensor import TensorVariable
 
 type Arrays = dict[str, NDArray[Any]]
 type Tensors = Mapping[str, TensorVariable]
-type Constants = Mapping[str, float]
-"""The Model's options, and the parameters that are fixed at one value throughout."""
+type Constants = Mapping[str, Any]
+"""The Model's options, what `Agent.settle` added, and parameters fixed at one value throughout."""
 
 REAL = (-math.inf, math.inf)
 POSITIVE = (0.0, math.inf)
@@ -40,6 +40,10 @@ class Parameter:
         domain: The open interval of valid values.
         ends: Ends of the domain at which the parameter may be fixed.
         per_urn: Whether there is a value for each urn.
+        needs: An option, and the value that it must have for the parameter to exist.
+        optional: Whether it is left out, and not fixed, where the trials cannot speak to it.
+        absent: The value that it amounts to when it is left out.
+        family: A name under which a Model can set this parameter together with its like.
     """
 
     name: str
@@ -49,16 +53,28 @@ class Parameter:
     domain: tuple[float, float] = REAL
     ends: tuple[float, ...] = ()
     per_urn: bool = False
+    needs: tuple[str, bool | str] | None = None
+    optional: bool = False
+    absent: float | None = None
+    family: str = ""
 
 
 @dataclass(frozen=True)
 class Option:
-    """A setting of the model that is never estimated: a switch, or a number within `limits`."""
+    """A setting that is never estimated: a switch, a number within `limits`, or one of `choices`.
+
+    Attributes:
+        fixes: For some of the choices, the parameters that they fix.
+        is_extension: Whether its default is the plain model, and so goes without saying.
+    """
 
     name: str
     meaning: str
-    default: bool | float
+    default: bool | float | str
     limits: tuple[float, float] = REAL
+    choices: tuple[str, ...] = ()
+    fixes: Mapping[Any, Mapping[str, float]] = field(default_factory=dict)
+    is_extension: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,6 +125,22 @@ class Agent(ABC):
         self, params: Tensors, data: Tensors, response: str, constants: Constants
     ) -> TensorVariable:
         """Return the prediction for each row, from the arrays that `prepare` made."""
+
+    def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
+        """Return the agent's own options that bear on these responses."""
+        return self.options
+
+    def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
+        """Return constants that follow from a study's stimuli, or refuse the study."""
+        return {}
+
+    def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
+        """Return what a parameter, its own or a response's, becomes under these options."""
+        return (parameter,)
+
+    def ignored(self, response: str, constants: Constants) -> list[str]:
+        """Return columns of the stimuli that make no difference, so that more trials are alike."""
+        return []
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         """Say which parameters these stimuli, each with its `response`, can speak to."""

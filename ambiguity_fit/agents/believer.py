@@ -18,8 +18,9 @@ from ambiguity_fit.agents.base import (
     Option,
     Parameter,
     Tensors,
+    distinct,
 )
-from ambiguity_fit.agents.lottery import LotteryAgent
+from ambiguity_fit.agents.lottery import LotteryAgent, masked_options
 from ambiguity_fit.agents.power_mean_op import PowerMean
 from ambiguity_fit.theory.fenced_beta import with_margin
 from ambiguity_fit.theory.nodes import Nodes, lay_nodes
@@ -57,6 +58,7 @@ class Believer(LotteryAgent):
     """A lottery agent that holds a Beta belief about each urn, fenced to the mask."""
 
     options = (MARGIN,)
+    uses_draws = True
 
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
         return (*super().parameters(responses), *BELIEFS)
@@ -65,28 +67,25 @@ class Believer(LotteryAgent):
         low, high = with_margin(
             masks["low"].to_numpy(), masks["high"].to_numpy(), constants["margin"]
         )
-        # A known risk has no urn, and any belief gives it the same matching probability.
-        urn = np.maximum(masks["urn"].cat.codes.to_numpy(dtype=int), 0)
-        mirrored = masks["mirrored"].to_numpy()
-        used, belief = np.unique(2 * urn + mirrored, return_inverse=True)
-        nodes = lay_nodes(low, high, belief, masks["unit"].to_numpy())
-        return {"belief_sides": used, **nodes._asdict()}
+        beliefs, belief = lay_beliefs(masks)
+        return beliefs | lay_nodes(low, high, belief, masks["unit"].to_numpy())._asdict()
 
     def power_mean(self, phi: TensorVariable, params: Tensors, data: Tensors) -> TensorVariable:
         """Return E[p^phi]^(1/phi) under each mask's belief, for one phi per unit."""
-        shapes = pt.stack([params["belief_a"], params["belief_b"]], axis=1)
-        a, b = (side.ravel()[data["belief_sides"]] for side in (shapes, shapes[:, ::-1]))
+        a, b = belief_shapes(params, data)
         outputs: Any = PowerMean()(phi, a, b, *(data[name] for name in Nodes._fields))
         return outputs[0]
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
-        masked = stimuli[stimuli["low"] < stimuli["high"]]
+        masked = masked_options(stimuli)
         if masked.empty:
             informed, reason = False, "no trial has a mask"
         elif (masked["urn"] != "").any():
             informed, reason = True, "the trials have urn labels"
         elif np.ptp(masked["low"] + masked["high"]) > 1e-9:
             informed, reason = True, "the midpoints of the masks vary"
+        elif "hits" in masked:
+            informed, reason = True, "people saw draws"
         else:
             informed, reason = False, "there are no urn labels, and all masks have one midpoint"
         uniform = {belief.name: float(belief.typical) for belief in BELIEFS}
@@ -95,7 +94,7 @@ class Believer(LotteryAgent):
     def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
         if not any(name.startswith("belief") for name in (parameter, *partners)):
             return super().advise(parameter, partners, stimuli)
-        masked = stimuli[stimuli["low"] < stimuli["high"]]
+        masked = masked_options(stimuli)
         colours = masked.groupby("urn", observed=True)["mirrored"].nunique()
         if partners and (colours < 2).any():
             return (
@@ -107,3 +106,22 @@ class Believer(LotteryAgent):
             "Masks with varied midpoints and widths tell more about a belief. If you cannot "
             "collect them, fix the belief in the Model and report that as an assumption."
         )
+
+
+def lay_beliefs(masks: pd.DataFrame) -> tuple[Arrays, np.ndarray]:
+    """Return each distinct colour of an urn with its draws, and which of them each mask has."""
+    # A known risk has no urn, and any belief gives it the same matching probability.
+    urn = np.maximum(masks["urn"].cat.codes.to_numpy(dtype=int), 0)
+    keys = masks.filter(["hits", "misses"]).assign(side=2 * urn + masks["mirrored"].to_numpy())
+    beliefs, belief = distinct(keys, list(keys.columns))
+    seen = {"belief_seen": beliefs[["hits", "misses"]].to_numpy().T} if "hits" in masks else {}
+    return {"belief_sides": beliefs["side"].to_numpy(), **seen}, belief
+
+
+def belief_shapes(params: Tensors, data: Tensors) -> tuple[TensorVariable, TensorVariable]:
+    """Return the two shapes of each belief of `lay_beliefs`, after its draws."""
+    shapes = pt.stack([params["belief_a"], params["belief_b"]], axis=1)
+    a, b = (side.ravel()[data["belief_sides"]] for side in (shapes, shapes[:, ::-1]))
+    if "belief_seen" in data:
+        return a + data["belief_seen"][0], b + data["belief_seen"][1]
+    return a, b

@@ -2,54 +2,68 @@
 
 from abc import abstractmethod
 from collections.abc import Collection
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from pytensor.tensor import TensorVariable
 
+from ambiguity_fit.agents import utility, valuation
 from ambiguity_fit.agents.base import (
-    POSITIVE,
     Agent,
     Arrays,
     Constants,
     Decision,
+    Option,
     Parameter,
     Population,
     Probe,
     Tensors,
     distinct,
 )
-from ambiguity_fit.agents.utility import (
-    certainty_equivalent,
-    prepare_outcomes,
-    rho_matters,
-    value_advantage,
-)
-from ambiguity_fit.tasks.lottery import OUTCOMES, RESPONSES
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.tables.lottery_columns import RESPONSES
+from ambiguity_fit.tasks.lottery import OUTCOMES
 
-MASK = ["low", "high", "urn", "mirrored"]
+MASK = ["low", "high", "urn", "mirrored", "hits", "misses"]
 
-RHO = Parameter(
-    "rho",
-    "curvature of utility, u(x) = sign(x) |x|^rho; below 1 is risk averse for gains",
-    Population("3*expit(x)", "Normal(-1, 1)"),
-    typical="LogNormal(-0.2, 0.3)",
-    domain=POSITIVE,
+MASK_PENALTY = Option(
+    "mask_penalty",
+    "any mask lowers m by a fixed penalty, whatever its width",
+    False,
+    is_extension=True,
 )
+PENALTY = Parameter(
+    "penalty",
+    "chance of winning that is given up to avoid any mask, on top of the agent's own attitude",
+    Population("0.25*tanh(x)", "Normal(0, 1)"),
+    typical="Normal(0.05, 0.03)",
+    domain=(-1.0, 1.0),
+    needs=("mask_penalty", True),
+)
+
+_ADVICE = {
+    "rho": "More trials with known probabilities, at several prizes, would determine it.",
+    "loss_aversion": "Trials that set losses of several sizes against gains would determine it.",
+    "prelec": "Choices or prices at known chances near 0 and near 1 would determine it.",
+    "penalty": "Both very narrow and wide masks are needed to tell a penalty from an attitude.",
+    "step": "Choices that set each outcome against the next, at many known chances, would help.",
+    "insensitivity": "Masks whose midpoints are far from one half, on both sides, would help.",
+}
 
 
 class LotteryAgent(Agent):
-    """An agent that turns each mask into a matching probability, and is otherwise EU."""
+    """An agent that turns each mask into a matching probability, and then values it as a risk."""
 
     task = "lottery"
     responses = RESPONSES
     attitude: ClassVar[Parameter | None] = None
+    uses_draws: ClassVar[bool] = False
 
     def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
         """Precompute arrays for distinct pairs of a `unit` and a MASK."""
         return {
-            "mask_unit": masks["unit"].to_numpy(),
             "midpoint": ((masks["low"] + masks["high"]) / 2).to_numpy(),
             "width": (masks["high"] - masks["low"]).to_numpy(),
         }
@@ -60,34 +74,87 @@ class LotteryAgent(Agent):
 
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
         attitude = (self.attitude,) if self.attitude else ()
-        return attitude if set(responses) == {"matching_p"} else (*attitude, RHO)
+        rho = () if set(responses) == {"matching_p"} else (utility.RHO,)
+        return (*attitude, PENALTY, *rho, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
+
+    def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
+        rule = (valuation.CHOICE_RULE,) if "choice" in responses else ()
+        return (*self.options, MASK_PENALTY, utility.UTILITY, valuation.WEIGHTING, *rule)
+
+    def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
+        self._refuse_draws(stimuli)
+        if options["utility"] == "levels":
+            return {"levels": utility.find_levels(stimuli)}
+        if "word" in stimuli and (stimuli["response"] != "matching_p").any():
+            raise InputError(
+                "The outcomes are words, which have an order but no size. Fit them with a Model "
+                f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
+            )
+        return {}
+
+    def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
+        if parameter == utility.STEP and "levels" in options:
+            return utility.steps(list(options["levels"]))
+        in_money = (options.get("choice_rule"), options["utility"]) == ("difference", "power")
+        if parameter.name == "sensitivity" and in_money:
+            # Its size depends on the unit of money, so it can have no cap.
+            prior = Population("exp(x)", "Normal(0, 3)", "HalfNormal(2)")
+            return (replace(parameter, prior=prior, typical="LogNormal(0.5, 0.4)"),)
+        return (parameter,)
+
+    def ignored(self, response: str, constants: Constants) -> list[str]:
+        if not _needs_outcomes(response, constants):
+            return [*OUTCOMES, "scale"]
+        rule = constants.get("choice_rule") if response == "choice" else None
+        return (
+            []
+            if "levels" in constants or rule in ("difference", *valuation.VALUE_OF)
+            else ["scale"]
+        )
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
-        masks, row_mask = distinct(rows, ["unit", *MASK])
-        data = {"row_mask": row_mask, **self.prepare_masks(masks, constants)}
-        if _needs_outcomes(response, constants):
-            stakes, data["row_stakes"] = distinct(rows, ["unit", "ref_p", *OUTCOMES])
-            data |= prepare_outcomes(stakes)
-        return data
+        self._refuse_draws(rows)
+        shown = rows.filter(["unit", *MASK])
+        masked_reference = response == "choice" and (rows["ref_low"] < rows["ref_high"]).any()
+        if masked_reference:
+            shown = pd.concat([shown, _reference_masks(rows)], ignore_index=True)
+        masks, index = distinct(shown, list(shown.columns))
+        data = {"row_mask": index[: len(rows)], "mask_unit": masks["unit"].to_numpy()}
+        data |= self.prepare_masks(masks, constants)
+        if constants.get("mask_penalty"):
+            data["is_masked"] = (masks["low"] < masks["high"]).to_numpy()
+        if not _needs_outcomes(response, constants):
+            return data
+        shown = rows.filter(["unit", *["ref_low"] * (not masked_reference), *OUTCOMES, "scale"])
+        stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
+        if masked_reference:
+            data["row_ref_mask"] = index[len(rows) :]
+        else:
+            data["ref_chance"] = stakes["ref_low"].to_numpy()
+            data["stakes_unit"] = stakes["unit"].to_numpy()
+        return data | utility.prepare_outcomes(stakes, constants)
 
     def predict(
         self, params: Tensors, data: Tensors, response: str, constants: Constants
     ) -> TensorVariable:
-        m = self.match(params, data)[data["row_mask"]]
+        m = self.match(params, data)
+        if "penalty" in params:
+            m = m - params["penalty"][data["mask_unit"]] * data["is_masked"]
         if not _needs_outcomes(response, constants):
-            return m
-        valued = certainty_equivalent if response == "ce" else value_advantage
-        return valued(m, params["rho"], data)
+            return m[data["row_mask"]]
+        valued = valuation.certainty_equivalent if response == "ce" else valuation.compared
+        return valued(m, params, data, constants)
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
-        if RHO not in self.parameters(set(stimuli["response"])):
-            return []
-        informed = bool(rho_matters(stimuli[stimuli["low"] == stimuli["high"]]).any())
+        mixed = utility.mixes_signs(stimuli)
+        reason = f"{'some trials' if mixed else 'no trials'} set a loss against a gain"
+        losses = Decision("loss_aversion", {"loss_aversion": 1.0}, mixed, reason)
+        informed = bool(utility.rho_matters(stimuli[stimuli["low"] == stimuli["high"]]).any())
         reason = f"{'some trials' if informed else 'no trials'} with known probabilities bear on it"
-        return [Decision("rho", {"rho": 1.0}, informed, reason)]
+        return [Decision("rho", {"rho": 1.0}, informed, reason), losses]
 
     def probe(self, stimuli: pd.DataFrame) -> Probe | None:
-        masked = stimuli[stimuli["low"] < stimuli["high"]]
+        masked = masked_options(stimuli)
         if self.attitude is None or masked.empty:
             return None
         low, high = masked["low"].to_numpy(), masked["high"].to_numpy()
@@ -98,7 +165,7 @@ class LotteryAgent(Agent):
             meaning="percentage points of winning chance given up to avoid the mask "
             f"[{low[widest]:g}, {high[widest]:g}], under a uniform belief",
             parameter=self.attitude.name,
-            stimulus=masked.iloc[[widest]].assign(
+            stimulus=masked.iloc[[widest]][["low", "high"]].assign(
                 urn=pd.Categorical([""]), mirrored=False, response="matching_p"
             ),
             others={"belief_a": 1.0, "belief_b": 1.0},
@@ -107,14 +174,36 @@ class LotteryAgent(Agent):
 
     def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
         if self.attitude and parameter == self.attitude.name:
-            if (stimuli["low"] == stimuli["high"]).all():
+            if masked_options(stimuli).empty:
                 return "No trial has a mask, so check the columns that give the masks."
             if "rho" in partners:
                 return "Trials with known probabilities, at several prizes, would separate them."
-        if parameter == "rho":
-            return "More trials with known probabilities, at several prizes, would determine it."
-        return ""
+            if "penalty" in partners:
+                return _ADVICE["penalty"]
+        return _ADVICE.get(parameter.rstrip("0123456789").removesuffix("_"), "")
+
+    def _refuse_draws(self, stimuli: pd.DataFrame) -> None:
+        if not self.uses_draws and stimuli.filter(["hits", "misses"]).to_numpy().any():
+            raise InputError(
+                f"Some trials have draws, and {self.name} has no way to learn from them. Use reu, "
+                "reu-exp, neutral or regret, or leave those trials out with [keep] in a layout."
+            )
+
+
+def masked_options(stimuli: pd.DataFrame) -> pd.DataFrame:
+    """Return the MASK of every lottery and reference option that hides its chance."""
+    masks = stimuli.filter(MASK)
+    if "ref_urn" in stimuli:
+        masks = pd.concat([masks, _reference_masks(stimuli)], ignore_index=True)
+    return masks[masks["low"] < masks["high"]]
+
+
+def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
+    own = stimuli.filter(["unit", *(f"ref_{name}" for name in MASK)])
+    return own.rename(columns=lambda name: name.removeprefix("ref_"))
 
 
 def _needs_outcomes(response: str, constants: Constants) -> bool:
-    return response == "choice" or (response == "ce" and constants.get("rho") != 1)
+    """A price is the matching probability itself if utility and weights are both linear."""
+    linear = [constants.get(name) for name in ("rho", "loss_aversion", "prelec")] == [1, 1, 1]
+    return response == "choice" or (response == "ce" and not linear)

@@ -1,12 +1,14 @@
 """The robust bandit's entropy penalty, applied to the belief about a masked lottery."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.agents.base import Arrays, Constants, Parameter, Population, Tensors, distinct
-from ambiguity_fit.agents.believer import Believer
+from ambiguity_fit.agents.believer import Believer, belief_shapes, lay_beliefs
 from ambiguity_fit.agents.log_space import log_row_sums
 from ambiguity_fit.theory.beta_nodes import beta_nodes
 from ambiguity_fit.theory.fenced_beta import with_margin
@@ -28,24 +30,25 @@ class ReuExp(Believer):
     )
 
     def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
-        cells, cell = distinct(masks, ["low", "high", "urn", "mirrored"])
+        cells, cell = distinct(masks, list(masks.columns.drop("unit")))
         edges = with_margin(cells["low"].to_numpy(), cells["high"].to_numpy(), constants["margin"])
-        rules = [_nodes(low, high) for low, high in zip(*edges, strict=True)]
+        # Draws sharpen a belief as the root of their number.
+        draws = cells.filter(["hits", "misses"]).sum(axis=1).max()
+        count = _NODES + 8 * math.ceil(math.sqrt(draws))
+        rules = [_nodes(low, high, count) for low, high in zip(*edges, strict=True)]
         nodes = np.zeros((6, len(rules), max(rule.shape[1] for rule in rules)))
         nodes[5] = _NO_WEIGHT
         for position, rule in enumerate(rules):
             nodes[:, position, : rule.shape[1]] = rule
-        # A known risk has no urn, and any belief gives it the same matching probability.
-        urn = np.maximum(cells["urn"].cat.codes.to_numpy(dtype=int), 0)
-        return {
+        beliefs, belief = lay_beliefs(cells)
+        return beliefs | {
             "nodes": nodes,
-            "belief_sides": 2 * urn + cells["mirrored"].to_numpy(),
+            "cell_belief": belief,
             "pairs": np.stack([masks["unit"], cell]),
         }
 
     def match(self, params: Tensors, data: Tensors) -> TensorVariable:
-        shapes = pt.stack([params["belief_a"], params["belief_b"]], axis=1)
-        a, b = (side.ravel()[data["belief_sides"], None] for side in (shapes, shapes[:, ::-1]))
+        a, b = (own[data["cell_belief"], None] for own in belief_shapes(params, data))
         p, *terms = (data["nodes"][which] for which in range(6))
         log_weights = a * terms[0] + b * terms[1] + pt.log(a) * terms[2] + pt.log(b) * terms[3]
         log_weights += terms[4]
@@ -60,8 +63,8 @@ class ReuExp(Believer):
         return pt.switch(near, mean[cell] - k * variance[cell] / 2, -log_mean / far)
 
 
-def _nodes(low: float, high: float) -> np.ndarray:
+def _nodes(low: float, high: float, count: int) -> np.ndarray:
     """Return each node's chance above its five terms."""
     if low == high:
         return np.array([[low, 0, 0, 0, 0, 0]]).T
-    return np.vstack(beta_nodes(low, high, _NODES))
+    return np.vstack(beta_nodes(low, high, count))

@@ -15,9 +15,14 @@ from ambiguity_fit.fitting.display import as_html, as_text
 from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
 from ambiguity_fit.model.labels import natural_order
 from ambiguity_fit.model.observations import observations
+from ambiguity_fit.tables.lottery_columns import SIDES
 from ambiguity_fit.tables.record import counted
 
 LEAST_DIFFERENCE = 4.0
+# Which belief applies, what is learnt and the unit of money are a model's business, and may differ.
+_MODELLED = ["scale", "word"] + [
+    side + name for side in SIDES for name in ("urn", "mirrored", "hits", "misses")
+]
 COMPARISON_FILE = "comparison.json"
 _FORMAT = {"format": "ambiguity-fit comparison", "format_version": 1}
 
@@ -130,8 +135,7 @@ def _aligned(fits: dict[str, Fit]) -> dict[str, pd.Index]:
     """Return each fit's answered rows in one order, or refuse fits of different data."""
     tables = {}
     for name, fit in fits.items():
-        # Which belief applies to a trial is the model's business, and may differ.
-        own = observations(fit.trials).drop(columns=["urn", "mirrored"], errors="ignore")
+        own = observations(fit.trials).drop(columns=_MODELLED, errors="ignore")
         tables[name] = own.sort_values(["subject", *own.columns.drop("subject")], kind="stable")
     (first, table), *others = tables.items()
     for name, own in others:

@@ -20,8 +20,10 @@ from ambiguity_fit.model.regression import parts
 from ambiguity_fit.model.responses import RESPONSES
 from ambiguity_fit.model.responses.choice import Choice
 from ambiguity_fit.tables.cells import column_text
+from ambiguity_fit.tables.lottery_words import outcome_words
 from ambiguity_fit.tables.reading import read_design
 from ambiguity_fit.tables.trials import Trials
+from ambiguity_fit.tasks.lottery import URNS
 from ambiguity_fit.tasks.registry import TASKS
 
 DRAWS = 2000
@@ -95,10 +97,10 @@ def _new_trials(
         if len(fit.plan.responses) == 1:
             response = response.fillna(fit.plan.responses[0])
     else:
-        table = read_design(trials, task.name)
+        table = read_design(trials, task.name, outcome_words(fit.trials.table))
         response = table["response"]
     shown = task.like(fit.trials.table, table).assign(response=response)
-    if (blank := shown.drop(columns="urn", errors="ignore").isna().any(axis=1)).any():
+    if (blank := shown.drop(columns=URNS, errors="ignore").isna().any(axis=1)).any():
         raise InputError(
             f"Rows {listed(table.index[blank] + 1)} do not say what was shown, or which answer "
             "was asked for. Fill them in, or leave them out."

@@ -11,6 +11,8 @@ from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
 from ambiguity_fit.model.hierarchy import draw_priors
 from ambiguity_fit.model.observations import column_named
+from ambiguity_fit.tables.lottery_columns import is_masked
+from ambiguity_fit.tables.lottery_draws import seen_draws
 
 REPLICATES = 1000
 MAX_GROUPS = 50_000
@@ -50,6 +52,10 @@ def usual_splits(fit: Fit) -> list[list[str]]:
         jittered = len(table.drop_duplicates(["p_low", "p_high"])) > _MOST_DISTINCT
         has_prizes = "prize" in table and 1 < table["prize"].nunique() <= _MOST_DISTINCT
         splits[task] = [["width" if jittered else "mask"], *[["prize"]] * has_prizes]
+        if is_masked(table, "ref_").any() and not jittered:
+            splits[task].append(["ref_p_low", "ref_p_high"])
+        if seen_draws(table)["draws"].any():
+            splits[task].append(["odds", "draws", "hits"])
     return splits[task] + [["subject"]] * fit.plan.has_population
 
 

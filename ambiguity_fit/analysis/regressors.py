@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ambiguity_fit.agents.utility import level_of
 from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.fitting.result import FitLike, as_fit
 from ambiguity_fit.model.observations import beside, predictor_columns
+from ambiguity_fit.tables.lottery_words import amounts
+from ambiguity_fit.tasks.lottery import URNS
 from ambiguity_fit.tasks.registry import TASKS
 
 DRAWS = 1000
@@ -26,7 +29,7 @@ def regressors(fit: FitLike) -> pd.DataFrame:
     fit = as_fit(fit)
     table, plan, task = fit.trials.table, fit.plan, TASKS[fit.trials.task]
     shown = task.stimuli(table)
-    usable = shown.drop(columns="urn", errors="ignore").notna().all(axis=1)
+    usable = shown.drop(columns=URNS, errors="ignore").notna().all(axis=1)
     shown = shown.assign(subject=table["subject"])
     shown = shown.join(predictor_columns(task.name, table, plan.predictors))
     usable &= table["subject"].isin(plan.subjects)
@@ -43,27 +46,32 @@ def regressors(fit: FitLike) -> pd.DataFrame:
 def _lottery(evaluator: Evaluator, shown: pd.DataFrame, table: pd.DataFrame) -> Columns:
     m = evaluator.predictions(shown.assign(response="matching_p"))
     columns = {"matching_probability": np.median(m, axis=0)}
-    if "rho" not in evaluator.plan.parameters:
+    plan, given = evaluator.plan, amounts(table).notna()
+    if plan.responses == ("matching_p",):
         return columns
-    rho = evaluator.parameter(shown, "rho")
-    amounts = table.reindex(columns=["prize", "other", "ref_prize", "ref_other"])
+    valued = given["prize"]
+    if "levels" in plan.options:
+        valued &= (level_of(shown, plan.constants) >= 0).all(axis=1)
 
-    def value(chance: np.ndarray, first: pd.Series, second: pd.Series) -> np.ndarray:
-        u, v = (np.sign(x) * np.abs(x) ** rho for x in (first.to_numpy(), second.to_numpy()))
-        return np.median(chance * u + (1 - chance) * v, axis=0)
+    def where(rows: pd.Series, compute: Callable[[pd.DataFrame], np.ndarray]) -> np.ndarray:
+        found = np.full(len(shown), np.nan)
+        if rows.any():
+            found[rows] = compute(shown[rows].assign(response="choice"))
+        return found
 
-    prize, other = amounts["prize"], amounts["other"]
-    columns["value_lottery"] = value(m, np.maximum(prize, other), np.minimum(prize, other))
-    if "choice" in evaluator.plan.responses:
-        reference = value(shown["ref_p"].to_numpy(), amounts["ref_prize"], amounts["ref_other"])
-        choice, has_reference = table["choice"].astype(float), amounts["ref_prize"].notna()
+    def value(name: str, rows: pd.Series) -> np.ndarray:
+        own = evaluator.under(choice_rule=name)
+        return where(rows, lambda trials: np.median(own.predictions(trials), axis=0))
+
+    lottery = columns["value_lottery"] = value("value_lottery", valued)
+    if "choice" in plan.responses:
+        valued &= given["ref_prize"]
+        reference, choice = value("value_reference", valued), table["choice"].astype(float)
         columns |= {
             "value_reference": reference,
-            "value_chosen": np.select(
-                [choice == 1, choice == 0], [columns["value_lottery"], reference], np.nan
-            ),
-            "choice_probability": np.where(
-                has_reference, chance_of_one(evaluator, shown, "choice").mean(axis=0), np.nan
+            "value_chosen": np.select([choice == 1, choice == 0], [lottery, reference], np.nan),
+            "choice_probability": where(
+                valued, lambda trials: chance_of_one(evaluator, trials, "choice").mean(axis=0)
             ),
         }
     return columns
@@ -74,7 +82,7 @@ def _bandit(evaluator: Evaluator, shown: pd.DataFrame, table: pd.DataFrame) -> C
     aversion = np.zeros((1, len(shown)))
     if "alpha" in evaluator.plan.parameters:
         aversion = 1 / evaluator.parameter(shown, "alpha")
-    drift = evaluator.plan.options.get("kappa", 0) * shown["distrust"].to_numpy()
+    drift = evaluator.plan.constants.get("kappa", 0) * shown["distrust"].to_numpy()
     belief = expit(shown["log_odds"].to_numpy() + drift * aversion)
     low, high, safe = table[["theta_lo", "theta_hi", "r"]].to_numpy().T
     risky = np.median(low + (high - low) * (belief - shown["cost"].to_numpy() * aversion), axis=0)

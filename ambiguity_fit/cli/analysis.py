@@ -1,4 +1,4 @@
-"""The commands that ask questions of saved fits."""
+"""The commands that ask questions of saved fits, and of answers."""
 
 import sys
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import ambiguity_fit as af
-from ambiguity_fit.cli.data import Repeated
+from ambiguity_fit.cli.data import DataOptions, Repeated
 from ambiguity_fit.cli.output import (
     check_folder,
     check_results_folder,
@@ -131,6 +131,29 @@ def predict(fit: Path, trials: Path, /, *, seed: int | None = None) -> None:
         For the draws of new people and of noise. By default, the fit's.
     """
     print_csv(af.predict(_loaded(fit), trials, seed=seed))
+
+
+def indices(
+    *data: Path,
+    event: str = "event",
+    by: Annotated[Repeated, Parameter(metavar="COLUMN")] = (),
+    options: DataOptions | None = None,
+) -> None:
+    """Print, as CSV, Baillon's model-free aversion and insensitivity for each subject.
+
+    Parameters
+    ----------
+    data
+        Matching probabilities on three events and their three unions.
+    event
+        The column that names each event, as in red, green, blue and red+green, or E1 and E12.
+    by
+        A column to split each subject's trials by, such as a source or visit. May be repeated.
+    """
+    table = af.ambiguity_indices((options or DataOptions()).read(data), by, event=event)
+    print_csv(table)
+    if blank := (table["missing"] != "").sum():
+        print(f"{blank} of {len(table)} rows are blank, for want of an answer.", file=sys.stderr)
 
 
 def report(result: Path, /, *, out: Path | None = None) -> None:

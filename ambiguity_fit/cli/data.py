@@ -40,6 +40,8 @@ class DataOptions:
     exclude
         Leave out subjects above that share of missed, dominated or (failed) catch
         trials, as in missed=0.2. May be repeated.
+    outcomes
+        If prizes are words, all of them from worst to best, as in "no effect < relief < cure".
     """
 
     layout: Annotated[str | None, Parameter(metavar="NAME|FILE")] = None
@@ -49,6 +51,7 @@ class DataOptions:
     sheet: str | None = None
     participants: Path | None = None
     exclude: Annotated[Repeated, Parameter(metavar="RULE=SHARE")] = ()
+    outcomes: str | None = None
 
     def read(self, paths: Sequence[Path]) -> "Trials":
         """Read the study, and say on standard error what was read."""
@@ -65,6 +68,7 @@ class DataOptions:
             exclude={rule: constant(share, f"--exclude {rule}") for rule, share in limits.items()},
             ignore=self.ignore,
             sheet=self.sheet,
+            outcomes=self.outcomes or (),
         )
         print(*trials.describe(), sep="\n", file=sys.stderr)
         return trials

@@ -1,6 +1,7 @@
 """A fitted model, evaluated on trials one draw at a time and in chunks of bounded size."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -39,6 +40,11 @@ class Evaluator:
     def predictions(self, observed: pd.DataFrame) -> Floats:
         stimuli = observed.drop(columns="answer", errors="ignore")
         return self._over_draws(stimuli, self.likelihood.predict)
+
+    def under(self, **options: str) -> "Evaluator":
+        """Return an Evaluator of the same draws under other options."""
+        draws = {name: own[None] for name, own in self.draws.items()}
+        return Evaluator(replace(self.plan, options={**self.plan.options, **options}), draws)
 
     def answers(self, observed: pd.DataFrame, rng: np.random.Generator) -> Floats:
         stimuli = observed.drop(columns="answer", errors="ignore")

@@ -1,12 +1,13 @@
 """Everything that a fit reports, as draws on the natural and the latent scale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.agents.base import Arrays
+from ambiguity_fit.agents.utility import VALUE, level_values
 from ambiguity_fit.fitting.effects import contrasts, slope
 from ambiguity_fit.fitting.levels import belief_draws, group_latents, spread
 from ambiguity_fit.model.labels import joined
@@ -46,6 +47,31 @@ class People:
 
 def group_quantities(plan: Plan, sampled: Arrays) -> Iterator[Quantity]:
     """Yield each group-level quantity, in the order of the agent's parameters."""
+    found = list(_group_parameters(plan, sampled))
+    yield from found
+    for outcome, cell, value, steps in _values(plan, {(q.parameter, q.cell): q for q in found}):
+        latent = np.sum([own.latent for own in steps], axis=0)
+        yield Quantity(VALUE, value, latent, cell=joined(outcome, cell))
+
+
+def _values[T: (Quantity, People)](
+    plan: Plan, found: Mapping[tuple[str, str], T], shared: Arrays | None = None
+) -> Iterator[tuple[str, str, Floats, list[T]]]:
+    """Yield the value of each outcome in each cell, with the estimated steps that it comes from."""
+    names = [name for name, own in plan.parameters.items() if own.family]
+    constant = plan.fixed | (shared or {})
+    for cell in dict.fromkeys(cell for name, cell in found if name in names):
+        steps = [found.get((name, cell)) or found.get((name, "")) for name in names]
+        if any(not own and name not in constant for name, own in zip(names, steps, strict=True)):
+            continue
+        shares = [own.draws if own else constant[k] for k, own in zip(names, steps, strict=True)]
+        outcomes = list(plan.constants["levels"])[1:-1]
+        for k, (outcome, value) in enumerate(zip(outcomes, level_values(shares), strict=True)):
+            if estimated := [own for own in steps[k:] if own]:
+                yield outcome, cell, value, estimated
+
+
+def _group_parameters(plan: Plan, sampled: Arrays) -> Iterator[Quantity]:
     beliefs = belief_draws(plan, sampled) if plan.estimated_per_urn else {}
     for name, parameter in plan.parameters.items():
         unbound = unbounding_link(parameter.domain).inverse
@@ -91,7 +117,18 @@ def _spreads(name: str, regression: Regression, sampled: Arrays) -> Iterator[Qua
 
 
 def people(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Iterator[People]:
-    """Yield each parameter that differs between subjects, overall and in each condition."""
+    """Yield each quantity that differs between subjects, overall and in each condition."""
+    found = list(_personal_parameters(plan, sampled, observed))
+    yield from found
+    shared = {name: sampled[name][..., None] for name in plan.shared}
+    by_level = {(own.parameter, own.level): own for own in found}
+    for outcome, cell, value, steps in _values(plan, by_level, shared):
+        latent = np.sum([own.latent for own in steps], axis=0)
+        variance, seen = sum(own.prior_variance for own in steps), [own.seen for own in steps]
+        yield People(VALUE, joined(outcome, cell), value, latent, variance, np.all(seen, axis=0))
+
+
+def _personal_parameters(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Iterator[People]:
     for name in plan.parameters:
         if name in plan.varying:
             population = plan.varying[name]

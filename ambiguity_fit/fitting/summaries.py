@@ -9,9 +9,11 @@ import pandas as pd
 from ambiguity_fit.agents.base import Arrays, Probe
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.agents.utility import STEP, VALUE
 from ambiguity_fit.fitting.effects import Effect, effect_draws
 from ambiguity_fit.fitting.quantities import People, Quantity, group_quantities, people
 from ambiguity_fit.fitting.ridges import Key, Ridges, find_ridges
+from ambiguity_fit.model.declarations import family_of
 from ambiguity_fit.model.hierarchy import draw_priors
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.predictors import Floats
@@ -75,6 +77,7 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
         if key.parameter in BELIEF_MOMENTS
         for shape in BELIEF_SHAPES
     }
+    on_ridge |= {Key(VALUE) for key in on_ridge if family_of(key.parameter) == STEP.name}
     return Summaries(
         _group_table(plan, group, probe, on_ridge),
         _subject_table(plan, everybody, probe, set() if plan.has_population else on_ridge),

@@ -1,13 +1,20 @@
 """Plans and agents in words."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from ambiguity_fit.agents.base import Population
+from ambiguity_fit.agents.base import Option, Parameter, Population
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.agents.registry import all_agents, get_agent
 from ambiguity_fit.errors import listed
-from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.declarations import (
+    declared_options,
+    declared_parameters,
+    fixed_by,
+    with_defaults,
+)
 from ambiguity_fit.model.plan import Plan, estimated_pair
 from ambiguity_fit.model.priors import lone_prior
 from ambiguity_fit.model.regression import Regression
@@ -38,23 +45,41 @@ def prior_rows(plan: Plan) -> list[tuple[str, str]]:
         for line, text in enumerate(_treatments(name, plan))
     ]
     for name, option in declared_options(get_agent(plan.agent), plan.responses).items():
-        rows.append((name, f"{_setting(plan.options[name])} ({option.meaning})"))
+        value = plan.options.get(name, option.default)
+        if value != option.default or not option.is_extension:
+            rows.append((name, f"{_setting(value)} ({option.meaning})"))
+    if isinstance(levels := plan.options.get("levels"), dict):
+        rows.append(("outcomes", f"{' < '.join(levels)}, valued from 0 to 1"))
     return rows
 
 
 def describe_agent(name: str) -> str:
-    """Return an agent with the meaning and default prior of each parameter."""
+    """Return an agent with the meaning and default prior of each parameter of its plain model."""
     agent = get_agent(name)
-    rows = []
-    for parameter in declared_parameters(agent).values():
-        rows += [
-            (parameter.name, parameter.meaning),
-            ("", _prior(parameter.prior, parameter.per_urn)),
-        ]
-    for option in declared_options(agent).values():
-        rows += [(option.name, option.meaning), ("", f"option; {_setting(option.default)}")]
+    parameters = (
+        own for own in declared_parameters(agent, options={}).values() if not own.optional
+    )
+    options = (own for own in declared_options(agent).values() if not own.is_extension)
     heading = f"{agent.name}: {agent.summary}\n  Answers: {', '.join(agent.responses)}"
-    return "\n".join([heading, *_aligned(rows)])
+    return "\n".join([heading, *_declared(parameters, options)])
+
+
+def _describe_extensions() -> str:
+    agent = get_agent("maxmin")
+    plain = {k for k, own in declared_parameters(agent, options={}).items() if not own.optional}
+    parameters = (own for name, own in declared_parameters(agent).items() if name not in plain)
+    options = (own for own in declared_options(agent).values() if own.is_extension)
+    return "\n".join(["Every lottery agent also has:", *_declared(parameters, options)])
+
+
+def _declared(parameters: Iterable[Parameter], options: Iterable[Option]) -> list[str]:
+    rows = []
+    for own in parameters:
+        needs = f"with {own.needs[0]} = {_setting(own.needs[1])}, " if own.needs else ""
+        rows += [(own.name, own.meaning), ("", needs + _prior(own.prior, own.per_urn))]
+    for option in options:
+        rows += [(option.name, option.meaning), ("", f"option; {_setting(option.default)}")]
+    return _aligned(rows)
 
 
 def describe_catalogue() -> str:
@@ -66,6 +91,7 @@ def describe_catalogue() -> str:
     return "\n\n".join(
         [
             *map(describe_agent, all_agents()),
+            _describe_extensions(),
             "\n".join(["Built-in Models:", *_aligned(models)]),
             "\n".join(["Built-in designs:", *_aligned(designs)]),
         ]
@@ -77,16 +103,18 @@ def spelt_out(model: Model) -> Model:
     agent = get_agent(model.agent)
     unused = {*BELIEF_MOMENTS, *BELIEF_SHAPES} - set(estimated_pair(model))
     priors: dict[str, Any] = {}
-    for name, parameter in declared_parameters(agent).items():
-        if name in unused or isinstance(model.fixed.get(name), float):
+    unused |= fixed_by(agent, model.options).keys()
+    for name, parameter in declared_parameters(agent, options=model.options).items():
+        # The default priors of a family's members depend on the trials.
+        if name in unused or parameter.family or isinstance(model.fixed.get(name), float):
             continue
         prior = prior_for(parameter, model.priors.get(name))
         if isinstance(prior, Population):
             priors[name] = asdict(prior)
         else:
             priors[name] = prior if isinstance(parameter.prior, str) else {"shared": prior}
-    defaults = {name: option.default for name, option in declared_options(agent).items()}
-    return replace(model, priors=priors, options=defaults | dict(model.options))
+    priors = {**model.priors, **priors}
+    return replace(model, priors=priors, options=with_defaults(agent, model.options))
 
 
 def _treatments(name: str, plan: Plan) -> list[str]:
@@ -136,8 +164,8 @@ def _prior(prior: Population | str, per_urn: bool = False) -> str:
     return f"per subject: {prior.link}, x ~ Normal(mu, sd), mu {mu}, sd {sd}"
 
 
-def _setting(value: bool | float) -> str:
-    return str(value).lower() if isinstance(value, bool) else f"{value:g}"
+def _setting(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool | str) else f"{value:g}"
 
 
 def _aligned(rows: list[tuple[str, str]]) -> list[str]:

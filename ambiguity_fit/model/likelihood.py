@@ -41,7 +41,8 @@ class Likelihood:
         """
         blocks = []
         for name, positions in sorted(trials.groupby("response").indices.items()):
-            response, own = RESPONSES[name], trials.iloc[positions]
+            response, ignored = RESPONSES[name], self.agent.ignored(name, self.constants)
+            own = trials.drop(columns=ignored, errors="ignore").iloc[positions]
             rows, row = own, np.arange(len(own))
             if collapse:
                 cell = own.columns.drop(["unit", "response", "answer"])

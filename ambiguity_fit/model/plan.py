@@ -10,7 +10,12 @@ from ambiguity_fit.agents.base import Constants, Parameter, Population
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.declarations import (
+    by_member,
+    declared_options,
+    declared_parameters,
+    fixed_by,
+)
 from ambiguity_fit.model.labels import natural_order
 from ambiguity_fit.model.predictors import Predictor, make_predictor
 from ambiguity_fit.model.regression import Regression
@@ -36,7 +41,7 @@ class Plan:
     responses: tuple[str, ...]
     subjects: tuple[str, ...]
     urns: tuple[str, ...]
-    options: dict[str, bool | float]
+    options: dict[str, bool | float | str | dict[str, float]]
     decisions: tuple[str, ...]
     varying: dict[str, Population] = field(default_factory=dict)
     shared: dict[str, str] = field(default_factory=dict)
@@ -46,11 +51,24 @@ class Plan:
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return declared_parameters(get_agent(self.agent), self.responses)
+        planned = {*self.varying, *self.shared, *self.fixed, *self.per_urn, *self.regressions}
+        declared = declared_parameters(get_agent(self.agent), self.responses, self.options)
+        return {name: own for name, own in declared.items() if name in planned}
 
     @property
     def constants(self) -> Constants:
-        return self.options | self.fixed
+        left_out = declared_parameters(get_agent(self.agent)).items()
+        parameters = self.parameters
+        absent = {
+            k: own.absent for k, own in left_out if own.absent is not None and k not in parameters
+        }
+        return self.options | absent | self.fixed
+
+    def parameters_of(self, model: Model) -> dict[str, Parameter]:
+        """Return the parameters that another Model would have on the same trials."""
+        agent = get_agent(model.agent)
+        settled = {k: own for k, own in self.options.items() if isinstance(own, dict)}
+        return declared_parameters(agent, self.responses, {**model.options, **settled})
 
     @property
     def has_population(self) -> bool:
@@ -91,22 +109,27 @@ def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
     """
     agent = get_agent(model.agent)
     responses = tuple(sorted(stimuli["response"].unique()))
-    parameters = declared_parameters(agent, responses)
-    unspoken, decisions = _decide(model, stimuli)
-    fixed = unspoken | dict(model.fixed)
+    options: dict[str, Any] = {
+        name: model.options.get(name, option.default)
+        for name, option in declared_options(agent, responses).items()
+    }
+    options |= agent.settle(options, stimuli)
+    parameters = declared_parameters(agent, responses, options)
+    unspoken, decisions = _decide(model, stimuli, parameters)
+    given = by_member(model.fixed, parameters)
+    fixed, priors = unspoken | fixed_by(agent, options) | given, by_member(model.priors, parameters)
     plan = Plan(
         agent=agent.name,
         responses=responses,
         subjects=natural_order(stimuli["subject"].unique()),
         urns=tuple(stimuli["urn"].cat.categories if "urn" in stimuli else ()) or ("",),
-        options={
-            name: model.options.get(name, option.default)
-            for name, option in declared_options(agent, responses).items()
-        },
+        options=options,
         decisions=decisions,
     )
     for name, parameter in parameters.items():
-        prior = prior_for(agent.rescale(parameter, stimuli), model.priors.get(name))
+        if parameter.optional and name in unspoken and name not in given:
+            continue
+        prior = prior_for(agent.rescale(parameter, stimuli), priors.get(name))
         if parameter.per_urn:
             plan.per_urn[name] = _plan_urns(name, str(prior), model, unspoken, plan.urns)
         elif isinstance(value := fixed.get(name), float):
@@ -120,7 +143,8 @@ def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
 
 def _plan_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
     """Turn each parameter that has a formula into a Regression."""
-    formulas = model.formulas
+    parameters = plan.parameters
+    formulas, effects = by_member(model.formulas, parameters), by_member(model.effects, parameters)
     categories = {name for formula in formulas.values() for name in formula.categories}
     predictors = {
         name: make_predictor(name, stimuli, plan.subjects, name in categories)
@@ -132,13 +156,14 @@ def _plan_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
         if name in plan.estimated_per_urn:
             prior, urns = plan.per_urn[name].prior, plan.per_urn[name].estimated
         if prior is None:
-            why = "These trials or the Model leave it fixed" if name in plan.parameters else ""
+            exists = name in plan.parameters_of(model)
+            why = "These trials or the Model leave it fixed" if exists else ""
             hint = f'{why}. To estimate it anyway, put estimate = ["{name}"] in the Model.'
             raise InputError(
                 f"{name} has a formula, but is not estimated. "
                 + (hint if why else "It has no bearing on these answers.")
             )
-        effect = model.effects.get(name)
+        effect = effects.get(name)
         plan.regressions[name] = resolve(name, formula, prior, effect, predictors, stimuli, urns)
     said = tuple(predictor_in_words(predictor, stimuli) for predictor in predictors.values())
     return replace(plan, decisions=plan.decisions + said)
@@ -188,22 +213,25 @@ def _plan_urns(
     )
 
 
-def _decide(model: Model, stimuli: pd.DataFrame) -> tuple[dict[str, float], tuple[str, ...]]:
+def _decide(
+    model: Model, stimuli: pd.DataFrame, parameters: Mapping[str, Parameter]
+) -> tuple[dict[str, float], tuple[str, ...]]:
     """Return values for the parameters that the trials cannot speak to, and each decision."""
     unspoken: dict[str, float] = {}
     said = []
     for decision in get_agent(model.agent).decide(stimuli):
+        about = [parameters[name] for name in decision.values if name in parameters]
         overruled = [name for name in decision.values if name in model.estimate]
         n_fixed = sum(isinstance(model.fixed.get(name), float) for name in decision.values)
         if not decision.estimated:
             unspoken |= {k: v for k, v in decision.values.items() if k not in overruled}
-        if n_fixed >= min(2, len(decision.values)):  # the Model has left nothing to decide
+        if n_fixed >= min(2, len(about)):  # the Model has left nothing to decide
             continue
         if decision.estimated:
             said.append(f"{decision.topic}: estimated, because {decision.reason}.")
         elif overruled:
             said.append(f"{decision.topic}: estimated as the Model asks, though {decision.reason}.")
-        else:
+        elif not all(own.optional for own in about):
             names = ", ".join(f'"{name}"' for name in list(decision.values)[:2])
             said.append(
                 f"{decision.topic}: not estimated, because {decision.reason}. "

@@ -13,6 +13,7 @@ from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.arguments import chosen_seed
+from ambiguity_fit.model.declarations import by_member
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.people import Subjects, seat, with_people
 from ambiguity_fit.model.plan import Plan, make_plan
@@ -96,7 +97,7 @@ def answerer(
     def answer(asked: pd.DataFrame) -> np.ndarray:
         asked = asked.rename(columns={"subject": "unit"})
         if holder is not None:
-            asked["urn"] = copied_urns(asked["urn"], holder[asked["unit"]], n_urns)
+            asked = copied_urns(asked, holder[asked["unit"]], n_urns)
         return likelihood.draw(likelihood.blocks(asked), values, rng)
 
     return answer
@@ -116,7 +117,8 @@ def _layers(
     }
     given = replace(model, truth={} if truth is None else truth).truth
     # plan.fixed includes what a fit would fix for want of trials, so that the fit can be right.
-    return [typical, design.truth, plan.fixed | dict(model.fixed), model.truth, given]
+    layers = [typical, design.truth, plan.fixed | dict(model.fixed), model.truth, given]
+    return [by_member(own, plan.parameters) for own in layers]
 
 
 def find_design(task: Task, design: Design | PathLike | pd.DataFrame | None) -> Design:

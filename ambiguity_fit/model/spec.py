@@ -14,6 +14,7 @@ import tomli_w
 from ambiguity_fit.agents.registry import all_agents, get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike, atomic_path, read_toml
+from ambiguity_fit.model.declarations import declared_options
 from ambiguity_fit.model.formulas import Formula, parse_formula
 from ambiguity_fit.model.validation import check_formulas, check_settings, typed_field
 from ambiguity_fit.tasks.base import Truth
@@ -41,7 +42,7 @@ class Model:
     description: str = field(default="", kw_only=True)
     formula: str | Sequence[str] = field(default=(), kw_only=True)
     estimate: Sequence[str] = field(default=(), kw_only=True)
-    options: Mapping[str, bool | float] = field(default_factory=dict, kw_only=True)
+    options: Mapping[str, bool | float | str] = field(default_factory=dict, kw_only=True)
     fixed: Mapping[str, float | Mapping[str, float]] = field(default_factory=dict, kw_only=True)
     priors: Mapping[str, str | Mapping[str, str | float]] = field(
         default_factory=dict, kw_only=True
@@ -55,7 +56,9 @@ class Model:
         check_settings(
             get_agent(self.agent), self.estimate, self.options, self.fixed, self.priors, self.truth
         )
-        check_formulas(get_agent(self.agent), self.formula, self.effects, self.fixed, self.priors)
+        check_formulas(
+            get_agent(self.agent), self.formula, self.effects, self.fixed, self.priors, self.options
+        )
 
     @property
     def formulas(self) -> dict[str, Formula]:
@@ -97,6 +100,8 @@ class Model:
         """Make a Model from the contents of a Model file."""
         known = [entry.name for entry in fields(cls)]
         for key in settings:
+            if any(key in declared_options(agent) for agent in all_agents().values()):
+                raise InputError(f"{key} is an option, so put it under a line [options].")
             if key not in known:
                 raise InputError(unknown_name("Model setting", key, known))
         if "agent" not in settings:

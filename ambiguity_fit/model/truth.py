@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ambiguity_fit.agents.base import Arrays, Probe
+from ambiguity_fit.agents.utility import VALUE, level_values
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.labels import joined
 from ambiguity_fit.model.links import parse_link
@@ -120,6 +121,14 @@ def truth_table(plan: Plan, truth: DrawnTruth, probe: Probe | None) -> pd.DataFr
         group.append((probe.name, "", restate(plan, probe, middle)[0]))
     if probe and (probe.parameter, "") in people:
         people[probe.name, ""] = restate(plan, probe, people[probe.parameter, ""])
+    if shares := [name for name, own in plan.parameters.items() if own.family]:
+        outcomes = list(plan.constants["levels"])[1:-1]
+        each = zip(outcomes, level_values([truth.values[name] for name in shares]), strict=True)
+        if any((name, "") in people for name in shares):
+            people |= {(VALUE, outcome): own for outcome, own in each}
+        if truth.populations.keys() >= set(shares):
+            medians = level_values([truth.populations[name][0] for name in shares])
+            group += [(VALUE, *own) for own in zip(outcomes, medians, strict=True)]
     for name, values in all_belief_forms(truth.values).items() if plan.per_urn else ():
         by_urns = zip(plan.urns, values.reshape(-1, len(plan.urns)).T, strict=True)
         if truth.has_own_beliefs:

@@ -11,6 +11,7 @@ from ambiguity_fit.agents.base import Arrays, distinct
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.predictors import PREFIX
+from ambiguity_fit.tasks.lottery import URNS
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,19 @@ def lay_units(plan: Plan, observed: pd.DataFrame) -> Units:
         )
         first, holder = distinct(holders, list(holders.columns))
         arrays["holder_unit"] = first.index.to_numpy()
-        trials["urn"] = copied_urns(trials["urn"], holder[unit], len(plan.urns))
+        trials = copied_urns(trials, holder[unit], len(plan.urns))
         return Units(trials, arrays, holder)
     return Units(trials, arrays)
 
 
-def copied_urns(urn: pd.Series, holder: np.ndarray, n_urns: int) -> pd.Categorical:
-    """Renumber each trial's urn as its holder's copy, in a table of holders by urns."""
-    codes = np.where(urn.isna(), -1, holder * n_urns + urn.cat.codes)
-    return pd.Categorical.from_codes(codes, range((holder.max() + 1) * n_urns))
+def copied_urns(trials: pd.DataFrame, holder: np.ndarray, n_urns: int) -> pd.DataFrame:
+    """Renumber each trial's urns as its holder's copies, in a table of holders by urns."""
+
+    def copied(urn: pd.Series) -> pd.Categorical:
+        codes = np.where(urn.isna(), -1, holder * n_urns + urn.cat.codes)
+        return pd.Categorical.from_codes(codes, range((holder.max() + 1) * n_urns))
+
+    return trials.assign(**{name: copied(trials[name]) for name in URNS if name in trials})
 
 
 def unit_values(

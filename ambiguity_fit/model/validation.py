@@ -1,5 +1,6 @@
 """Checks a Model's settings against what its agent declares."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,12 @@ from pydantic import Field, StrictBool, StrictStr, TypeAdapter, ValidationError
 from ambiguity_fit.agents.base import Agent, Option, Parameter, Population
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.model.declarations import declared_options, declared_parameters
+from ambiguity_fit.model.declarations import (
+    declared_options,
+    declared_parameters,
+    family_of,
+    fixed_by,
+)
 from ambiguity_fit.model.formulas import parse_formula
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.priors import support
@@ -29,7 +35,10 @@ _FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
     ),
     "effects": (TypeAdapter(dict[str, Annotated[_Number, Field(gt=0)]]), "a positive number"),
     "estimate": (TypeAdapter(tuple[StrictStr, ...]), 'a list of names, as in estimate = ["rho"]'),
-    "options": (TypeAdapter(dict[str, StrictBool | _Number]), "a number, true or false, unquoted"),
+    "options": (
+        TypeAdapter(dict[str, StrictBool | _Number | StrictStr]),
+        "a number, true, false or a word in quotes",
+    ),
     "fixed": (
         TypeAdapter(dict[str, _Number | _ByUrn]),
         "an unquoted number, or one for each urn as in belief_mean = { A = 0.5 }",
@@ -69,7 +78,6 @@ def check_settings(
     truth: Mapping[str, Any],
 ) -> None:
     """Raise InputError at the first setting that the agent cannot take."""
-    parameters = declared_parameters(agent)
     for name, value in options.items():
         with _about(f"options.{name}"):
             _check_option(_known(f"option of {agent.name}", name, declared_options(agent)), value)
@@ -84,7 +92,11 @@ def check_settings(
             with _about(f"{section}.{name}"):
                 if name in ("estimate", "formula"):
                     raise InputError("Put it above the first [section].")
-                check(_known(f"parameter of {agent.name}", name, parameters), value)
+                check(_parameter(agent, name, options), value)
+    by_options = fixed_by(agent, options)
+    for name in (*estimate, *priors, *fixed):
+        if name in by_options:
+            raise InputError(f"The options fix {name} at {by_options[name]:g}, so leave it out.")
     for name in (*estimate, *priors):
         if isinstance(fixed.get(name), float):
             raise InputError(f"{name} is fixed, so it cannot also be estimated or have a prior.")
@@ -102,13 +114,14 @@ def check_formulas(
     effects: Mapping[str, float],
     fixed: Mapping[str, Any],
     priors: Mapping[str, Any],
+    options: Mapping[str, Any],
 ) -> None:
     """Raise InputError at the first formula that no study could fit."""
-    parameters = declared_parameters(agent)
+    fixed = {**fixed, **fixed_by(agent, options)}
     names = [name for text in formulas for name in parse_formula(text).parameters]
     for name in names:
         with _about("formula"):
-            parameter = _known(f"parameter of {agent.name}", name, parameters)
+            parameter = _parameter(agent, name, options)
         if names.count(name) > 1:
             raise InputError(f"{name} has two formulas. Join their predictors with + in one.")
         if isinstance(fixed.get(name), float):
@@ -116,7 +129,18 @@ def check_formulas(
         latent_prior(name, prior_for(parameter, priors.get(name)))
     for name in effects:
         with _about(f"effects.{name}"):
-            _known(f"parameter of {agent.name}", name, parameters)
+            _parameter(agent, name, options)
+
+
+def _parameter(agent: Agent, name: str, options: Mapping[str, Any]) -> Parameter:
+    """Return the parameter that a setting names, which must exist under the Model's options."""
+    existing, possible = (declared_parameters(agent, options=own) for own in (options, None))
+    if (family := possible.get(family_of(name))) and family.family:
+        name = family.name
+    if name in existing:
+        return existing[name]
+    option, value = _known(f"parameter of {agent.name}", name, possible).needs or ("", "")
+    raise InputError(f"There is no {name} unless [options] has {option} = {json.dumps(value)}.")
 
 
 def prior_for(parameter: Parameter, given: Any) -> Population | str:
@@ -182,13 +206,18 @@ def _range(parameter: Parameter) -> str:
     return f"between {least:g} and {most:g}" if np.isfinite(most) else f"above {least:g}"
 
 
-def _check_option(option: Option, value: bool | float) -> None:
-    if isinstance(option.default, bool):
+def _check_option(option: Option, value: bool | float | str) -> None:
+    if option.choices:
+        if value not in option.choices:
+            raise InputError(unknown_name(option.name, str(value), option.choices))
+    elif isinstance(option.default, bool):
         if not isinstance(value, bool):
-            raise InputError(f"It must be true or false, but is {value:g}.")
-    elif isinstance(value, bool) or not option.limits[0] <= value <= option.limits[1]:
+            raise InputError(f"It must be true or false, unquoted, but is {value!r}.")
+    elif isinstance(value, bool | str) or not option.limits[0] <= value <= option.limits[1]:
         least, most = option.limits
-        raise InputError(f"It must be a number from {least:g} to {most:g}, but is {value}.")
+        raise InputError(
+            f"It must be a number from {least:g} to {most:g}, unquoted, but is {value!r}."
+        )
 
 
 def _known[T](kind: str, name: str, known: Mapping[str, T]) -> T:

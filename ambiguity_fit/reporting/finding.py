@@ -44,6 +44,12 @@ def finding_of(fit: Fit) -> list[str]:
     overall = table[table["level"] == ""].drop_duplicates("parameter").set_index("parameter")
     if probe and probe.name in overall.index and neutral_value(fit, probe.name) is not None:
         said = _attitude(fit, overall, probe.parameter, probe.meaning)
+        if "penalty" in fit.plan.parameters:
+            given = f"{fit.plan.fixed.get('penalty', 0):g}"
+            size = _value(overall.loc["penalty"]) if "penalty" in overall.index else given
+            said[0] = (
+                f"Any mask costs a chance of {size}, whatever its width. Beyond that: {said[0]}"
+            )
     else:
         whose = "The median person has" if fit.plan.has_population else "This person has"
         own = overall[overall.index.isin(fit.plan.parameters)]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.agents.utility import VALUE
 from ambiguity_fit.analysis.predictive import predictive_checks, usual_splits
 from ambiguity_fit.fitting.result import Fit
 from ambiguity_fit.model.description import prior_rows
@@ -85,6 +86,8 @@ def _group(fit: Fit) -> Section | None:
         for name, own in fit.plan.parameters.items()
         if name in set(table["parameter"])
     ]
+    if VALUE in set(table["parameter"]):
+        meanings.append(f"{VALUE}: an outcome's utility, where the worst has 0 and the best 1.")
     title = "The group" if fit.plan.has_population else "Other estimates"
     return Section(
         title, [text] * fit.plan.has_population, meanings, tables=[Table(table[_ESTIMATE])]

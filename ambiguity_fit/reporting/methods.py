@@ -35,13 +35,25 @@ _SOURCES = {
     "minimax": ["Learning Against Nature"],
 }
 _RESPONSES = {
-    "choice": "Choices followed a logistic function of the difference in value, divided by the "
-    "trial's range of utility, with a lapse rate.",
+    "choice": "Choices followed a logistic function of the difference in value{rule}, "
+    "with {lapse}.",
     "ce": "Certainty equivalents, as a share of the range of outcomes, had Normal noise.",
     "matching_p": "Matching probabilities had Normal noise.",
-    "arm": "Choices followed a logistic function of the belief's distance from the cutoff, with a "
-    "lapse rate.",
-    "report": "Reports had Normal noise in log-odds, were rounded, and had a lapse rate.",
+    "arm": "Choices followed a logistic function of the belief's distance from the cutoff, with "
+    "{lapse}.",
+    "report": "Reports had Normal noise in log-odds, and were rounded, with {lapse}.",
+}
+_RULES = {
+    "range": ", divided by the trial's range of utility",
+    "difference": "",
+    "ratio": ", divided by the sum of the two values' sizes",
+}
+_EXTENSIONS = {
+    "penalty": "Any mask lowered the chance of the better outcome by a fixed penalty.",
+    "loss_aversion": "The utility of a loss was multiplied by a loss aversion.",
+    "step_1": "Each outcome had an ordered value of its own, from 0 (worst) to 1 (best).",
+    "prelec": "Chances were weighted by Prelec's one-parameter function, gains from the best down "
+    "and losses from the worst up.",
 }
 
 
@@ -58,7 +70,7 @@ def methods(fit: FitLike) -> tuple[str, list[str]]:
         f"{versions['ambiguity-fit']}.",
         *_left_out(fit),
         f"The model was {agent.name} ({'; '.join([agent.summary, *sources])}).",
-        *(_RESPONSES[name] for name in fit.plan.responses),
+        *_model_in_words(fit),
         f"Its parameters, priors and settings were: {priors}.",
         f"It was written in PyMC {versions['pymc']} (Abril-Pla et al., 2023) and sampled with the "
         f"No-U-Turn Sampler (Hoffman & Gelman, 2014) of nutpie {versions['nutpie']}: "
@@ -70,6 +82,17 @@ def methods(fit: FitLike) -> tuple[str, list[str]]:
     ]
     cited = sorted([*sources, "Abril-Pla et al., 2023", "Hoffman & Gelman, 2014"])
     return " ".join(sentences), [REFERENCES[key] for key in cited]
+
+
+def _model_in_words(fit: Fit) -> list[str]:
+    plan, constants = fit.plan, fit.plan.constants
+    said = [text for name, text in _EXTENSIONS.items() if name in plan.parameters]
+    if "hits" in fit.observed():
+        how = "the belief by Bayes' rule" if plan.per_urn else "the estimate of the chance"
+        said.append(f"Draws from an urn updated {how}.")
+    rule = _RULES[constants.get("choice_rule", "range")]
+    lapse = "no lapses" if constants.get("lapse") == 0 else "a lapse rate"
+    return said + [_RESPONSES[name].format(rule=rule, lapse=lapse) for name in plan.responses]
 
 
 def _left_out(fit: Fit) -> list[str]:

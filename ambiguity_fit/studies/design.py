@@ -97,12 +97,12 @@ def check_design(
 
 def _gaps(info: Information, table: pd.DataFrame) -> list[str]:
     agent, observed = get_agent(info.plan.agent), info.observed
-    estimated = {key.parameter for key in info.keys}
+    fixed = {*info.plan.parameters} - {key.parameter for key in info.keys}
     messages = [
         f"A fit could not estimate {decision.topic}, because {decision.reason}. "
         + agent.advise(next(iter(decision.values)), (), observed)
         for decision in agent.decide(observed)
-        if not decision.estimated and estimated.isdisjoint(decision.values)
+        if not decision.estimated and fixed.issuperset(decision.values)
     ]
     for (name, scope), rows in table.groupby(["parameter", "scope"], sort=False):
         if (least := rows["contraction"].min()) < WEAK_BELOW:

@@ -9,7 +9,7 @@ from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.analysis.comparison import compare
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.fitting.result import Fit
-from ambiguity_fit.model.declarations import declared_parameters
+from ambiguity_fit.model.declarations import declared_parameters, family_of
 from ambiguity_fit.model.people import Subjects
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.studies.recovery_tables import Recovery
@@ -101,7 +101,7 @@ class RecoveryJob:
 
 
 def _described(fit: Fit, generating: Model) -> dict[str, Any]:
-    theirs = declared_parameters(get_agent(generating.agent), fit.plan.responses)
+    theirs = fit.plan.parameters_of(generating)
     agent, observed = get_agent(fit.plan.agent), fit.observed()
     return {
         "estimates": all_estimates(fit).to_dict("list"),
@@ -136,7 +136,8 @@ def _own_truth(
         return truth
 
     def parameters(own: ModelLike) -> set[str]:
-        return set(declared_parameters(get_agent(Model.load(own).agent)))
+        loaded = Model.load(own)
+        return set(declared_parameters(get_agent(loaded.agent), options=loaded.options))
 
     others = set().union(*map(parameters, all_models.values())) - parameters(model)
-    return {name: value for name, value in truth.items() if name not in others}
+    return {name: value for name, value in truth.items() if family_of(name) not in others}

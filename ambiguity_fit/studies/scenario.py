@@ -15,7 +15,6 @@ from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.result import Fit, load
-from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.people import Subjects
 from ambiguity_fit.model.plan import Plan
@@ -132,7 +131,7 @@ def _estimates(fit: Fit, model: Model) -> dict[str, Truth]:
     truth = {name: value for name, value in truth.items() if name not in plan.per_urn}
     for name in ("belief_a", "belief_b") if plan.estimated_per_urn else ():
         truth[name] = dict(zip(plan.urns, median[name].to_numpy().tolist(), strict=True))
-    theirs = declared_parameters(get_agent(model.agent), plan.responses)
+    theirs = plan.parameters_of(model)
     return {name: own for name, own in truth.items() if theirs.get(name) == plan.parameters[name]}
 
 

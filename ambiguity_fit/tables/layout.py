@@ -184,6 +184,7 @@ class Layout(Source):
     """A whole study. Its own settings hold for every source that does not replace them."""
 
     task: str | None = None
+    outcomes: Cells = []
     exclude: dict[str, float] = {}
     source: Annotated[list[Source], BeforeValidator(_as_list)] = []
 

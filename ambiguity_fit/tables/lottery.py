@@ -1,91 +1,27 @@
-"""The lottery table: its columns, and the checks on what each trial offered."""
-
-import re
+"""The lottery table: the checks on what each trial offered."""
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables import lottery_answers
-from ambiguity_fit.tables.cells import is_blank, name_key, parse_numbers
+from ambiguity_fit.tables.cells import is_blank, name_key
+from ambiguity_fit.tables.lottery_columns import (
+    COLUMNS,
+    DECIMALS,
+    FILL_IN,
+    RESPONSES,
+    SIDES,
+    bets,
+    check_chance,
+    is_masked,
+)
+from ambiguity_fit.tables.lottery_draws import check_draws, describe_draws, join_draws
+from ambiguity_fit.tables.lottery_reference import check_reference, join_reference
+from ambiguity_fit.tables.lottery_words import outcome_words
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tables.rows import Rows
-from ambiguity_fit.tables.schema import (
-    SUBJECT,
-    Column,
-    Schema,
-    lookalike,
-    refuse_lookalike,
-    require,
-)
-
-_REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
-_CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
-_AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
-
-COLUMNS = {
-    "subject": SUBJECT,
-    "urn": Column("which belief applies", "label", "urn(s|id|name|type|label|no|nr)"),
-    "bet_on": Column("the colour that wins", "label", "(bet|bets|win|winning)(on)?colou?r"),
-    "p_low": Column(
-        "the lowest chance of the prize", also_called=f"{_CHANCE}(lo|lower|min)", scale="share"
-    ),
-    "p_high": Column(
-        "the highest chance of the prize", also_called=f"{_CHANCE}(hi|upper|max)", scale="share"
-    ),
-    "p": Column(
-        "the chance of the prize, or the middle of the mask",
-        also_called=f"(win|lot|lottery)?{_CHANCE}(win|var)?|risk",
-        scale="share",
-    ),
-    "ambiguity": Column(
-        "the width of the mask, from 0 to 1",
-        also_called="(is|p|pct|percent)?(amb|mask|cover|occlu).*|.*ambig.*|a|al|avar|width",
-        scale="share",
-    ),
-    "prize": Column(
-        "what the lottery pays", also_called=f"(win|lot|lottery|gamble)?{_AMOUNT}(var)?"
-    ),
-    "other": Column("what the lottery pays otherwise", also_called=f"other({_AMOUNT}|outcome)"),
-    "ref_prize": Column(
-        "what the reference option pays",
-        also_called=f"{_REFERENCE}({_AMOUNT}|option)?|{_AMOUNT}{_REFERENCE}",
-    ),
-    "ref_p": Column(
-        "the chance that the reference option pays",
-        also_called=f"{_REFERENCE}{_CHANCE}|{_CHANCE}{_REFERENCE}",
-        scale="share",
-    ),
-    "ref_other": Column(
-        "what the reference option pays otherwise",
-        also_called=f"{_REFERENCE}other|other{_REFERENCE}",
-    ),
-    "ce": Column("the sure amount that is as good as the lottery", "response", "ces|certaintyeq.*"),
-    "matching_p": Column(
-        "the known chance that is as good as the masked one",
-        "response",
-        f"match(ing)?{_CHANCE}|mp",
-        "share",
-    ),
-    "choice": Column(
-        "1 for the lottery, 0 for the reference option",
-        "response",
-        "resp|response|answer|decision|chosen|chose.*",
-        "binary",
-    ),
-    "catch_answer": Column("the right choice on a catch trial", scale="binary"),
-}
-RESPONSES = ("ce", "matching_p", "choice")
-_REFERENCE_DEFAULTS = {"ref_p": 1.0, "ref_other": 0.0}
-
-# Columns that change what a trial means, in ways that no agent models.
-_NOT_MODELLED = re.compile(r"(n|num)?(draws|hits)|ref(plow|phigh|urn|beton|ambiguity)")
-_DECIMALS = 12
-_FILL_IN = "Fill it in, or give the column a `default` in a layout."
-_NEVER_GUESSED = (
-    "The reference option is never guessed. For a sure 5, use --set ref_prize=5; "
-    "for a 50% chance of 5, add --set ref_p=0.5."
-)
+from ambiguity_fit.tables.schema import Schema, lookalike, refuse_lookalike, require
 
 
 def _tidy(rows: Rows) -> Rows:
@@ -150,25 +86,14 @@ def _refuse_stray_answers(rows: Rows, answered: pd.Series) -> None:
 
 def _stimuli(rows: Rows, asked: pd.DataFrame) -> Rows:
     """Check what was offered. `asked` says for each response which rows need its columns."""
-    _refuse_not_modelled(rows)
     for name in ("urn", "bet_on"):
         refuse_lookalike(rows, name, COLUMNS)
-    rows = _outcomes(_mask(rows), asked)
+    rows = _outcomes(_mask(check_draws(rows)), asked)
     if "choice" in asked:
-        rows = _reference(rows, asked["choice"])
+        rows = check_reference(rows, asked["choice"])
+    elif "ref_p_low" in rows or "ref_p_high" in rows:
+        rows = check_reference(rows, pd.Series(False, rows.frame.index))
     return rows
-
-
-def _refuse_not_modelled(rows: Rows) -> None:
-    for name in rows.columns:
-        if _NOT_MODELLED.fullmatch(name_key(name).replace("_", "")):
-            rows.refuse(
-                ~is_blank(rows[name]) & (parse_numbers(rows[name], ".") != 0),
-                name,
-                "Draws from the urn and masked reference options are not modelled, so these "
-                "trials would be misread. Leave them out with [keep] or [drop] in a layout "
-                f"or, if the column means something else, add --ignore {name!r}.",
-            )
 
 
 def _mask(rows: Rows) -> Rows:
@@ -176,8 +101,8 @@ def _mask(rows: Rows) -> Rows:
         by_edges = "p_low" in rows or "p_high" in rows or lookalike(rows, "p_low", COLUMNS)
         for name in ("p_low", "p_high") if by_edges else ("p",):
             require(rows, name, COLUMNS, "Give p_low with p_high, or p with ambiguity.")
-            _check_chance(rows, name)
-        low, high = rows["p_low"].round(_DECIMALS), rows["p_high"].round(_DECIMALS)
+            check_chance(rows, name)
+        low, high = rows["p_low"].round(DECIMALS), rows["p_high"].round(DECIMALS)
         rows.refuse(low > high, "p_low", "That is above p_high. Are the two edges swapped?")
         if "p" in rows and "ambiguity" in rows:
             apart = (rows["p"] - (low + high) / 2).abs() + (rows["ambiguity"] - (high - low)).abs()
@@ -196,10 +121,10 @@ def _edges_from_middle(rows: Rows) -> tuple[pd.Series, pd.Series]:
     if "ambiguity" not in rows:
         _refuse_signs_of_ambiguity(rows)
         rows = rows.assign(ambiguity=0.0)
-    _check_chance(rows, "p")
-    _check_chance(rows, "ambiguity")
-    low = (rows["p"] - rows["ambiguity"] / 2).round(_DECIMALS)
-    high = (rows["p"] + rows["ambiguity"] / 2).round(_DECIMALS)
+    check_chance(rows, "p")
+    check_chance(rows, "ambiguity")
+    low = (rows["p"] - rows["ambiguity"] / 2).round(DECIMALS)
+    high = (rows["p"] + rows["ambiguity"] / 2).round(DECIMALS)
     rows.refuse(
         (low < 0) | (high > 1),
         "p",
@@ -223,23 +148,6 @@ def _refuse_signs_of_ambiguity(rows: Rows) -> None:
             )
 
 
-def _check_chance(rows: Rows, name: str, needed: pd.Series | bool = True) -> None:
-    values = rows[name].round(_DECIMALS)
-    rows.refuse(values.isna() & needed, name, f"Each trial needs it. {_FILL_IN}")
-    rows.refuse(
-        values < 0,
-        name,
-        "It must be from 0 to 1. If that is a code for no value, list it under `missing` in a "
-        "layout.",
-    )
-    rows.refuse(
-        values > 1,
-        name,
-        "It must be from 0 to 1. If it is in percent, divide it by 100, in a layout with "
-        f'{name} = {{ from = "YOURS", divide_by = 100 }}.',
-    )
-
-
 def _outcomes(rows: Rows, asked: pd.DataFrame) -> Rows:
     if "prize" not in rows:
         if list(asked) != ["matching_p"] and ("matching_p" not in asked or _priced(asked).any()):
@@ -248,11 +156,11 @@ def _outcomes(rows: Rows, asked: pd.DataFrame) -> Rows:
             require(rows, "prize", COLUMNS, "It goes with the column 'other'.")
         return rows
     needed = _priced(asked) if "matching_p" in asked else True
-    rows.refuse(rows["prize"].isna() & needed, "prize", f"Each trial needs it. {_FILL_IN}")
+    rows.refuse(rows["prize"].isna() & needed, "prize", f"Each trial needs it. {FILL_IN}")
     refuse_lookalike(rows, "other", COLUMNS)
     if "other" not in rows:
         rows = rows.assign(other=np.where(rows.filled("prize"), 0.0, np.nan))
-    rows.refuse(rows.filled("prize") & ~rows.filled("other"), "other", _FILL_IN)
+    rows.refuse(rows.filled("prize") & ~rows.filled("other"), "other", FILL_IN)
     if "ce" in asked:
         rows.refuse(
             asked["ce"] & (rows["prize"] == rows["other"]),
@@ -267,47 +175,37 @@ def _priced(asked: pd.DataFrame) -> pd.Series:
     return asked.drop(columns="matching_p").any(axis="columns")
 
 
-def _reference(rows: Rows, is_choice: pd.Series) -> Rows:
-    if "ref_prize" not in rows and not is_choice.any():
-        rows = rows.assign(ref_prize=np.nan)
-    require(rows, "ref_prize", COLUMNS, _NEVER_GUESSED)
-    for name, default in _REFERENCE_DEFAULTS.items():
-        refuse_lookalike(rows, name, COLUMNS)
-        if name not in rows:
-            rows = rows.assign(**{name: default})
-    for name in ("ref_prize", "ref_other"):
-        rows.refuse(is_choice & ~rows.filled(name), name, f"Each choice needs it. {_FILL_IN}")
-    _check_chance(rows, "ref_p", is_choice)
-    return rows.assign(ref_p=rows["ref_p"].clip(0, 1))
-
-
 def _join(rows: Rows) -> Rows:
-    masked = rows["p_low"] < rows["p_high"]
+    rows = join_reference(join_draws(rows))
     for name in ("urn", "bet_on"):
-        if name in rows:
-            rows.refuse(
-                masked & ~rows.filled(name),
-                name,
-                f"Only a trial whose chance is known may leave it blank. {_FILL_IN}",
-            )
-    if "bet_on" in rows:
-        _check_two_colours(rows.frame[masked])
-    # Files without choices, joined to files with them, have no reference option.
-    defaults = {name: value for name, value in _REFERENCE_DEFAULTS.items() if name in rows}
-    return rows.assign(**{name: rows[name].fillna(value) for name, value in defaults.items()})
+        _check_labelled(rows, name)
+    if "bet_on" in rows or "ref_bet_on" in rows:
+        _check_two_colours(bets(rows.frame))
+    return rows
+
+
+def _check_labelled(rows: Rows, name: str) -> None:
+    """If one masked option names its urn or colour, they all must."""
+    masked = {side + name: is_masked(rows.frame, side) for side in SIDES}
+    if not any(column in rows and own.any() for column, own in masked.items()):
+        return
+    for column, own in masked.items():
+        if own.any():
+            require(rows, column, COLUMNS, "One masked option has it, so the other needs it too.")
+            problem = f"Only a trial whose chance is known may leave it blank. {FILL_IN}"
+            rows.refuse(own & ~rows.filled(column), column, problem)
 
 
 def _check_two_colours(masked: pd.DataFrame) -> None:
-    by_urn = masked.groupby("urn") if "urn" in masked else [(None, masked)]
-    for urn, trials in by_urn:
+    for urn, trials in masked.groupby("urn"):
         colours = trials["bet_on"].value_counts().index
         if len(colours) > 2:
-            which = "the urn" if urn is None else f"urn {urn!r}"
+            odd = trials["bet_on"] == colours[-1]
             raise InputError(
-                f"{Rows(trials).where(trials['bet_on'] == colours[-1])}: column 'bet_on' is "
-                f"{colours[-1]!r}, which gives {which} {len(colours)} colours "
-                f"({listed(sorted(colours))}), and an urn has two. Mend the spelling, or tell "
-                "the urns apart in the column 'urn'."
+                f"{Rows(trials).where(odd)}: column '{trials['side'][odd].iloc[0]}bet_on' is "
+                f"{colours[-1]!r}, which gives {f'urn {urn!r}' if urn else 'the urn'} "
+                f"{len(colours)} colours ({listed(sorted(colours))}), and an urn has two. Mend "
+                "the spelling, or tell the urns apart in the column 'urn'."
             )
 
 
@@ -320,9 +218,11 @@ def _describe(table: pd.DataFrame) -> list[str]:
         f"{f' ({edges})' if edges else ''}, and a known chance on {len(table) - len(masked):,}."
     ]
     for name, title in (("urn", "Urns"), ("bet_on", "Colours bet on")):
-        if name in table and len(masked):
-            lines.append(f"{title}: {listed(sorted(masked[name].dropna().unique()))}.")
-    return lines + lottery_answers.describe(table)
+        if labels := sorted(set(bets(table)[name]) - {""}):
+            lines.append(f"{title}: {listed(labels)}.")
+    if words := outcome_words(table):
+        lines.append(f"Outcomes, from worst to best: {listed(words, len(words))}.")
+    return lines + describe_draws(table) + lottery_answers.describe(table)
 
 
 SCHEMA = Schema(

@@ -1,9 +1,13 @@
 """Whether lottery answers can mean what their column says: coding, units and dominance."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import listed
+from ambiguity_fit.tables.lottery_columns import is_masked
+from ambiguity_fit.tables.lottery_draws import seen_draws
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tables.rows import Rows
 
@@ -77,7 +81,10 @@ def _check_unit_of_ce(rows: Rows) -> None:
 
 
 def _middle(table: pd.DataFrame) -> pd.Series:
-    return (table["p_low"] + table["p_high"]) / 2
+    """The middle of the mask, moved towards any draws as if it were worth two of them."""
+    seen = seen_draws(table)
+    middle = (table["p_low"] + table["p_high"] + seen["hits"]) / (2 + seen["draws"])
+    return middle.clip(table["p_low"], table["p_high"])
 
 
 def _expected_value(table: pd.DataFrame) -> pd.Series:
@@ -86,6 +93,10 @@ def _expected_value(table: pd.DataFrame) -> pd.Series:
 
 def _reference_value(table: pd.DataFrame) -> pd.Series:
     return table["ref_other"] + table["ref_p"] * (table["ref_prize"] - table["ref_other"])
+
+
+def _reference_edges(table: pd.DataFrame) -> list[str]:
+    return ["ref_p_low", "ref_p_high"] if "ref_p_low" in table else ["ref_p"]
 
 
 def _answered(table: pd.DataFrame, response: str) -> pd.DataFrame:
@@ -101,13 +112,17 @@ def describe(table: pd.DataFrame) -> list[str]:
         if len(trials := _answered(table, name))
     ]
     if len(choices := _answered(table, "choice")):
-        options = choices[["ref_prize", "ref_p", "ref_other"]].drop_duplicates()
-        prize, chance, other = options.iloc[0]
-        reference = f"a {100 * chance:g}% chance of {prize:g}, else {other:g}"
+        options = choices[["ref_prize", "ref_other", *_reference_edges(table)]].drop_duplicates()
+        prize, other, *edges = options.iloc[0]
+        prize, other = (own if isinstance(own, str) else f"{own:g}" for own in (prize, other))
+        chance = " to ".join(dict.fromkeys(f"{100 * edge:g}" for edge in edges))
+        reference = f"a {chance}% chance of {prize}, else {other}"
         if len(options) > 1:
             reference = f"{len(options):,} reference options"
-        elif chance == 1:
-            reference = f"a sure {prize:g}"
+            if masked := is_masked(choices, "ref_").sum():
+                reference += f", masked on {counted(masked, 'trial')}"
+        elif chance == "100":
+            reference = f"a sure {prize}"
         lines.append(
             f"{counted(len(choices), 'choice')} against {reference}; "
             f"the lottery was chosen in {choices['choice'].mean():.1%}."
@@ -212,7 +227,8 @@ def dominated(table: pd.DataFrame) -> pd.Series:
         p = table[chance].to_numpy()
         return p * (amounts[prize] >= amounts) + (1 - p) * (amounts[prize + 1] >= amounts)
 
-    lead = np.vstack([at_least(edge, 0) - at_least("ref_p", 2) for edge in ("p_low", "p_high")])
+    corners = itertools.product(("p_low", "p_high"), _reference_edges(table))
+    lead = np.vstack([at_least(own, 0) - at_least(theirs, 2) for own, theirs in corners])
     ahead, behind = (lead > 1e-9).any(axis=0), (lead < -1e-9).any(axis=0)
     return table["choice"].mask(ahead, 1 - table["choice"]).where(ahead != behind)
 

@@ -155,6 +155,8 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
             made[name] = constant(rule.value, name) if is_number else rule.value
             continue
         column = Cells(rows, plan.headers[name], plan.marks, exact=kind == "id")
+        if is_number:
+            column = replace(column, if_not_a_number=plan.schema.columns[name].if_not_a_number)
         if kind == "response":
             column = column.holding(column.text.mask(missed, ""))
         if is_number and rule.recode is None and (words := plan.schema.columns[name].words):

@@ -1,13 +1,13 @@
 """From a lab's files to a checked trial table."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import permutations
 
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.tables import cells, spelling, subjects
+from ambiguity_fit.tables import cells, lottery_words, spelling, subjects
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.layout import Source, built_in_for, load_layout, validated
 from ambiguity_fit.tables.mapping import map_columns
@@ -35,6 +35,7 @@ def read(
     ignore: Iterable[str] | str = (),
     sheet: str | None = None,
     task: str | None = None,
+    outcomes: Sequence[str] | str = (),
 ) -> Trials:
     """Read and check one study's trials. The other arguments override the layout.
 
@@ -48,6 +49,8 @@ def read(
         ignore: Columns to leave out of the table.
         sheet: Which sheet of a workbook, or struct of a MATLAB file, holds the trials.
         task: The kind of experiment. By default, the one whose columns the data have.
+        outcomes: If prizes are words, all of them from worst to best. A DataFrame whose `prize`
+            is an ordered Categorical needs none.
 
     Raises:
         InputError: If the data cannot be read without guessing.
@@ -63,7 +66,9 @@ def read(
         if name_key(name) not in schema.columns:
             raise InputError(unknown_name("tidy column", name, schema.columns))
     _warn_of_unknown_ignores(opened, log)
-    parts = _parts(opened, schema, _tidy, log)
+    order = outcomes if len(outcomes) else study.outcomes or lottery_words.outcome_words(data)
+    words = lottery_words.checked_words(order, schema)
+    parts = _parts(opened, schema, words, _tidy, log)
     _refuse_joining_by_position(parts)
     rows = schema.join(_joined(parts, opened, schema, log))
     subjects.check_recurring_ids(rows, schema, log)
@@ -76,21 +81,24 @@ def read(
     if not schema.answered(rows.frame).any():
         raise InputError(f"Every trial in {rows.file} is missed: there is no answer to fit.")
     _warn(rows, parts, schema, log)
-    return Trials(schema.task, _table(rows, schema), log.record())
+    return Trials(schema.task, _table(rows, schema, words), log.record())
 
 
-def read_design(data: PathLike | pd.DataFrame, task: str = "lottery") -> pd.DataFrame:
+def read_design(
+    data: PathLike | pd.DataFrame, task: str = "lottery", words: Sequence[str] = ()
+) -> pd.DataFrame:
     """Read a trial list for the simulator: tidy columns, with `subject` optional and no answers.
 
     The column `response` of the result says which kind of answer each row calls for.
     """
     schema, log = schema_of(task), Log()
     opened = open_sources(data, [Source()], log)
-    parts = _parts(opened, schema, lambda rows, _: rows, log)
+    words = words or lottery_words.outcome_words(data)
+    parts = _parts(opened, schema, words, lambda rows, _: rows, log)
     rows = _joined(parts, opened, schema, log)
     if "subject" in rows:
         _check_subject(rows, schema)
-    return _table(schema.design(rows), schema)
+    return _table(schema.design(rows), schema, words)
 
 
 def read_people(data: PathLike | pd.DataFrame) -> pd.DataFrame:
@@ -139,7 +147,11 @@ def _warn_of_unknown_ignores(opened: Opened, log: Log) -> None:
 
 
 def _parts(
-    opened: Opened, schema: Schema, check: Callable[[Rows, Schema], Rows], log: Log
+    opened: Opened,
+    schema: Schema,
+    words: Sequence[str],
+    check: Callable[[Rows, Schema], Rows],
+    log: Log,
 ) -> list[Rows]:
     """Map and check together the sheets that share a source, a header and a decimal mark."""
     groups: dict[tuple, Opened] = {}
@@ -154,9 +166,10 @@ def _parts(
     for group in groups.values():
         source, first = group[0]
         rows = Rows(pd.concat([sheet.rows.frame for _, sheet in group], ignore_index=True))
-        rows = map_columns(rows, first.marks, source, schema, log)
+        read_as = lottery_words.as_text(schema) if words else schema
+        rows = map_columns(rows, first.marks, source, read_as, log)
         if len(rows.frame):
-            parts.append(check(rows, schema))
+            parts.append(check(lottery_words.ranked(rows, words) if words else rows, schema))
             tidy_columns[id(source), frozenset(rows.columns) & set(schema.columns)] = rows.file
     for (one, fewer), (other, more) in permutations(tidy_columns, 2):
         if one == other and fewer < more:
@@ -232,7 +245,12 @@ def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows
         )
     labels = [name for name in schema.named("label") if name in frame]
     rows = Rows(frame, parts[0].origins if len(parts) == 1 else {})
-    return rows.assign(**{name: spelling.unified(frame[name], log) for name in labels})
+    # The reference option names the same urns and colours as the lottery does.
+    for name in dict.fromkeys(name.removeprefix("ref_") for name in labels):
+        alike = pd.concat({own: frame[own] for own in (name, f"ref_{name}") if own in labels})
+        alike = spelling.unified(alike.rename(name), log)
+        rows = rows.assign(**{own: alike[own] for own in alike.index.unique(0)})
+    return rows
 
 
 def _subject_headers(sources: list[Source]) -> list[str]:
@@ -255,8 +273,8 @@ def _warn(rows: Rows, parts: list[Rows], schema: Schema, log: Log) -> None:
     spelling.warn_of_near_twins(rows, schema, log)
 
 
-def _table(rows: Rows, schema: Schema) -> pd.DataFrame:
+def _table(rows: Rows, schema: Schema, words: Sequence[str]) -> pd.DataFrame:
     frame = rows.frame.drop(columns=[PLACE, LINE])
     tidy = {name: frame[name] for name in schema.columns if name in frame}
     carried = {name: cells.typed(frame[name]) for name in frame if name not in tidy}
-    return pd.DataFrame(tidy | carried)
+    return lottery_words.worded(pd.DataFrame(tidy | carried), words)

@@ -26,6 +26,7 @@ class Cells:
     marks: str
     # Ids are compared exactly, so that 007 is not 7.
     exact: bool = False
+    if_not_a_number: str = ""
 
     @property
     def text(self) -> pd.Series:
@@ -67,7 +68,8 @@ class Cells:
                 unread,
                 self.header,
                 "That is not a number. Mend it or, in a layout, translate it with `recode`, list "
-                "it under `missing` if it means no value, or leave the rows out with [drop].",
+                "it under `missing` if it means no value, or leave the rows out with [drop]. "
+                f"{self.if_not_a_number}".strip(),
             )
         signs = [sign for sign in cells.CURRENCIES if text.str.contains(sign, regex=False).any()]
         if len(signs) > 1:

@@ -26,6 +26,8 @@ class Column:
     scale: Literal["any", "share", "binary"] = "any"
     # Words, in lower case, that a column of numbers may hold instead, and the number of each.
     words: Mapping[str, str] = field(default_factory=dict)
+    # Added to the message about a cell that is not a number.
+    if_not_a_number: str = ""
 
 
 SUBJECT = Column(

@@ -4,19 +4,24 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.tables.lottery_columns import RESPONSES, bets, is_masked, label
+from ambiguity_fit.tables.lottery_draws import seen_draws
+from ambiguity_fit.tables.lottery_words import amounts, outcome_words
 from ambiguity_fit.tasks.base import Answerer, Task
 from ambiguity_fit.tasks.lottery_designs import LOTTERY_DESIGNS
 
-RESPONSES = ("ce", "matching_p", "choice")
-OUTCOMES = ["better", "worse", "ref_prize", "ref_other"]
+OUTCOMES = ["better", "worse", "ref_better", "ref_worse"]
+URNS = ["urn", "ref_urn"]
 
 
 class LotteryTask(Task):
-    """A stimulus is a lottery turned so that its mask is on the chance of the better outcome.
+    """A stimulus is two options, each turned so that its mask is on its better outcome.
 
-    Its columns are `low`, `high`, `urn` (empty for a known risk), `mirrored` (whether the better
-    outcome needs the urn's second colour), `ref_p` and the OUTCOMES, which are divided by the
-    trial's largest amount so that the unit of money drops out.
+    The lottery has `low`, `high`, `urn` (empty for a known risk), `mirrored` (whether the better
+    outcome needs the urn's second colour) and, if there are draws, the `hits` and `misses` of the
+    better outcome. The reference has `ref_low` and `ref_high`, and the rest if it is ever masked.
+    The OUTCOMES are divided by `scale`, the trial's largest amount, so that the unit of money drops
+    out. If they are words they are ranks, and the categories of `word` name them.
     """
 
     name = "lottery"
@@ -26,39 +31,40 @@ class LotteryTask(Task):
         return self.like(table, table)
 
     def like(self, fitted: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
-        prize, other = _column(table, "prize", 1.0), _column(table, "other", 0.0)
-        loss = prize < other
-        masked = table["p_low"] < table["p_high"]
-        urn = _column(table, "urn", "").where(masked)
-        first = first_colours(fitted)
         if fitted is not table:
             _refuse_other_urns(fitted, table)
-        second_colour = _column(table, "bet_on", "") != urn.map(first)
+            _refuse_other_words(fitted, table)
+        prize, other = _prizes(table)
+        given, first = amounts(table), first_colours(fitted)
+        ref_p = table["ref_p"].fillna(1.0) if "ref_p" in table else pd.Series(1.0, table.index)
+        edges = [table.get(name, ref_p) for name in ("ref_p_low", "ref_p_high")]
         # Without a reference, repeating an outcome leaves the trial's range as it is.
-        ref_prize = _column(table, "ref_prize", np.nan).fillna(prize)
-        ref_other = _column(table, "ref_other", np.nan).fillna(other)
-        ref_p = _column(table, "ref_p", 1.0)
-        outcomes = pd.DataFrame(
-            {
-                "better": np.maximum(prize, other),
-                "worse": np.minimum(prize, other),
-                # What the reference never pays, such as 0 beside a sure amount, is no outcome.
-                "ref_prize": ref_prize.mask(ref_p == 0, ref_other),
-                "ref_other": ref_other.mask(ref_p == 1, ref_prize),
+        ref_prize, ref_other = given["ref_prize"].fillna(prize), given["ref_other"].fillna(other)
+        # What the reference never pays, such as 0 beside a sure amount, is no outcome.
+        ref_prize = ref_prize.mask(edges[1] == 0, ref_other)
+        ref_other = ref_other.mask(edges[0] == 1, ref_prize)
+        options = {"": (prize, other, table["p_low"], table["p_high"])}
+        options["ref_"] = (ref_prize, ref_other, *edges)
+
+        columns = {}
+        for side, (pays, otherwise, low, high) in options.items():
+            loss = pays < otherwise
+            own = {
+                "low": low.mask(loss, (1 - high).round(12)),
+                "high": high.mask(loss, (1 - low).round(12)),
+                "better": np.maximum(pays, otherwise),
+                "worse": np.minimum(pays, otherwise),
             }
-        )
-        largest = outcomes.abs().max(axis=1).replace(0, 1)
-        return pd.DataFrame(
-            {
-                "low": table["p_low"].mask(loss, (1 - table["p_high"]).round(12)),
-                "high": table["p_high"].mask(loss, (1 - table["p_low"]).round(12)),
-                "urn": pd.Categorical(urn, first.index),
-                "mirrored": masked & (second_colour ^ loss),
-                "ref_p": ref_p,
-                # Rounding makes the stimuli identical in every unit of money.
-                **outcomes.div(largest, axis=0).round(13),
-            }
-        )
+            if not side or is_masked(table, side).any():
+                own |= _evidence(table, side, loss, first)
+            columns |= {side + name: values for name, values in own.items()}
+        stimuli = pd.DataFrame(columns)
+        scale = stimuli[OUTCOMES].abs().max(axis=1).replace(0, 1)
+        # Rounding makes the stimuli identical in every unit of money.
+        stimuli[OUTCOMES] = stimuli[OUTCOMES].div(scale, axis=0).round(13)
+        if words := outcome_words(table):
+            stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
+        return stimuli.assign(scale=scale)
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         given = table.reindex(columns=RESPONSES).astype(float)
@@ -72,7 +78,7 @@ class LotteryTask(Task):
         return answer.mask(response == "ce", worse + span * answer)
 
     def derived(self, table: pd.DataFrame) -> pd.DataFrame:
-        outcomes = pd.concat([_column(table, "prize", 1.0), _column(table, "other", 0.0)], axis=1)
+        outcomes = pd.concat(_prizes(table), axis=1)
         gains, losses = outcomes.min(axis=1) >= 0, outcomes.max(axis=1) <= 0
         domain = np.select([gains, losses], ["gain", "loss"], "mixed")
         width = (table["p_high"] - table["p_low"]).round(1)
@@ -96,17 +102,51 @@ class LotteryTask(Task):
 
 def first_colours(table: pd.DataFrame) -> pd.Series:
     """Return, by urn, the colour whose share the urn's belief is about."""
-    return _bets(table).groupby("urn")["bet_on"].min()
+    return bets(table).groupby("urn")["bet_on"].min()
 
 
-def _bets(table: pd.DataFrame) -> pd.DataFrame:
-    masked = table[table["p_low"] < table["p_high"]]
-    return pd.DataFrame({name: _column(masked, name, "") for name in ("urn", "bet_on")})
+def _evidence(
+    table: pd.DataFrame, side: str, loss: pd.Series, first: pd.Series
+) -> dict[str, pd.Series]:
+    """Return which belief applies to one option, and the draws that bear on it."""
+    masked, colour = is_masked(table, side), label(table, f"{side}bet_on")
+    urn = label(table, f"{side}urn").where(masked)
+    found = {
+        "urn": urn.astype(pd.CategoricalDtype(first.index)),
+        "mirrored": masked & ((colour != urn.map(first)) ^ loss),
+    }
+    seen = seen_draws(table)
+    if not seen["draws"].any():
+        return found
+    other_colour = colour != label(table, "bet_on")
+    if side:
+        seen = seen.mul(_is_same_urn(table, other_colour), axis="index")
+    hits = seen["hits"].mask(other_colour ^ loss, seen["draws"] - seen["hits"])
+    return found | {"hits": hits, "misses": seen["draws"] - hits}
+
+
+def _is_same_urn(table: pd.DataFrame, other_colour: pd.Series) -> pd.Series:
+    """Whether the reference is a bet on the lottery's own urn: the same label and mask."""
+    low = table["ref_p_low"].mask(other_colour, 1 - table["ref_p_high"])
+    high = table["ref_p_high"].mask(other_colour, 1 - table["ref_p_low"])
+    same_mask = (low - table["p_low"]).abs() + (high - table["p_high"]).abs() < 1e-9
+    return (
+        same_mask & (label(table, "urn") == label(table, "ref_urn")) & (label(table, "urn") != "")
+    )
+
+
+def _refuse_other_words(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
+    known, given = outcome_words(fitted), outcome_words(table)
+    if known != given:
+        raise InputError(
+            f"The outcomes are {listed(given) or 'amounts'}, where the fit's are "
+            f"{listed(known) or 'amounts'}. Use the fit's, in its order."
+        )
 
 
 def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
-    known = _bets(fitted).groupby("urn")["bet_on"].agg(set)
-    for urn, colours in _bets(table).groupby("urn")["bet_on"].agg(set).items():
+    known = bets(fitted).groupby("urn")["bet_on"].agg(set)
+    for urn, colours in bets(table).groupby("urn")["bet_on"].agg(set).items():
         if urn not in known:
             raise InputError(
                 f"The fit has no urn {urn!r}. Every masked trial needs one of its urns: "
@@ -122,9 +162,10 @@ def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
 
 def _ce_scale(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Return the worse outcome and the distance to the better one."""
-    prize, other = _column(table, "prize", 1.0), _column(table, "other", 0.0)
+    prize, other = _prizes(table)
     return prize.clip(upper=other), (prize - other).abs()
 
 
-def _column(table: pd.DataFrame, name: str, default: float | str) -> pd.Series:
-    return table[name].fillna(default) if name in table else pd.Series(default, index=table.index)
+def _prizes(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    given = amounts(table)
+    return given["prize"].fillna(1.0), given["other"].fillna(0.0)

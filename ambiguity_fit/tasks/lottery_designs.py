@@ -1,6 +1,7 @@
 """The built-in lottery designs."""
 
 import itertools
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -79,10 +80,97 @@ def _levy() -> Design:
     return Design("84 choices between a lottery and a sure 5, as in Levy's task", trials, truth)
 
 
+def _listed(rows: Iterable[tuple], columns: str, response: str) -> pd.DataFrame:
+    """Return trials from rows that begin with the two edges of a mask."""
+    trials = pd.DataFrame(rows, columns=["p_low", "p_high", *columns.split()])
+    if "prize" in trials and "other" not in trials:
+        trials.insert(3, "other", 0.0)
+    if response == "choice":
+        trials = trials.assign(ref_p=1.0, ref_other=0.0)
+    return trials.assign(response=response)
+
+
+def _known(*chances: float) -> list[tuple[float, float]]:
+    return [(chance, chance) for chance in chances]
+
+
+def _centred(*widths: float) -> list[tuple[float, float]]:
+    return [(round(0.5 - width / 2, 3), round(0.5 + width / 2, 3)) for width in widths]
+
+
+def _levels() -> Design:
+    masks = _known(*(step / 10 for step in range(1, 10))) + _centred(0.4, 0.7, 1)
+    pairs = [*itertools.combinations((5.0, 8.0, 12.0, 25.0), 2), (5.0, 8.0), (8.0, 12.0)]
+    rows = [(*mask, prize, sure) for sure, prize in [*pairs, (12.0, 25.0)] for mask in masks]
+    trials = _listed(rows, "prize ref_prize", "choice")
+    return Design("108 choices that set each of 4 prizes against each lesser one", trials)
+
+
+def _mixed_signs() -> Design:
+    masks = [*_known(0.3, 0.5, 0.7), *_centred(0.8)]
+    mixed = itertools.product(masks, (8.0, 14.0, 20.0, 32.0), (-4.0, -8.0, -12.0, -20.0), [0.0])
+    gains = itertools.product(masks, (12.0, 20.0, 32.0), [0.0], (3.0, 6.0, 9.0))
+    rows = [(*mask, *amounts) for mask, *amounts in (*mixed, *gains)]
+    trials = _listed(rows, "prize other ref_prize", "choice")
+    return Design("100 choices, of which 64 risk a loss for a gain", trials)
+
+
+def _long_odds() -> Design:
+    masks = _known(0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99) + _centred(0.4, 0.7, 1)
+    rows = [(*mask, 100.0, other) for other in (0.0, 0.0, 10.0, 50.0) for mask in masks]
+    trials = _listed(rows, "prize other", "ce")
+    return Design("48 certainty equivalents, at chances from 0.01 to 0.99", trials)
+
+
+def _three_events() -> Design:
+    third = round(1 / 3, 12)
+    rows = [(0.0, 1 - third, event) for event in ("red", "green", "blue")]
+    rows += [(third, 1.0, event) for event in ("red+green", "red+blue", "green+blue")]
+    trials = _listed(rows * 3, "event", "matching_p")
+    return Design("18 matching probabilities: 3 events and their unions, 3 times", trials)
+
+
+def _narrow_masks() -> Design:
+    trials = _listed(_centred(0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1) * 5, "", "matching_p")
+    return Design("40 matching probabilities, on masks from 4% to 100% wide", trials)
+
+
+def _easy_choices() -> Design:
+    masks = _known(0.25, 0.5, 0.75) + _centred(0.3, 0.6)
+    easy = [(*mask, 5.0, 25.0) for mask in masks] + [(0.95, 0.95, 100.0, 1.0)] * 5
+    trials = pd.concat([_levy().trials, _listed(easy * 8, "prize ref_prize", "choice")])
+    return Design(
+        "levy, with 80 choices that only a lapse gets wrong", trials.reset_index(drop=True)
+    )
+
+
+def _draws() -> Design:
+    seen = [(float(draws), float(hits)) for draws in (0, 2, 5, 10) for hits in range(draws + 1)]
+    rows = [(*mask, *own) for mask in _centred(1, 0.6) for own in seen]
+    trials = _listed(rows, "draws hits", "matching_p")
+    return Design("42 matching probabilities, after up to 10 draws from the urn", trials)
+
+
+def _two_masks() -> Design:
+    pairs = itertools.permutations(_centred(0, 0.4, 0.7, 1), 2)
+    prizes = (10.0, 13.0, 16.0, 20.0, 25.0, 31.0, 40.0)
+    rows = [(*own, prize, 20.0, *theirs) for own, theirs in pairs for prize in prizes]
+    trials = _listed(rows, "prize ref_prize ref_p_low ref_p_high", "choice").assign(ref_p=0.5)
+    return Design("84 choices between lotteries with different masks", trials)
+
+
 LOTTERY_DESIGNS = {
     "both-colours": _both_colours,
     "one-colour": _one_colour,
     "from-zero": _from_zero,
     "all-masks": _all_masks,
     "levy": _levy,
+    "levels": _levels,
+    "mixed-signs": _mixed_signs,
+    "long-odds": _long_odds,
+    "three-events": _three_events,
+    "narrow-masks": _narrow_masks,
+    "easy-choices": _easy_choices,
+    "draws": _draws,
+    "two-masks": _two_masks,
 }

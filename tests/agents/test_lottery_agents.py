@@ -108,4 +108,5 @@ def test_equal_outcomes_are_a_toss_up():
 def test_the_unit_of_money_leaves_the_stimuli_unchanged(trials):
     money = ["prize", "other", "ref_prize", "ref_other", "ce"]
     scaled = af.read(trials.table.assign(**{name: trials.table[name] * 1000 for name in money}))
-    pd.testing.assert_frame_equal(observations(scaled), observations(trials), check_exact=True)
+    both = (observations(own).drop(columns="scale") for own in (scaled, trials))
+    pd.testing.assert_frame_equal(*both, check_exact=True)

@@ -86,7 +86,7 @@ def test_carried_columns_keep_their_values(sound):
         (lambda f: f.rename(columns={"ambiguity": "AmbigLevel"}), "ambiguity=AmbigLevel"),
         (lambda f: f.drop(columns="ambiguity").assign(kind="Ambiguous"), "how wide the mask"),
         (lambda f: f.assign(fixed_prob=0.5), "ref_p=fixed_prob"),
-        (lambda f: f.assign(n_draws=3), "not modelled"),
+        (lambda f: f.assign(n_draws=3), "--column draws=n_draws"),
         (lambda f: f.assign(ambiguity=0.74), "reaches outside 0 to 1"),
         (lambda f: f.assign(p_low=0, p_high=1), "another mask"),
         (lambda f: f.assign(ce=3), "a trial has only one"),

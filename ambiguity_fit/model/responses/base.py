@@ -33,6 +33,10 @@ class Response(ABC):
     # the `params` of `draw`.
     columns: ClassVar[tuple[str, ...]] = ()
 
+    def parameters_under(self, options: Constants) -> tuple[Parameter, ...]:
+        """Return the parameters, with the default priors that suit these options."""
+        return self.parameters
+
     @abstractmethod
     def summarise(
         self, answers: Floats, row: NDArray[np.int64], data: Arrays, constants: Constants

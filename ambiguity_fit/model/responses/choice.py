@@ -1,6 +1,7 @@
 """Choices between two options."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pytensor.tensor as pt
@@ -13,6 +14,7 @@ from ambiguity_fit.agents.base import (
     SHARE,
     Arrays,
     Constants,
+    Option,
     Parameter,
     Population,
     Tensors,
@@ -42,6 +44,24 @@ class Choice(Response):
             ends=(0.0,),
         ),
     )
+
+    options = (
+        Option(
+            "lapses",
+            'the lapse rate is "pooled", "off", or one for each "subject"',
+            "pooled",
+            choices=("pooled", "off", "subject"),
+            fixes={"off": {"lapse": 0.0}},
+            is_extension=True,
+        ),
+    )
+
+    def parameters_under(self, options: Constants) -> tuple[Parameter, ...]:
+        sensitivity, lapse = self.parameters
+        if options["lapses"] == "subject":
+            personal = Population("expit(x)", "Normal(-3.5, 1)")
+            lapse = replace(lapse, prior=personal, typical="LogitNormal(-2.5, 1)")
+        return sensitivity, lapse
 
     def summarise(
         self, answers: Floats, row: NDArray[np.int64], data: Arrays, constants: Constants

@@ -1,0 +1,130 @@
+"""The lottery table's columns, and what its two options have in common."""
+
+import pandas as pd
+
+from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.schema import SUBJECT, Column
+
+_REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
+_CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
+_AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
+HOW_TO_ORDER = (
+    'If the outcomes are words, give their order, as in --outcomes "no effect < relief < cure".'
+)
+
+COLUMNS = {
+    "subject": SUBJECT,
+    "urn": Column("which belief applies", "label", "urn(s|id|name|type|label|no|nr)"),
+    "bet_on": Column("the colour that wins", "label", "(bet|bets|win|winning)(on)?colou?r"),
+    "p_low": Column(
+        "the lowest chance of the prize", also_called=f"{_CHANCE}(lo|lower|min)", scale="share"
+    ),
+    "p_high": Column(
+        "the highest chance of the prize", also_called=f"{_CHANCE}(hi|upper|max)", scale="share"
+    ),
+    "p": Column(
+        "the chance of the prize, or the middle of the mask",
+        also_called=f"(win|lot|lottery)?{_CHANCE}(win|var)?|risk",
+        scale="share",
+    ),
+    "ambiguity": Column(
+        "the width of the mask, from 0 to 1",
+        also_called="(is|p|pct|percent)?(amb|mask|cover|occlu).*|.*ambig.*|a|al|avar|width",
+        scale="share",
+    ),
+    "draws": Column("how many draws from the urn were seen", also_called="(n|num)draws"),
+    "hits": Column("how many of the draws would have paid the prize", also_called="(n|num)hits"),
+    "prize": Column(
+        "what the lottery pays",
+        also_called=f"(win|lot|lottery|gamble)?{_AMOUNT}(var)?",
+        if_not_a_number=HOW_TO_ORDER,
+    ),
+    "other": Column("what the lottery pays otherwise", also_called=f"other({_AMOUNT}|outcome)"),
+    "ref_prize": Column(
+        "what the reference option pays",
+        also_called=f"{_REFERENCE}({_AMOUNT}|option)?|{_AMOUNT}{_REFERENCE}",
+    ),
+    "ref_p": Column(
+        "the chance that the reference option pays",
+        also_called=f"{_REFERENCE}{_CHANCE}|{_CHANCE}{_REFERENCE}",
+        scale="share",
+    ),
+    "ref_p_low": Column(
+        "the lowest chance that the reference option pays",
+        also_called=f"{_REFERENCE}{_CHANCE}(low|lo|lower|min)",
+        scale="share",
+    ),
+    "ref_p_high": Column(
+        "the highest chance that the reference option pays",
+        also_called=f"{_REFERENCE}{_CHANCE}(high|hi|upper|max)",
+        scale="share",
+    ),
+    "ref_urn": Column("which belief applies to the reference option", "label", f"{_REFERENCE}urn"),
+    "ref_bet_on": Column(
+        "the colour that wins the reference option", "label", f"{_REFERENCE}(beton|colou?r)"
+    ),
+    "ref_other": Column(
+        "what the reference option pays otherwise",
+        also_called=f"{_REFERENCE}other|other{_REFERENCE}",
+    ),
+    "ce": Column("the sure amount that is as good as the lottery", "response", "ces|certaintyeq.*"),
+    "matching_p": Column(
+        "the known chance that is as good as the masked one",
+        "response",
+        f"match(ing)?{_CHANCE}|mp",
+        "share",
+    ),
+    "choice": Column(
+        "1 for the lottery, 0 for the reference option",
+        "response",
+        "resp|response|answer|decision|chosen|chose.*",
+        "binary",
+    ),
+    "catch_answer": Column("the right choice on a catch trial", scale="binary"),
+}
+RESPONSES = ("ce", "matching_p", "choice")
+AMOUNTS = ["prize", "other", "ref_prize", "ref_other"]
+SIDES = ("", "ref_")  # how the columns of the lottery and of the reference option begin
+
+DECIMALS = 12
+FILL_IN = "Fill it in, or give the column a `default` in a layout."
+
+
+def check_chance(rows: Rows, name: str, needed: pd.Series | bool = True) -> None:
+    values = rows[name].round(DECIMALS)
+    rows.refuse(values.isna() & needed, name, f"Each trial needs it. {FILL_IN}")
+    rows.refuse(
+        values < 0,
+        name,
+        "It must be from 0 to 1. If that is a code for no value, list it under `missing` in a "
+        "layout.",
+    )
+    rows.refuse(
+        values > 1,
+        name,
+        "It must be from 0 to 1. If it is in percent, divide it by 100, in a layout with "
+        f'{name} = {{ from = "YOURS", divide_by = 100 }}.',
+    )
+
+
+def is_masked(table: pd.DataFrame, side: str = "") -> pd.Series:
+    """Whether one of the two options hides its chance, on each trial."""
+    if f"{side}p_low" not in table:
+        return pd.Series(False, table.index)
+    return table[f"{side}p_low"] < table[f"{side}p_high"]
+
+
+def label(table: pd.DataFrame, name: str) -> pd.Series:
+    """A column of labels, which is empty text where it is blank or absent."""
+    return table[name].fillna("") if name in table else pd.Series("", table.index)
+
+
+def bets(table: pd.DataFrame) -> pd.DataFrame:
+    """The `urn`, `bet_on` and `side` of every masked option."""
+    each = (
+        table.filter([PLACE, LINE]).assign(
+            urn=label(table, f"{side}urn"), bet_on=label(table, f"{side}bet_on"), side=side
+        )[is_masked(table, side)]
+        for side in SIDES
+    )
+    return pd.concat(each, ignore_index=True)
