@@ -1,9 +1,10 @@
 """Everything downstream of the sampler, for every agent. Prior draws stand in for a posterior."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 
 import ambiguity_fit as af
 from ambiguity_fit.agents.registry import all_agents
@@ -11,6 +12,8 @@ from ambiguity_fit.fitting import run
 from ambiguity_fit.model.hierarchy import draw_priors
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import make_plan
+from ambiguity_fit.tables.lottery_columns import AMOUNTS
+from ambiguity_fit.tasks.lottery_designs import LOTTERY_DESIGNS
 
 pytestmark = pytest.mark.slow
 
@@ -23,12 +26,61 @@ PEOPLE = pd.DataFrame({"subject": list("abcd"), "group": list("xxyy")}).merge(
 def from_prior(monkeypatch):
     def sample(plan, settings, *_):
         shape = (settings.chains, settings.draws)
-        diverging = xr.Dataset({"diverging": (("chain", "draw"), np.zeros(shape, bool))})
-        return draw_priors(plan, shape, np.random.default_rng(0)), diverging
+        return SimpleNamespace(
+            sampled=draw_priors(plan, shape, np.random.default_rng(0)),
+            statistics={"diverging": np.zeros(shape, bool)},
+            settings=settings,
+        )
 
     monkeypatch.setattr(run, "compile_model", lambda plan, _: plan)
-    monkeypatch.setattr(run, "_sample", sample)
+    monkeypatch.setattr(run, "_started", sample)
     return lambda *given, **more: af.fit(*given, **more, draws=20, chains=2, quiet=True)
+
+
+EVERY_OPTION = {"weighting": "prelec", "mask_penalty": True, "lapses": "subject"}
+WORDS = pd.CategoricalDtype(["worse", "no change", "=better", "much better", "cured"], ordered=True)
+
+
+def everything():
+    """A design with all that a lottery table can hold, but words."""
+    designs = ("mixed-signs", "two-masks", "draws", "long-odds")
+    trials = pd.concat(LOTTERY_DESIGNS[name]().trials.iloc[::4] for name in designs)
+    return trials.assign(
+        urn="A", ref_urn="B", other=trials["other"].fillna(0), prize=trials["prize"].fillna(1)
+    )
+
+
+def worded():
+    trials, words = (
+        LOTTERY_DESIGNS["levels"]().trials,
+        dict(zip([0, 5, 8, 12, 25], WORDS.categories, strict=True)),
+    )
+    return trials.assign(**{name: trials[name].map(words).astype(WORDS) for name in AMOUNTS})
+
+
+@pytest.mark.parametrize(
+    ("design", "options", "formula"),
+    [
+        (everything, {"choice_rule": "difference"}, ["penalty + prelec + belief_mean ~ group"]),
+        (worded, {"utility": "levels", "choice_rule": "ratio"}, ["step ~ visit"]),
+    ],
+)
+def test_every_option_downstream(design, options, formula, from_prior, tmp_path):
+    model = af.Model("reu", options=EVERY_OPTION | options)
+    study = af.simulate(model, design(), PEOPLE, seed=1)
+    from_prior(study.trials, model, formula=formula).save(tmp_path / "fit.nc")
+    fit = af.load(tmp_path)
+    pd.testing.assert_frame_equal(fit.trials.table, study.trials.table)
+    assert set(study.truth["parameter"]) <= set(fit.group()["parameter"]) | {"noise_sd"}
+    assert np.isfinite(af.regressors(fit)["value_lottery"]).all()
+    af.write_csv(design(), tmp_path / "new.csv")
+    assert np.isfinite(af.predict(fit, tmp_path / "new.csv")["predicted"]).all()
+    assert "Prelec" in af.report(fit, tmp_path).read_text("utf-8")
+    assert {"penalty", "prelec", "lapse"} < set(af.check_design(fit).table["parameter"])
+    if design is worded:
+        group = fit.group().set_index(["parameter", "level"])["median"]
+        assert group["value", "much better, 2"] == group["step_3", "2"]
+        assert group["value", "no change"] < group["value", "=better"]
 
 
 @pytest.mark.parametrize("agent", all_agents())

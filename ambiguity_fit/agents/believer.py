@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +20,10 @@ from ambiguity_fit.agents.base import (
     distinct,
 )
 from ambiguity_fit.agents.lottery import LotteryAgent, masked_options
-from ambiguity_fit.agents.power_mean_op import PowerMean
+from ambiguity_fit.agents.power_mean_op import PowerMean, UniformPowerMean
 from ambiguity_fit.theory.fenced_beta import with_margin
 from ambiguity_fit.theory.nodes import Nodes, lay_nodes
+from ambiguity_fit.theory.uniform_mean import uniform_terms
 
 
 def _belief(name: str, meaning: str, prior: str, uniform: float) -> Parameter:
@@ -67,14 +67,18 @@ class Believer(LotteryAgent):
         low, high = with_margin(
             masks["low"].to_numpy(), masks["high"].to_numpy(), constants["margin"]
         )
+        is_uniform = all(constants.get(name) == 1 for name in BELIEF_SHAPES)
+        if is_uniform and constants["margin"] > 0 and "hits" not in masks:
+            return {"uniform_terms": uniform_terms(low, high)}
         beliefs, belief = lay_beliefs(masks)
         return beliefs | lay_nodes(low, high, belief, masks["unit"].to_numpy())._asdict()
 
     def power_mean(self, phi: TensorVariable, params: Tensors, data: Tensors) -> TensorVariable:
         """Return E[p^phi]^(1/phi) under each mask's belief, for one phi per unit."""
+        if "uniform_terms" in data:
+            return UniformPowerMean()(phi[data["mask_unit"]], data["uniform_terms"])[0]
         a, b = belief_shapes(params, data)
-        outputs: Any = PowerMean()(phi, a, b, *(data[name] for name in Nodes._fields))
-        return outputs[0]
+        return PowerMean()(phi, a, b, *(data[name] for name in Nodes._fields))[0]
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         masked = masked_options(stimuli)

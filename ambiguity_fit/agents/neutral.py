@@ -12,5 +12,5 @@ class Neutral(Believer):
     summary = "ambiguity neutral: m = E[p], over a Beta belief fenced to the mask"
 
     def match(self, params: Tensors, data: Tensors) -> TensorVariable:
-        n_units = data["pairs"][0].max() + 1
+        n_units = data["mask_unit"].max() + 1
         return self.power_mean(pt.ones((n_units,)), params, data)

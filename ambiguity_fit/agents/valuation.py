@@ -47,12 +47,12 @@ def compared(
     weights = _weights(m, data["mask_unit"], params)
 
     # Whatever does not depend on a mask is worked out once for each of the stakes.
-    floor, lottery = _value(weights, data["row_mask"], *outcomes[:2], row)
+    floor, lottery = _value(weights, data["row_mask"], outcomes[:2], row)
     if "row_ref_mask" in data:
-        ref_floor, reference = _value(weights, data["row_ref_mask"], *outcomes[2:], row)
+        ref_floor, reference = _value(weights, data["row_ref_mask"], outcomes[2:], row)
     else:
         known = _weights(data["ref_chance"], data["stakes_unit"], params)
-        ref_floor = pt.add(*_value(known, slice(None), *outcomes[2:], slice(None)))
+        ref_floor = pt.add(*_value(known, slice(None), outcomes[2:], slice(None)))
         reference = 0.0
     if rule in ("range", "difference"):
         return lottery - reference + (floor - ref_floor)[row]
@@ -68,7 +68,7 @@ def certainty_equivalent(
 ) -> TensorVariable:
     """Return the sure amount worth V, on the scale where worse is 0 and better is 1."""
     row, weights = data["row_stakes"], _weights(m, data["mask_unit"], params)
-    floor, rest = _value(weights, data["row_mask"], *utilities(params, data, constants)[:2], row)
+    floor, rest = _value(weights, data["row_mask"], utilities(params, data, constants)[:2], row)
     amount = sure_amount(floor[row] + rest, data["unit"], params, constants)
     better, worse = data["amounts"][0], data["amounts"][1]
     return (amount - worse[row]) / (better - worse)[row]
@@ -90,8 +90,7 @@ def _prelec(chance: TensorVariable, curvature: TensorVariable) -> TensorVariable
 def _value(
     weights: Weights,
     mask: TensorVariable | slice,
-    better: TensorVariable,
-    worse: TensorVariable,
+    outcomes: list[TensorVariable],
     row: TensorVariable | slice,
 ) -> tuple[TensorVariable, TensorVariable | float]:
     """Return an option's value as a part by stakes, and a part by row.
@@ -99,6 +98,7 @@ def _value(
     As in cumulative prospect theory, gains are weighted from the best down, and losses from the
     worst up.
     """
+    better, worse = outcomes
     if len(weights) == 1:
         return worse, weights[0][mask] * (better - worse)[row]
     floor = pt.switch(worse >= 0, worse, pt.switch(better <= 0, better, 0.0))

@@ -12,11 +12,10 @@ from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.evaluation import Evaluator
 from ambiguity_fit.fitting.result import Fit, FitLike, as_fit
 from ambiguity_fit.model.arguments import chosen_seed
-from ambiguity_fit.model.links import parse_link
+from ambiguity_fit.model.hierarchy import draw_people
 from ambiguity_fit.model.observations import beside, predictor_columns
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.predictors import PREFIX, refuse_blanks
-from ambiguity_fit.model.regression import parts
 from ambiguity_fit.model.responses import RESPONSES
 from ambiguity_fit.model.responses.choice import Choice
 from ambiguity_fit.tables.cells import column_text
@@ -146,13 +145,6 @@ def _predictors(plan: Plan, task: str, table: pd.DataFrame, subject: pd.Series) 
 def _for_new_people(fitted: Evaluator, rows: pd.DataFrame, rng: np.random.Generator) -> Evaluator:
     """Replace the fitted people, in every draw, by new ones from that draw's population."""
     people = rows.drop_duplicates("subject")
-    plan, draws, n = fitted.plan, dict(fitted.draws), len(people)
-    for name, population in plan.varying.items():
-        mu, sigma = draws[f"{name}_mu"][:, None], draws[f"{name}_sigma"][:, None]
-        draws[name] = parse_link(population.link)(rng.normal(mu, sigma, (fitted.size, n)))
-    for name, regression in plan.regressions.items():
-        coefficients, spreads, _ = parts(name, draws)
-        bases = regression.trial_bases(people)
-        draws[f"{name}_people"] = regression.draw_people(coefficients, spreads, bases, n, rng)
+    plan, draws = fitted.plan, fitted.draws | draw_people(fitted.plan, fitted.draws, people, rng)
     one_chain: Arrays = {name: own[None] for name, own in draws.items()}
     return Evaluator(replace(plan, subjects=tuple(people["subject"])), one_chain)

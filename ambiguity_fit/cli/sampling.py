@@ -15,9 +15,9 @@ class SamplingOptions:
     seed
         Makes the result repeatable. By default one is chosen, printed and recorded.
     draws
-        Draws kept from each chain. By default they suit the study, and a run that does not
-        converge is tried again with safer settings, twice at most. Giving --draws, --tune or
-        --target-accept turns that off.
+        Draws kept from each chain. By default 1,000, and a run that does not converge goes on or
+        is tried again, three times at most. Giving --draws, --tune or --target-accept turns that
+        off.
     tune
         Warm-up steps of each chain.
     chains
@@ -25,7 +25,8 @@ class SamplingOptions:
     cores
         Chains run at once. By default, as many as the job has cores.
     target_accept
-        The sampler's target acceptance rate, 0.9 by default. Higher is slower and safer.
+        The sampler's target acceptance rate. By default 0.9, or 0.95 where beliefs are estimated.
+        Higher is slower and safer.
     """
 
     seed: int | None = None

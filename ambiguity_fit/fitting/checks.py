@@ -93,7 +93,7 @@ def run_checks(
     settings: Settings,
     remarks: Sequence[str],
 ) -> Checks:
-    """Judge a finished fit. `remarks` tell of earlier runs that were discarded."""
+    """Judge a finished fit. `remarks` tell of earlier runs that fell short."""
     probe = get_agent(plan.agent).probe(observed)
     one_answer = _one_answer(trials, observed)
     messages = [

@@ -8,7 +8,9 @@ internals of nutpie and PyTensor, which is why pyproject.toml caps their version
 
 import ctypes
 import hashlib
+import inspect
 import itertools
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +26,9 @@ from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache
 
 from ambiguity_fit.agents.base import Arrays
+from ambiguity_fit.fitting.shear import SHEAR, move_point, no_shear, pull_back, sheared
+from ambiguity_fit.fitting.skew import SKEW, no_skew, skew_point, skewed, unskew_gradient
+from ambiguity_fit.model.hierarchy import LATENTS, SCORES
 
 POINT = "point"
 _VALUES_AT_ONCE = 2_000_000
@@ -34,34 +39,44 @@ _SIZE, _ANY = numba.uint64, numba.types.voidptr
 _SOURCE = """
 def logp(size, point, gradient, value, data):
     slots = carray(data, {n_slots}, np.int64)
-    arguments = (carray(point, size),){arrays}
+    here, arrays = carray(point, size), (){arrays}
+    there, log_jacobian = skew_point(here, arrays[-1])
     try:
-        found, slopes = graph(*arguments)
+        found, slopes = graph(*((move_point(there, arrays[-2]),) + arrays[:-2]))
     except Exception:
         return 3
-    value[0] = total = found[()]
-    for i in range(len(slopes)):
-        gradient[i] = slopes[i]
-        total += slopes[i]
-    return 0 if np.isfinite(total) else 3
+    pull_back(there, arrays[-2], slopes, carray(gradient, size))
+    unskew_gradient(here, arrays[-1], carray(gradient, size))
+    value[0] = total = found[()] + log_jacobian
+    return 0 if np.isfinite(total + slopes.sum()) else 3
 """
 
 
 @dataclass(frozen=True)
 class Compiled:
-    """A model's log density with its gradient, and the data that it is evaluated on."""
+    """A model's log density with its gradient, and the data that it is evaluated on.
+
+    A point has `n_shared` coordinates that concern everybody, and then people's own.
+    """
 
     logp: Any
     start: np.ndarray
+    n_shared: int
     names: Sequence[str]
     expand: Any
+    expand_latents: Any
     arrays: Arrays
 
     def with_data(self, model: pm.Model) -> "Compiled":
         """Return the same function with the data of another model of the same form."""
-        return replace(self, arrays=model_data(model))
+        return replace(self, arrays=_data(model, self.n_shared, len(self.start)))
 
-    def for_nutpie(self) -> CompiledPyMCModel:
+    def with_arrays(self, arrays: Arrays) -> "Compiled":
+        """Return the same function with other values in some of its arrays."""
+        plain = {name: np.ascontiguousarray(own, dtype=float) for name, own in arrays.items()}
+        return replace(self, arrays=self.arrays | plain)
+
+    def for_nutpie(self, start: np.ndarray | None = None) -> CompiledPyMCModel:
         """Return what `nutpie.sample` takes. The trace will hold only the unconstrained POINT."""
         size = len(self.start)
         slots = [n for own in self.arrays.values() for n in (own.ctypes.data, *own.shape)]
@@ -70,6 +85,8 @@ class Compiled:
             compiled_expand_func=_keep_point,
             initial_point_func=lambda seed: (
                 self.start + np.random.default_rng(seed).uniform(-1, 1, size)
+                if start is None
+                else start.copy()
             ),
             user_data=np.array(slots, dtype=np.int64),
             shared_data=self.arrays,  # keeps the addresses in `slots` alive
@@ -97,55 +114,73 @@ class Compiled:
             call(held.n_dim, *row, data)
         return values[:, 0], gradients
 
+    def moved(self, points: np.ndarray) -> np.ndarray:
+        """Return PyMC's unconstrained values for each row of the sampler's coordinates."""
+        return sheared(skewed(points, self.arrays[SKEW]), self.arrays[SHEAR])
+
     def stored(self, points: np.ndarray) -> Arrays:
-        """Return the named variables for points of shape (chain, draw, coordinate)."""
-        flat = points.reshape(-1, points.shape[-1])
-        pieces = np.array_split(flat, -(-flat.size // _VALUES_AT_ONCE))
+        """Return the named variables for each row."""
+        return dict(zip(self.names, self._in_pieces(self.expand, points), strict=True))
+
+    def latents(self, points: np.ndarray) -> list[np.ndarray]:
+        """Return people's LATENTS for each row."""
+        return self._in_pieces(self.expand_latents, points)
+
+    def _in_pieces(self, function: Any, points: np.ndarray) -> list[np.ndarray]:
+        pieces = np.array_split(points, -(-points.size // _VALUES_AT_ONCE))
+        *data, _, _ = self.arrays.values()
         with np.errstate(over="ignore"):
-            found = [self.expand(piece, *self.arrays.values()) for piece in pieces]
-        return {
-            name: np.concatenate(own).reshape(*points.shape[:2], *own[0].shape[1:])
-            for name, own in zip(self.names, zip(*found, strict=True), strict=True)
-        }
+            found = [function(self.moved(piece), *data) for piece in pieces]
+        return [np.concatenate(own) for own in zip(*found, strict=True)]
 
 
-def model_data(model: pm.Model) -> Arrays:
-    return {
-        variable.name: np.array(variable.get_value(), order="C") for variable in model.data_vars
-    }
+def _data(model: pm.Model, n_shared: int, size: int) -> Arrays:
+    """Return the graph's arrays in its order, and then the shear and the skew."""
+    arrays = {own.name: np.array(own.get_value(), order="C") for own in model.data_vars}
+    return arrays | {SHEAR: no_shear(n_shared, size), SKEW: no_skew(size)}
 
 
 def compile_graph(model: pm.Model, stored: Sequence[str]) -> Compiled:
     """Compile a model whose data are all pm.Data, to keep the variables named in `stored`."""
     initial = model.initial_point(0)
-    start = [initial[value.name] for value in model.value_vars]
+    values = sorted(model.value_vars, key=lambda value: value.name == SCORES)
+    start = [initial[value.name] for value in values]
     ends = np.cumsum([own.size for own in start]).tolist()
-    point = pt.tensor(POINT, shape=(ends[-1],))
+    size, n_shared = ends[-1], ends[-1] - np.size(initial.get(SCORES, []))
+    point = pt.tensor(POINT, shape=(size,))
     data = {variable: variable.type(variable.name) for variable in model.data_vars}
     inputs = data | {
         value: point[end - own.size : end].reshape(own.shape)
-        for value, own, end in zip(model.value_vars, start, ends, strict=True)
+        for value, own, end in zip(values, start, ends, strict=True)
     }
 
     rewrites = ["canonicalize", "stabilize", "local_remove_check_parameter"]
     logp: Any = rewrite_graph(model.logp(), include=rewrites)
-    slopes: Any = pt.grad(logp, model.value_vars)
-    gradient = pt.concatenate([own.ravel() for own in slopes])
+    slopes: Any = pt.grad(logp, values, disconnected_inputs="ignore")
+    outputs = clone_replace([logp, pt.concatenate([own.ravel() for own in slopes])], inputs)
     unused: dict[str, Any] = {"on_unused_input": "ignore"}
     with model:
-        outputs = clone_replace([logp, gradient], inputs)
         function = pm.compile([point, *data.values()], outputs, mode="NUMBA", **unused)
 
-    kept = clone_replace(model.replace_rvs_by_values([model[name] for name in stored]), inputs)
-    points = pt.tensor(shape=(None, ends[-1]))
-    by_draw = [
-        pt.broadcast_to(many, (points.shape[0], *one.shape)) if many.ndim == one.ndim else many
-        for one, many in zip(kept, vectorize_graph(kept, {point: points}), strict=True)
-    ]
-    expand = pytensor.function([points, *data.values()], by_draw, mode="FAST_COMPILE", **unused)
-    arrays = model_data(model)
-    flat_start = np.concatenate([own.ravel() for own in start])
-    return Compiled(_callback(function.maker.fgraph, arrays), flat_start, stored, expand, arrays)
+    def by_draw(names: Sequence[str]) -> Any:
+        kept = clone_replace(model.replace_rvs_by_values([model[name] for name in names]), inputs)
+        points = pt.tensor(shape=(None, size))
+        outputs = [
+            pt.broadcast_to(many, (points.shape[0], *one.shape)) if many.ndim == one.ndim else many
+            for one, many in zip(kept, vectorize_graph(kept, {point: points}), strict=True)
+        ]
+        return pytensor.function([points, *data.values()], outputs, mode="FAST_COMPILE", **unused)
+
+    arrays = _data(model, n_shared, size)
+    return Compiled(
+        _callback(function.maker.fgraph, arrays),
+        np.concatenate([own.ravel() for own in start]),
+        n_shared,
+        stored,
+        by_draw(stored),
+        by_draw(LATENTS) if SCORES in initial else None,
+        arrays,
+    )
 
 
 def _callback(fgraph: Any, arrays: Arrays) -> Any:
@@ -160,7 +195,10 @@ def _callback(fgraph: Any, arrays: Arrays) -> Any:
     source = _SOURCE.format(n_slots=slot, arrays="".join(tuples))
     graph, key = numba_funcify_ensure_cache(fgraph)
     names = {"graph": graph, "np": np, "carray": numba.carray, "pointer": address_as_void_pointer}
-    digest = key and hashlib.sha256((key + source).encode()).hexdigest()
+    maps = (skew_point, move_point, pull_back, unskew_gradient)
+    names |= {own.__name__: own for own in maps}
+    version = source + "".join(inspect.getsource(sys.modules[own.__module__]) for own in maps)
+    digest = key and hashlib.sha256((key + version).encode()).hexdigest()
     function = compile_numba_function_src(source, "logp", globals() | names, cache_key=digest)
     signature = numba.int64(_SIZE, _DOUBLES, _DOUBLES, _DOUBLES, _ANY)
     return numba.cfunc(signature, cache=key is not None)(function)

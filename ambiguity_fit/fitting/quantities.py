@@ -118,10 +118,12 @@ def _spreads(name: str, regression: Regression, sampled: Arrays) -> Iterator[Qua
 
 def people(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Iterator[People]:
     """Yield each quantity that differs between subjects, overall and in each condition."""
-    found = list(_personal_parameters(plan, sampled, observed))
-    yield from found
+    by_level, parameters = {}, plan.parameters
+    for own in _personal_parameters(plan, sampled, observed):
+        yield own
+        if parameters[own.parameter].family:
+            by_level[own.parameter, own.level] = own
     shared = {name: sampled[name][..., None] for name in plan.shared}
-    by_level = {(own.parameter, own.level): own for own in found}
     for outcome, cell, value, steps in _values(plan, by_level, shared):
         latent = np.sum([own.latent for own in steps], axis=0)
         variance, seen = sum(own.prior_variance for own in steps), [own.seen for own in steps]

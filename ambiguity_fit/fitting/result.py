@@ -36,7 +36,7 @@ class Fit:
         trials: Everything that was read, missed trials included.
         model: The Model as it was given.
         plan: The Model as it was used, with defaults filled in and decisions made.
-        settings: The sampler's settings in the run that was kept.
+        settings: How the sampler ran, with all the draws that were kept.
         checks: Whether to trust the estimates.
         versions: The versions of this package and its libraries when the fit was made.
     """

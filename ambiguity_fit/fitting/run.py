@@ -9,16 +9,15 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from ambiguity_fit.agents.base import Arrays
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.checks import Convergence, run_checks
 from ambiguity_fit.fitting.compiler import Compiled
-from ambiguity_fit.fitting.draws import labelled_draws, sampled_arrays, sampled_names
+from ambiguity_fit.fitting.draws import SAMPLE, labelled_draws, sampled_arrays, sampled_names
 from ambiguity_fit.fitting.progress import progress, remark
 from ambiguity_fit.fitting.result import Fit
-from ambiguity_fit.fitting.sampler import Settings, compile_model, default_settings, sample
+from ambiguity_fit.fitting.sampler import RETUNE, Sampler, Settings, compile_model, default_settings
 from ambiguity_fit.fitting.summaries import summarise
 from ambiguity_fit.model.arguments import checked_count, chosen_seed
 from ambiguity_fit.model.description import describe_plan
@@ -28,7 +27,8 @@ from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.tables.reading import read
 from ambiguity_fit.tables.trials import Trials
 
-MAX_RUNS = 3
+MAX_RUNS = 4
+_NEARLY_MIXED = 1.05  # above this R-hat a chain may be stuck, and going on would not free it
 MAX_STORED_VALUES = 1_000_000_000  # 8 GB
 _LIBRARIES = (
     *("ambiguity-fit", "pymc", "pytensor", "nutpie", "arviz"),
@@ -51,20 +51,20 @@ def fit(
 ) -> Fit:
     """Fit a hierarchical model, and check the result.
 
-    Unless `draws`, `tune` or `target_accept` is given, a run that does not converge is
-    discarded and tried again with safer settings, twice at most.
+    Unless `draws`, `tune` or `target_accept` is given, a run that does not converge goes on, or
+    is tried again with safer settings, three times at most.
 
     Args:
         trials: The output of `read`, or a tidy table that needs no layout.
         model: An agent, a built-in Model, a Model file or a Model.
         formula: One or more, such as "phi ~ group + age", besides those of the Model.
         seed: Makes the result repeatable. By default one is chosen and recorded.
-        draws: Draws kept from each chain. By default 2,000 for lottery choices, and mostly
-            1,000 otherwise.
-        tune: Warm-up steps of each chain. By default 500, or 800 for most rating studies.
+        draws: Draws kept from each chain. By default 1,000, and more if they are too few.
+        tune: Warm-up steps of each chain. By default 500.
         chains: Number of chains.
         cores: Chains run at once. By default, as many as the job has cores.
-        target_accept: The sampler's target acceptance rate, 0.9 by default.
+        target_accept: The sampler's target acceptance rate. By default 0.9, or 0.95 where beliefs
+            are estimated.
         quiet: Print neither the model, the progress nor the checks.
 
     Raises:
@@ -78,22 +78,39 @@ def fit(
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_model(plan, observed)
+    sampler, probe = (
+        _started(compiled, settings, cores, quiet),
+        get_agent(plan.agent).probe(observed),
+    )
     retries: list[str] = []
     while True:
-        sampled, statistics = _sample(compiled, settings, cores, quiet)
-        posterior = labelled_draws(plan, sampled, get_agent(plan.agent).probe(observed))
+        posterior = labelled_draws(plan, sampler.sampled, probe)
         # From what is saved, so that a loaded fit has the same tables to the last digit.
         summaries = summarise(plan, sampled_arrays(plan, posterior), observed)
-        convergence = Convergence.of(summaries, int(statistics["diverging"].sum()))
-        if not may_retry or not convergence.faults() or len(retries) + 1 == MAX_RUNS:
-            break
-        retries.append(
-            f"Run {len(retries) + 1} had {'; '.join(convergence.faults())}, so it was discarded "
-            "and sampling began again with safer settings."
+        convergence = Convergence.of(summaries, int(sampler.statistics["diverging"].sum()))
+        last_run = (
+            len(retries) + 1 == MAX_RUNS or 2 * _size(plan, sampler.settings) > MAX_STORED_VALUES
         )
+        if not may_retry or not convergence.faults() or last_run:
+            break
+        del posterior
+        safer = settings.safer(diverged=convergence.divergences > 0)
+        had = f"Run {len(retries) + 1} had {'; '.join(convergence.faults())}, so"
+        if not convergence.max_r_hat <= _NEARLY_MIXED:
+            retries.append(f"{had} it was discarded and sampling began again with safer settings.")
+            remark(retries[-1], quiet)
+            sampler = _started(compiled, settings := safer, cores, quiet)
+            continue
+        settings = replace(settings, target_accept=safer.target_accept)
+        how = "in place of it, with smaller steps" if convergence.divergences else "as long again"
+        retries.append(f"{had} the chains went on {how}.")
         remark(retries[-1], quiet)
-        settings = settings.safer(diverged=convergence.divergences > 0)
+        steps = settings.chains * (RETUNE + sampler.settings.draws)
+        with progress(steps, "divergences", quiet) as report:
+            sampler.resume(settings.target_accept, report)
 
+    settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
+    statistics = xr.Dataset({k: (SAMPLE, own) for k, own in sampler.statistics.items()}, by_draw)
     trace = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
     checks = run_checks(trials, observed, plan, summaries, convergence, settings, retries)
     remark(f"Checks:\n{checks}", quiet)
@@ -148,24 +165,26 @@ def _given_settings(
     return given
 
 
-def _refuse_oversized(plan: Plan, settings: Settings) -> None:
+def _size(plan: Plan, settings: Settings) -> int:
     per_draw = len(plan.subjects) * plan.latents_per_subject + len(sampled_names(plan))
-    if (size := settings.chains * settings.draws * per_draw) > MAX_STORED_VALUES:
+    return settings.chains * settings.draws * per_draw
+
+
+def _refuse_oversized(plan: Plan, settings: Settings) -> None:
+    if (size := _size(plan, settings)) > MAX_STORED_VALUES:
         raise InputError(
             f"{settings.chains} chains of {settings.draws:,} draws would store {size:,} values, "
             f"and the limit is {MAX_STORED_VALUES:,}. Ask for fewer draws."
         )
 
 
-def _sample(
-    compiled: Compiled, settings: Settings, cores: int | None, quiet: bool
-) -> tuple[Arrays, xr.Dataset]:
+def _started(compiled: Compiled, settings: Settings, cores: int | None, quiet: bool) -> Sampler:
     remark(
         f"Sampling {settings.chains} x {settings.draws:,} draws after {settings.tune:,} of warm-up "
         f"(seed {settings.seed}, target acceptance {settings.target_accept:g})...",
         quiet,
     )
-    with progress(
-        settings.chains * (settings.tune + settings.draws), "divergences", quiet
-    ) as report:
-        return sample(compiled, settings, cores, report)
+    sampler, steps = Sampler(compiled, settings, cores), settings.tune + settings.draws
+    with progress(settings.chains * steps, "divergences", quiet) as report:
+        sampler.start(report)
+    return sampler

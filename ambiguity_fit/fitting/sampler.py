@@ -1,30 +1,33 @@
-"""The one caller of nutpie."""
+"""Sampling: warm-up in stages that learn the coordinates, and then the draws that are kept."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import joblib
 import numpy as np
-import nutpie
 import pandas as pd
-import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from ambiguity_fit.agents.base import Arrays
-from ambiguity_fit.agents.registry import get_agent
-from ambiguity_fit.errors import SamplingError
-from ambiguity_fit.fitting.compiler import POINT, Compiled, compile_graph
+from ambiguity_fit.fitting.chains import Stage, run_chains
+from ambiguity_fit.fitting.compiler import Compiled, compile_graph
+from ambiguity_fit.fitting.coordinates import learn_coordinates
 from ambiguity_fit.fitting.draws import sampled_names
 from ambiguity_fit.model.factory import build_model
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.responses import RESPONSES
 
-_STATISTICS = ["diverging", "depth", "maxdepth_reached", "n_steps", "step_size", "energy", "logp"]
-_LOW_RANK_LIMIT = 400  # parameters; its cost per step grows faster than the gradient's
+type Report = Callable[[int, int], None]
+
+RETUNE = 150  # steps that tune a resumed chain
+_LEAST_STAGED = 150  # steps of warm-up
+_DRAWS_TO_LEARN_FROM = 2000
+_VALUES_TO_LEARN_FROM = 10_000_000
 _MODELS_KEPT = 8
 
 # This process's CPU seconds of compiling and of sampling, and its number of compilations.
@@ -34,7 +37,7 @@ _compiled: dict[str, Compiled] = {}  # the least recently used comes first
 
 @dataclass(frozen=True)
 class Settings:
-    """How one run of the sampler goes. `draws` and `tune` are per chain."""
+    """How the sampler ran, or is to run. `draws` and `tune` are per chain."""
 
     seed: int
     draws: int
@@ -52,15 +55,8 @@ class Settings:
 
 
 def default_settings(plan: Plan, seed: int) -> Settings:
-    """Choose settings from the kind and size of the study.
-
-    Precise ratings leave strong correlations, which low-rank adaptation removes. With choices
-    it costs several times the CPU and gains nothing.
-    """
-    rated = any(not RESPONSES[name].discrete for name in plan.responses)
-    if rated and len(plan.subjects) * plan.latents_per_subject <= _LOW_RANK_LIMIT:
-        return Settings(seed, draws=1000, tune=800, adaptation="low_rank")
-    return Settings(seed, draws=2000 if get_agent(plan.agent).task == "lottery" else 1000, tune=500)
+    """Beliefs can put the posterior on a ridge, whose ends need smaller steps."""
+    return Settings(seed, 1000, 500, target_accept=0.95 if plan.estimated_per_urn else 0.9)
 
 
 def compile_model(plan: Plan, observed: pd.DataFrame) -> Compiled:
@@ -84,63 +80,83 @@ def _timed(activity: str) -> Iterator[None]:
     SPENT[activity] += time.process_time() - start
 
 
-def sample(
-    compiled: Compiled, settings: Settings, cores: int | None, report: Callable[[int, int], None]
-) -> tuple[Arrays, xr.Dataset]:
-    """Run every chain to its end, and return the draws and the sampler's statistics.
+def _unreported(steps: int, divergences: int) -> None:
+    pass
 
-    `report` is called now and then with the number of draws done, and of divergences.
 
-    Raises:
-        KeyboardInterrupt: On Ctrl-C, which nutpie alone would answer with a partial trace.
+class Sampler:
+    """Chains that remember where they are, so that they can go on.
+
+    Attributes:
+        sampled, statistics: The draws that are kept so far, by chain and draw.
+        settings: Those it was given, and later the `draws` kept and the `tune` steps not kept.
     """
-    chains: list[Any] = []
 
-    def remember(progress: list[Any]) -> None:
-        chains[:] = progress
+    def __init__(self, compiled: Compiled, settings: Settings, cores: int | None) -> None:
+        self.compiled, self.settings = compiled, settings
+        self.sampled: Arrays = {}
+        self.statistics: Arrays = {}
+        self.recent: np.ndarray | None = None  # some of the last stage's points, by chain
+        # Unlike Python's own count, joblib's respects a cluster job's allocation.
+        self._cores = min(cores or joblib.cpu_count(), settings.chains)
+        self._rng = np.random.default_rng(settings.seed)
 
-    with threadpool_limits(1), _timed("sampling"):  # the chains already fill the cores
-        running = nutpie.sample(
-            compiled.for_nutpie(),
-            draws=settings.draws,
-            tune=settings.tune,
-            chains=settings.chains,
-            # Unlike nutpie's own count, joblib's respects a cluster job's allocation.
-            cores=min(cores or joblib.cpu_count(), settings.chains),
-            seed=settings.seed,
-            adaptation=settings.adaptation,
-            target_accept=settings.target_accept,
-            save_warmup=False,
-            progress_bar=False,
-            progress_callback=remember,
-            blocking=False,
-        )
-        trace = _wait(
-            running,
-            lambda: report(
-                sum(chain.finished_draws for chain in chains),
-                sum(chain.divergences for chain in chains),
-            ),
-        )
-    logp = trace["sample_stats"]["logp"]
-    if logp.shape != (settings.chains, settings.draws) or not np.isfinite(logp).all():
-        raise SamplingError("The sampler stopped before its chains were complete.")
-    statistics = trace["sample_stats"].to_dataset()[_STATISTICS].drop_attrs()
-    return compiled.stored(trace["posterior"][POINT].to_numpy()), statistics
+    def start(self, report: Report = _unreported) -> None:
+        """Warm up, and draw. `report` gets the number of steps done, and of divergences."""
+        stages, settings, done = warm_up_stages(self.settings.tune), self.settings, 0
+        for stage in stages:
+            self._run(stage, partial(_warming_up, report, settings.chains * done), keep=False)
+            done += stage.tune + stage.draws
+        last = Stage(settings.tune - done, settings.draws, settings.target_accept)
+        self._run(last, lambda steps, count: report(settings.chains * done + steps, count))
+
+    def resume(self, target_accept: float, report: Report = _unreported) -> None:
+        """Draw as many again. With smaller steps, they replace the draws so far."""
+        draws, tune = self.settings.draws, self.settings.tune + RETUNE
+        if target_accept != self.settings.target_accept:
+            self.sampled, self.statistics, tune = {}, {}, tune + draws
+        self._run(Stage(RETUNE, draws, target_accept), report)
+        kept = self.statistics["diverging"].shape[1]
+        self.settings = replace(self.settings, draws=kept, tune=tune, target_accept=target_accept)
+
+    def _run(self, stage: Stage, report: Report, keep: bool = True) -> None:
+        """Learn coordinates from the last stage, and run the next in them."""
+        chains, size = self.settings.chains, len(self.compiled.start)
+        most = max(min(_VALUES_TO_LEARN_FROM // size, _DRAWS_TO_LEARN_FROM) // chains, 1)
+        sampled: Arrays = {}
+        statistics: Arrays = {}
+
+        def finish(chain: int, points: np.ndarray, found: Arrays) -> np.ndarray:
+            if keep:
+                for store, new in ((sampled, self.compiled.stored(points)), (statistics, found)):
+                    for name, own in new.items():
+                        store.setdefault(name, np.empty((chains, *own.shape), own.dtype))
+                        store[name][chain] = own
+            return points[:: -math.ceil(len(points) / most)][::-1].copy()
+
+        with threadpool_limits(1), _timed("sampling"):  # the chains already fill the cores
+            starts: list[np.ndarray | None] = [None] * chains
+            if self.recent is not None:
+                self.compiled, rows = learn_coordinates(self.compiled, np.concatenate(self.recent))
+                starts = list(rows.reshape(self.recent.shape)[:, -1].copy())
+            self.recent = np.stack(
+                run_chains(self.compiled, stage, starts, self._rng, self._cores, report, finish)
+            )
+        for store, new in ((self.sampled, sampled), (self.statistics, statistics)):
+            for name in list(new):  # one at a time, so that only one is ever held twice
+                own = new.pop(name)
+                store[name] = np.concatenate([store[name], own], 1) if name in store else own
 
 
-def _wait(running: Any, tick: Callable[[], None]) -> xr.DataTree:
-    try:
-        while True:
-            try:
-                return running.wait(timeout=0.2)
-            except TimeoutError:
-                tick()
-    except RuntimeError as error:
-        raise SamplingError(
-            f"The sampler failed: {error}. Check that the Model's fixed values and priors leave "
-            "every answer possible."
-        ) from None
-    except KeyboardInterrupt:
-        running.cancel()
-        raise
+def _warming_up(report: Report, before: int, steps: int, _: int) -> None:
+    report(before + steps, 0)
+
+
+def warm_up_stages(tune: int) -> list[Stage]:
+    """Split the first 70% of warm-up into two stages. The rest tunes the final step size."""
+    if tune < _LEAST_STAGED:
+        return []
+    return [
+        Stage(round(0.15 * tune), round(0.15 * tune), 0.8, maxdepth=6),
+        Stage(round(0.1 * tune), round(0.3 * tune), 0.85, maxdepth=7),
+    ]

@@ -1,5 +1,6 @@
 """Tables of estimates, each with whether the data determine it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import arviz_stats.base
@@ -59,7 +60,6 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
         for name in plan.regressions
         for own, was in zip(*(effect_draws(plan, name, d) for d in (sampled, prior)), strict=True)
     ]
-    everybody = list(people(plan, sampled, observed))
 
     latents = {
         Key(own.parameter, own.urn): own.latent
@@ -67,7 +67,8 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
         if not own.cell and own.parameter not in BELIEF_SHAPES
     }
     if not plan.has_population:
-        latents |= {Key(own.parameter): own.latent for own in everybody if not own.level}
+        alone = people(plan, sampled, observed)
+        latents |= {Key(own.parameter): own.latent for own in alone if not own.level}
     latents |= {Key(own.parameter, own.level, own.term): own.latent for own, _ in effects}
     ridges = find_ridges(latents)
     on_ridge = set(ridges) | {key for own in ridges.values() for key in own}
@@ -80,7 +81,9 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
     on_ridge |= {Key(VALUE) for key in on_ridge if family_of(key.parameter) == STEP.name}
     return Summaries(
         _group_table(plan, group, probe, on_ridge),
-        _subject_table(plan, everybody, probe, set() if plan.has_population else on_ridge),
+        _subject_table(
+            plan, people(plan, sampled, observed), probe, set() if plan.has_population else on_ridge
+        ),
         _effect_table(plan, effects, sampled, probe, on_ridge),
         ridges,
     )
@@ -93,14 +96,18 @@ def estimates(draws: Floats) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(ESTIMATE, columns, strict=True)))
 
 
-def _described(draws: Floats) -> pd.DataFrame:
-    """Summarise and diagnose draws of shape (chain, draw, quantity)."""
+def _diagnosed(draws: Floats) -> dict[str, Floats]:
+    """Diagnose draws of shape (chain, draw, quantity)."""
     diagnose = arviz_stats.base.array_stats
     with np.errstate(invalid="ignore", divide="ignore"):  # a chain that never moved gives NaN
-        return estimates(draws.reshape(-1, draws.shape[-1])).assign(
-            ess_bulk=diagnose.ess(draws, chain_axis=0, draw_axis=1, method="bulk"),
-            r_hat=diagnose.rhat(draws, chain_axis=0, draw_axis=1),
-        )
+        return {
+            "ess_bulk": diagnose.ess(draws, chain_axis=0, draw_axis=1, method="bulk"),
+            "r_hat": diagnose.rhat(draws, chain_axis=0, draw_axis=1),
+        }
+
+
+def _described(draws: Floats, diagnosis: dict[str, Floats] | None = None) -> pd.DataFrame:
+    return estimates(draws.reshape(-1, draws.shape[-1])).assign(**diagnosis or _diagnosed(draws))
 
 
 def _contraction[T: (Quantity, Effect)](posterior: T, prior: T) -> float:
@@ -138,15 +145,18 @@ def _group_table(
 
 
 def _subject_table(
-    plan: Plan, everybody: list[People], probe: Probe | None, on_ridge: set[Key]
+    plan: Plan, everybody: Iterable[People], probe: Probe | None, on_ridge: set[Key]
 ) -> pd.DataFrame:
     rows = []
     for own in everybody:
         contraction = 1 - own.latent.var(axis=(0, 1)) / own.prior_variance
         verdict = _verdict(contraction, Key(own.parameter) in on_ridge)
+        diagnosis = _diagnosed(own.draws)  # of ranks, which a probe leaves as they are
         for name, draws in _with_probe(plan, own, probe).items():
             labels = {"subject": plan.subjects, "parameter": name, "level": own.level}
-            table = _described(draws).assign(**labels, **verdict, order=range(len(plan.subjects)))
+            table = _described(draws, diagnosis).assign(
+                **labels, **verdict, order=range(len(plan.subjects))
+            )
             rows.append(table[own.seen])
     table = _stacked(rows, [*SUBJECT_COLUMNS, "order"]).sort_values("order", kind="stable")
     return table.drop(columns="order").reset_index(drop=True)

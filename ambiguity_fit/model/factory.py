@@ -7,7 +7,6 @@ import pytensor.tensor as pt
 from ambiguity_fit.agents.base import Arrays, Tensors
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.model.hierarchy import add_priors
-from ambiguity_fit.model.information import latent_information
 from ambiguity_fit.model.likelihood import Likelihood, plain_array
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.units import lay_units, unit_values
@@ -21,14 +20,13 @@ def build_model(plan: Plan, observed: pd.DataFrame) -> pm.Model:
     """
     likelihood = Likelihood(get_agent(plan.agent), plan.constants)
     units = lay_units(plan, observed)
-    information = latent_information(plan, likelihood, units)
     # The Model's checks already keep every parameter in its domain.
     with pm.Model(check_bounds=False) as model:
-        values = unit_values(plan, add_priors(plan, information), _as_data("units", units.arrays))
+        values = unit_values(plan, add_priors(plan), _as_data("units", units.arrays))
         params = {name: pt.as_tensor(value) for name, value in values.items()}
         for block in likelihood.blocks(units.trials, collapse=True):
             data = _as_data(block.response, block.arrays)
-            pm.Potential(block.response, likelihood.logp_graph(block.response, params, data).sum())
+            pm.Potential(block.response, likelihood.total_graph(block.response, params, data))
     return model
 
 

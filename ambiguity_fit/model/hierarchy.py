@@ -1,44 +1,129 @@
-"""A Plan's priors, as PyMC variables and as NumPy draws.
+"""The priors of a Plan: in PyMC, to be sampled, and in NumPy, to be drawn from."""
 
-Both give the same names: a parameter's own for its natural values, and `<name>_mu` and
-`<name>_sigma` for its population on the latent scale. `regression` names the rest.
-"""
-
-from collections.abc import Mapping
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from ambiguity_fit.agents.base import Arrays, Population
+from ambiguity_fit.agents.base import Arrays
+from ambiguity_fit.model.centring import Deviations
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.priors import add_variable, lone_prior, mean_and_variance, parse_prior
-from ambiguity_fit.model.regression import parts
-from ambiguity_fit.model.regression_graph import add_regression
+from ambiguity_fit.model.priors import add_variable, lone_prior, parse_prior
+from ambiguity_fit.model.regression import Regression, between_design, parts
+
+# The names of people's sampled z, of their StandIn, and of the x, mean and sigma that go with z.
+SCORES = "people_scores"
+STAND_IN = ("people_precision", "people_pull")
+STRAIGHTENING, RATES = "people_straightening", "people_rates"
+LATENTS = ("people_latents", "people_means", "people_sigmas")
+
+UNSTRAIGHTENED = 1e-6
+_FIRST_PRECISION = 10.0  # between centred and non-centred, until warm-up has learnt better
 
 
-def add_priors(plan: Plan, information: Mapping[str, float]) -> dict[str, TensorVariable]:
-    """Add every estimated parameter to the current PyMC model, and return its natural values.
+class _Latent(NamedTuple):
+    """One latent of every person, with its population. Without a `sigma` it equals its mean."""
 
-    `information` is how much one person's trials say about each latent. It shapes the space
-    that is sampled, and leaves the prior as it is.
-    """
+    mean: TensorVariable
+    sigma: Any
+    centre: float
+
+
+def add_priors(plan: Plan) -> dict[str, TensorVariable]:
+    """Add every estimated parameter to the current PyMC model, and return its natural values."""
+    n = len(plan.subjects)
     values = {name: add_variable(name, prior) for name, prior in plan.shared.items()}
     for name, term in plan.plain_per_urn.items():
         # A wide prior's median is a very sharp belief, from which a chain may never escape.
         vague = parse_prior(str(plan.parameters[name].prior)).scipy.median()
         values[name] = add_variable(name, term.prior, len(term.estimated), start=vague)
+    latents = {name: _regression(name, own, n) for name, own in plan.regressions.items()}
     for name, population in plan.varying.items():
+        centre, sigma = lone_prior(population)[0], None
         if plan.has_population:
-            latent = _people(name, population, len(plan.subjects), information[name])
+            mu = add_variable(f"{name}_mu", population.mu)
+            sigma = add_variable(f"{name}_sigma", population.sd)
         else:
-            latent = pm.Normal(f"{name}_latent", *lone_prior(population), shape=1)
-        values[name] = pm.Deterministic(name, parse_link(population.link)(latent))
-    for name, regression in plan.regressions.items():
-        values[f"{name}_people"] = add_regression(name, regression, len(plan.subjects), information)
+            mu = pm.Normal(f"{name}_latent", *lone_prior(population))
+        latents[name] = [_Latent(mu * np.ones(n), sigma, centre)]
+
+    links = {name: own.link for name, own in (plan.varying | plan.regressions).items()}
+    personal = [(own, k) for k, each in latents.items() for own in each if own.sigma is not None]
+    rates = [
+        parse_link(links[name]).sinh_rate * bool(plan.estimated_per_urn) for _, name in personal
+    ]
+    drawn = iter(_people([own for own, _ in personal], n, np.array(rates)))
+    for name, each in latents.items():
+        rows = [own.mean if own.sigma is None else next(drawn) for own in each]
+        if name in plan.varying:
+            values[name] = pm.Deterministic(name, parse_link(plan.varying[name].link)(rows[0]))
+        else:
+            people = pt.stack(rows).reshape((len(plan.regressions[name].urns), -1, n))
+            values[f"{name}_people"] = pm.Deterministic(f"{name}_people", people)
     return values
+
+
+def _regression(name: str, regression: Regression, n: int) -> list[_Latent]:
+    """Add a formula's coefficients and spreads, and return a latent for each urn and column."""
+    mu, sd = regression.prior()
+    standard = pm.Normal(f"{name}_standard", shape=(len(regression.urns), len(mu)))
+    coefficients = pm.Deterministic(f"{name}_coefficients", mu + sd * standard)
+    sigmas = {}
+    if regression.personal:
+        spreads = add_variable(f"{name}_spreads", regression.sd, len(regression.personal))
+        sigmas = {term: spreads[position] for position, term in enumerate(regression.personal)}
+    columns, start = [], 0
+    for position, block in enumerate(regression.blocks):
+        between = between_design(block, regression.subject_bases(), n)
+        design = pm.Data(f"{name}_{position}_between", np.ascontiguousarray(between.T))
+        for _ in range(block.width):
+            means = coefficients[:, start : start + len(block.scales)] @ design
+            columns.append((means, sigmas.get(block.term), float(mu[start])))
+            start += len(block.scales)
+    return [
+        _Latent(pt.specify_shape(means[urn], n), sigma, centre)
+        for urn in range(len(regression.urns))
+        for means, sigma, centre in columns
+    ]
+
+
+def _people(latents: list[_Latent], n: int, rates: np.ndarray) -> list[TensorVariable]:
+    """Return everybody's latents, which are Normal about their means. centring.py says how.
+
+    Along a ridge with the beliefs, everybody's attitude slides by one amount on its natural scale.
+    So the sampler moves sinh(k x) / k in place of x, where k may be learnt to be in `rates`.
+    """
+    if not latents:
+        return []
+    means, sigmas = (
+        pt.stack([own.mean for own in latents]),
+        pt.stack([own.sigma for own in latents]),
+    )
+    precision = _FIRST_PRECISION * np.eye(len(latents))[..., None] * np.ones(n)
+    pull = _FIRST_PRECISION * np.outer([own.centre for own in latents], np.ones(n))
+    stand_in = map(pm.Data, STAND_IN, (precision, pull))
+    z = pm.Flat(SCORES, shape=(len(latents), n))
+    k = None
+    if rates.any():
+        pm.Data(RATES, rates)
+        k = pm.Data(STRAIGHTENING, np.full(pull.shape, UNSTRAIGHTENED))
+    centres = means if k is None else pt.sinh(k * means) / k
+    deviations, log_jacobian, *_ = Deviations()(centres, sigmas, z, *stand_in)
+    deviations, log_jacobian = pt.specify_shape(deviations, pull.shape), log_jacobian[0]
+    if k is not None:
+        straight = k * (centres + deviations)
+        deviations = pt.arcsinh(straight) / k - means
+        log_jacobian -= pt.log1p(straight**2).sum() / 2
+    misfit = ((deviations / sigmas[:, None]) ** 2).sum() / 2
+    log_scale = n * pt.log(sigmas * math.sqrt(2 * math.pi)).sum()
+    pm.Potential("people", log_jacobian - misfit - log_scale)
+    x, *_ = map(pm.Deterministic, LATENTS, (means + deviations, means, sigmas))
+    return [x[position] for position in range(len(latents))]
 
 
 def draw_priors(
@@ -74,24 +159,15 @@ def draw_priors(
     return draws
 
 
-def _people(name: str, population: Population, n: int, information: float) -> TensorVariable:
-    """Return n latents from Normal(mu, sigma), sampled as their own mean and deviations from it.
-
-    The data fix the people's mean far better than the population's, so separating the two removes
-    a strong correlation. The deviations are scaled by their expected posterior spread, which is
-    the non-centred form when people's trials say little and the centred one when they say much.
-    """
-    sigma = add_variable(f"{name}_sigma", population.sd)
-    sampling_variance = sigma**2 / n
-    if isinstance(population.mu, str) and parse_prior(population.mu).family == "Normal":
-        centre, variance = mean_and_variance(population.mu)
-        mean = pm.Normal(f"{name}_mean", centre, pt.sqrt(variance + sampling_variance))
-        trust = variance / (variance + sampling_variance)
-        doubt = pt.sqrt(trust * sampling_variance) * pm.Normal(f"{name}_offset")
-        pm.Deterministic(f"{name}_mu", centre + trust * (mean - centre) + doubt)
-    else:
-        mu = add_variable(f"{name}_mu", population.mu)
-        mean = mu + pt.sqrt(sampling_variance) * pm.Normal(f"{name}_offset")
-    sharpening = pt.sqrt(1 + pm.Data(f"{name}_information", information) * sigma**2)
-    deviations = pm.ZeroSumNormal(f"{name}_deviations", sharpening, shape=n)
-    return mean + sigma / sharpening * deviations
+def draw_people(
+    plan: Plan, draws: Arrays, people: pd.DataFrame | None, rng: np.random.Generator
+) -> Arrays:
+    """Draw new people from each draw's population: with these predictors, or the Plan's own."""
+    n, found = len(plan.subjects if people is None else people), {}
+    for name, population in plan.varying.items() if plan.has_population else ():
+        mu, sigma = (np.asarray(draws[f"{name}_{part}"])[..., None] for part in ("mu", "sigma"))
+        found[name] = parse_link(population.link)(rng.normal(mu, sigma, (*mu.shape[:-1], n)))
+    for name, regression in plan.regressions.items():
+        bases = regression.subject_bases() if people is None else regression.trial_bases(people)
+        found[f"{name}_people"] = regression.draw_people(*parts(name, draws)[:2], bases, n, rng)
+    return found

@@ -63,6 +63,11 @@ class Likelihood:
         prediction = self.prediction_graph(response, params, data)
         return RESPONSES[response].logp(prediction, params, data, self.constants)
 
+    def total_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
+        """Return the log-likelihood of a whole block."""
+        prediction = self.prediction_graph(response, params, data)
+        return RESPONSES[response].total(prediction, params, data, self.constants)
+
     def predict(self, blocks: list[Block], params: Mapping[str, Floats]) -> Floats:
         """Return each trial's prediction, from blocks that were not collapsed."""
         return _by_trial(blocks, lambda block: self._run(self.prediction_graph, block, params))

@@ -51,6 +51,11 @@ class Link:
         functions = pt if isinstance(x, pt.TensorVariable) else _NUMPY
         return self.scale * _LINKS[self.formula][0](x, functions)
 
+    @property
+    def sinh_rate(self) -> float:
+        """The k for which the natural value is linear in sinh(k x), or 0 if there is none."""
+        return 2.0 if "sinh(2*x)" in self.formula else 0.0
+
     def inverse(self, value: Any) -> Any:
         """Return the latent of an array of natural values."""
         return _LINKS[self.formula][1](value / self.scale)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ambiguity_fit.agents.base import Constants, Parameter, Population
-from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
+from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES, BELIEFS
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.declarations import (
@@ -62,7 +62,17 @@ class Plan:
         absent = {
             k: own.absent for k, own in left_out if own.absent is not None and k not in parameters
         }
-        return self.options | absent | self.fixed
+        return self.options | absent | self.fixed | self._uniform_belief()
+
+    def _uniform_belief(self) -> dict[str, float]:
+        """Return the two shapes as constants, if every urn is fixed at the uniform belief."""
+        uniform = {own.name: {own.typical} for own in BELIEFS}
+        if self.per_urn and all(
+            not term.estimated and set(term.fixed.values()) <= uniform[name]
+            for name, term in self.per_urn.items()
+        ):
+            return dict.fromkeys(BELIEF_SHAPES, 1.0)
+        return {}
 
     def parameters_of(self, model: Model) -> dict[str, Parameter]:
         """Return the parameters that another Model would have on the same trials."""

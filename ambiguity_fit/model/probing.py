@@ -14,7 +14,7 @@ _CHUNK = 4096
 def restate(plan: Plan, probe: Probe, values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the probe's quantity for each value, treating each as a unit with one trial."""
     size = min(values.size, _CHUNK)
-    likelihood = Likelihood(get_agent(plan.agent), plan.constants)
+    likelihood = Likelihood(get_agent(plan.agent), {**plan.constants, **probe.others})
     stimulus = probe.stimulus.drop(columns="answer", errors="ignore")
     blocks = likelihood.blocks(stimulus.iloc[[0] * size].assign(unit=np.arange(size)))
     others = {name: np.full(size, value) for name, value in probe.others.items()}

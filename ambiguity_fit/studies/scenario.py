@@ -15,10 +15,10 @@ from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.fitting.result import Fit, load
+from ambiguity_fit.model.hierarchy import draw_people
 from ambiguity_fit.model.links import parse_link
 from ambiguity_fit.model.people import Subjects
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.regression import parts
 from ambiguity_fit.model.simulation import Simulation, find_design, simulate
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.studies.from_draw import simulate_draw
@@ -47,7 +47,7 @@ class Scenario:
         if self.population is None:
             return simulate(self.model, self.design, self.subjects, truth=self.truth, seed=seed)
         (plan, estimates), rng = self.population, np.random.default_rng(seed)
-        draw = estimates | _new_people(plan, estimates, rng)
+        draw = estimates | draw_people(plan, estimates, None, rng)
         return simulate_draw(plan, self.design.trials, draw, seed, rng)
 
     def settings(self) -> dict[str, Any]:
@@ -133,19 +133,6 @@ def _estimates(fit: Fit, model: Model) -> dict[str, Truth]:
         truth[name] = dict(zip(plan.urns, median[name].to_numpy().tolist(), strict=True))
     theirs = plan.parameters_of(model)
     return {name: own for name, own in truth.items() if theirs.get(name) == plan.parameters[name]}
-
-
-def _new_people(plan: Plan, estimates: Arrays, rng: np.random.Generator) -> Arrays:
-    n, people = len(plan.subjects), {}
-    for name, population in plan.varying.items() if plan.has_population else ():
-        latent = rng.normal(estimates[f"{name}_mu"], estimates[f"{name}_sigma"], n)
-        people[name] = parse_link(population.link)(latent)
-    for name, regression in plan.regressions.items():
-        bases = regression.subject_bases()
-        people[f"{name}_people"] = regression.draw_people(
-            *parts(name, estimates)[:2], bases, n, rng
-        )
-    return people
 
 
 def _digest(table: pd.DataFrame) -> str:

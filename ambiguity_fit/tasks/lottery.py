@@ -46,7 +46,7 @@ class LotteryTask(Task):
         options = {"": (prize, other, table["p_low"], table["p_high"])}
         options["ref_"] = (ref_prize, ref_other, *edges)
 
-        columns = {}
+        columns: dict[str, pd.Series] = {}
         for side, (pays, otherwise, low, high) in options.items():
             loss = pays < otherwise
             own = {

@@ -9,8 +9,9 @@ from scipy.special import log_expit, logit
 
 type Floats = NDArray[np.float64]
 
-# The nodes are accurate while a, b and |a + phi| are at most this.
-MAX_SHAPE = 64.0
+# The fine nodes are accurate while a, b and |a + phi| are at most the first, and the coarse ones,
+# which are about half as many, while they are at most the second.
+MAX_SHAPE, COARSE_SHAPE = 64.0, 14.0
 NODES_AT_ONCE = 4  # every piece has a multiple of this many
 
 _WIDEST_PANEL = 3.0  # in logits
@@ -24,7 +25,7 @@ class Nodes(NamedTuple):
     """
 
     nodes: Floats  # ln p, ln(1 - p) and ln weight, by node
-    pieces: NDArray[np.int32]  # each piece's first node, and then the number of nodes
+    pieces: NDArray[np.int32]  # where each piece's nodes begin and the last end: fine, then coarse
     tails: Floats  # ln p where the series from 0 ends, and ln(1 - p) for that from 1; 0 for none
     cells: NDArray[np.int32]  # belief, first piece and one past the last piece, by cell
     edges: Floats  # low and high, by cell
@@ -52,10 +53,15 @@ def lay_nodes(
         spans, first = np.unique(edges, axis=1, return_inverse=True)
         last = first + 1
     ends = _ends(*spans)
-    rules = [_piece_nodes(*own) for own in ends.T]
+    rules = [
+        _piece_nodes(start, stop, shape)
+        for shape in (MAX_SHAPE, COARSE_SHAPE)
+        for start, stop in ends.T
+    ]
+    starts = np.cumsum([0, *(rule.shape[1] for rule in rules)], dtype=np.int32)
     return Nodes(
         nodes=np.concatenate([np.empty((3, 0)), *rules], axis=1),
-        pieces=np.cumsum([0, *(rule.shape[1] for rule in rules)], dtype=np.int32),
+        pieces=np.stack([starts[: spans.shape[1] + 1], starts[spans.shape[1] :]]),
         tails=np.where([spans[0] == 0, spans[1] == 1], log_expit(ends * [[1], [-1]]), 0.0),
         cells=np.stack([distinct[2], first, last]).astype(np.int32),
         edges=np.ascontiguousarray(edges, dtype=float),
@@ -75,9 +81,9 @@ def _sharing_is_cheaper(edges: Floats, cell: NDArray, n_beliefs: int, n_units: i
     return bool(shared_cost < own_nodes[cell].sum() + own_nodes.sum())
 
 
-def _node_count(width: Floats) -> NDArray[np.int64]:
-    """Enough Gauss nodes for an integrand as steep as exp(MAX_SHAPE * t), to about 1e-9."""
-    needed = 2 + np.sqrt(5.5 * MAX_SHAPE * width)
+def _node_count(width: Floats, shape: float = MAX_SHAPE) -> NDArray[np.int64]:
+    """Enough Gauss nodes for an integrand as steep as exp(shape * t), to about 1e-9."""
+    needed = 2 + np.sqrt(5.5 * shape * width)
     return NODES_AT_ONCE * np.ceil(needed / NODES_AT_ONCE).astype(np.int64)
 
 
@@ -87,11 +93,11 @@ def _ends(low: Floats, high: Floats) -> Floats:
     return np.stack([start, np.where(high < 1, logit(high), np.maximum(logit(low), _TAIL))])
 
 
-def _piece_nodes(start: float, stop: float) -> Floats:
+def _piece_nodes(start: float, stop: float, shape: float) -> Floats:
     if start == stop:
         return np.empty((3, 0))
     cuts = np.linspace(start, stop, int(np.ceil((stop - start) / _WIDEST_PANEL)) + 1)
-    t, weight = _panels(cuts, int(_node_count(np.diff(cuts)).max()))
+    t, weight = _panels(cuts, int(_node_count(np.diff(cuts), shape).max()))
     return np.stack([log_expit(t), log_expit(-t), np.log(weight)])
 
 

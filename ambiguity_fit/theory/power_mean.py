@@ -3,32 +3,19 @@
 With F(c, b) the log of the integral of p^(c-1) (1-p)^(b-1) over the mask,
 ln m = (F(a + phi, b) - F(a, b)) / phi, and every derivative of F is a moment of ln p or
 ln(1 - p). Integrals are taken over t = logit(p), where the integrand is bounded and has one peak.
-
-All compiled code is in this one file because numba's cache does not notice a change in a
-function that is called from another file.
 """
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import njit
 from numpy.typing import NDArray
 
-from ambiguity_fit.theory.nodes import MAX_SHAPE, NODES_AT_ONCE
+from ambiguity_fit.theory.kernels import FLAGS, fast_exp, fast_log, inlined, kernel
+from ambiguity_fit.theory.nodes import COARSE_SHAPE, MAX_SHAPE, NODES_AT_ONCE
 
 type Floats = NDArray[np.float64]
 type Indices = NDArray[np.int32]
-
-# Not the whole of fast-math, since infinities and NaN carry meaning here.
-_FLAGS: dict[str, Any] = {
-    "fastmath": {"contract", "reassoc", "arcp", "nsz"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
-_inner = njit(no_cpython_wrapper=True, **_FLAGS)  # type: ignore[call-overload]
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(16)
 _EDGE_NODES, _EDGE_WEIGHTS = np.polynomial.laguerre.laggauss(8)
@@ -37,24 +24,21 @@ _NEGLIGIBLE_DROP = 40.0
 _EXTREME = 1e12  # beyond this, rounding swamps the log integrand
 _TAIL_TERMS = tuple(float(k) for k in range(1, 12))
 _LEAST_SHAPE = 1e-6
-_LN_2 = math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
-_ATANH_SERIES = tuple(2 / k for k in range(19, 0, -2))
 
 
-@_inner
+@inlined
 def _logs(t: float) -> tuple[float, float]:
     """Return ln p and ln(1 - p) at t = logit(p)."""
     excess = math.log1p(math.exp(-abs(t)))
     return min(t, 0.0) - excess, min(-t, 0.0) - excess
 
 
-@_inner
+@inlined
 def _logit(p: float) -> float:
     return np.log(p) - np.log1p(-p)
 
 
-@_inner
+@inlined
 def _moments(start: float, stop: float, c: float, b: float) -> tuple[float, ...]:
     """Return F, E[ln p], E[ln q], Var[ln p] and Cov[ln p, ln q], where q = 1 - p.
 
@@ -97,7 +81,7 @@ def _moments(start: float, stop: float, c: float, b: float) -> tuple[float, ...]
     )
 
 
-@_inner
+@inlined
 def _adaptive(low: float, high: float, a: float, b: float, phi: float) -> tuple[float, ...]:
     """Return m and its derivatives in phi, a and b, placing nodes to suit the parameters."""
     if high - low <= 1e-13 * high:
@@ -130,7 +114,7 @@ def _adaptive(low: float, high: float, a: float, b: float, phi: float) -> tuple[
     return m, m * by_phi, m * by_a, m * by_b
 
 
-@njit(cache=True, **_FLAGS)
+@kernel
 def adaptive_power_means(low: Floats, high: Floats, a: Floats, b: Floats, phi: Floats) -> Floats:
     """Return m for five vectors of one length."""
     m = np.empty(len(phi))
@@ -139,7 +123,7 @@ def adaptive_power_means(low: Floats, high: Floats, a: Floats, b: Floats, phi: F
     return m
 
 
-@njit(cache=True, **_FLAGS)
+@kernel
 def log_masses(low: float, high: float, a: Floats, b: Floats) -> Floats:
     """Return F(a, b) on one mask, for vectors of positive shapes."""
     mass = np.empty(len(a))
@@ -148,34 +132,10 @@ def log_masses(low: float, high: float, a: Floats, b: Floats) -> Floats:
     return mass
 
 
-@_inner
-def _exp(x: float) -> float:
-    """exp on [-700, 700], clamped. Unlike a call to libm, it vectorises."""
-    x = min(max(x, -700.0), 700.0)
-    twos = np.floor(x / _LN_2 + 0.5)
-    rest = x - twos * _LN_2
-    total = 0.0
-    for term in _EXP_SERIES:
-        total = total * rest + term
-    return total * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
-
-
-@_inner
-def _log(x: float) -> float:
-    """ln of a positive normal number. Unlike a call to libm, it vectorises."""
-    twos = (np.float64(x * math.sqrt(2)).view(np.int64) >> 52) - 1023
-    rest = np.int64(np.float64(x).view(np.int64) - (twos << 52)).view(np.float64)
-    ratio = (rest - 1) / (rest + 1)
-    total = 0.0
-    for term in _ATANH_SERIES:
-        total = total * (ratio * ratio) + term
-    return total * ratio + np.int32(twos) * _LN_2
-
-
-@njit(inline="always", **_FLAGS)
+@njit(inline="always", **FLAGS)
 def _tail(c: float, b: float, ln_end: float) -> tuple[float, float, float]:
     """Return the integrals of 1, ln p and ln q from 0 to a small p, by the binomial series of q."""
-    end, share = _exp(ln_end), 1 / c
+    end, share = fast_exp(ln_end), 1 / c
     term, by_b = 1.0, 0.0
     mass, by_c, sum_q = share, share * share, 0.0
     for k in _TAIL_TERMS:
@@ -185,11 +145,11 @@ def _tail(c: float, b: float, ln_end: float) -> tuple[float, float, float]:
         mass += term * share
         by_c += term * share * share
         sum_q += by_b * share
-    scale = _exp(c * ln_end)
+    scale = fast_exp(c * ln_end)
     return scale * mass, scale * (ln_end * mass - by_c), scale * sum_q
 
 
-@_inner
+@inlined
 def _add_tail(sums: Floats, c: Floats, b: Floats, ln_end: float, mirrored: bool) -> None:
     """Add an open end's integrals, for every unit, to one belief's sums over a piece."""
     width = len(c)
@@ -203,7 +163,7 @@ def _add_tail(sums: Floats, c: Floats, b: Floats, ln_end: float, mirrored: bool)
         times_q[unit] += found[2]
 
 
-@_inner
+@inlined
 def _shared_sums(
     phi: Floats, a: Floats, b: Floats, nodes: Floats, pieces: Indices, tails: Floats, cells: Indices
 ) -> Floats:
@@ -216,7 +176,7 @@ def _shared_sums(
     density = np.empty((len(a), nodes.shape[1]))
     for belief in range(len(a)):
         for n in range(nodes.shape[1]):
-            density[belief, n] = _exp(
+            density[belief, n] = fast_exp(
                 a[belief] * nodes[0, n] + b[belief] * nodes[1, n] + nodes[2, n]
             )
     powers, tilted, plain = np.empty((NODES_AT_ONCE, 3, width)), np.empty(width), np.empty(width)
@@ -226,7 +186,7 @@ def _shared_sums(
             for j in range(NODES_AT_ONCE):
                 ln_p, ln_q = nodes[0, n + j], nodes[1, n + j]
                 for unit in range(width):
-                    powers[j, 0, unit] = power = _exp(phi[unit] * ln_p)
+                    powers[j, 0, unit] = power = fast_exp(phi[unit] * ln_p)
                     powers[j, 1, unit], powers[j, 2, unit] = power * ln_p, power * ln_q
             for belief in range(len(a)):
                 w0, w1 = density[belief, n], density[belief, n + 1]
@@ -249,7 +209,7 @@ def _shared_sums(
     return by_cell
 
 
-@_inner
+@inlined
 def _own_sums(
     c: float, b: float, nodes: Floats, pieces: Indices, tails: Floats, piece: int
 ) -> tuple[float, float, float]:
@@ -257,7 +217,7 @@ def _own_sums(
     ln_p, ln_q, ln_weight = nodes[0, first:last], nodes[1, first:last], nodes[2, first:last]
     mass = sum_p = sum_q = 0.0
     for n in range(len(ln_p)):
-        weight = _exp(c * ln_p[n] + b * ln_q[n] + ln_weight[n])
+        weight = fast_exp(c * ln_p[n] + b * ln_q[n] + ln_weight[n])
         mass += weight
         sum_p += weight * ln_p[n]
         sum_q += weight * ln_q[n]
@@ -270,7 +230,7 @@ def _own_sums(
     return mass, sum_p, sum_q
 
 
-@_inner
+@inlined
 def _nodes_suffice(low: float, ln_p_min: float, a: float, b: float) -> tuple[float, float]:
     """Return the range of phi in which the fixed nodes are accurate; empty if there is none."""
     if not (_LEAST_SHAPE <= a <= MAX_SHAPE and _LEAST_SHAPE <= b <= MAX_SHAPE):
@@ -279,7 +239,7 @@ def _nodes_suffice(low: float, ln_p_min: float, a: float, b: float) -> tuple[flo
     return max(least - a, 500 / ln_p_min), MAX_SHAPE - a  # p^phi must not overflow
 
 
-@_inner
+@inlined
 def _at_one_edge(low: float, high: float, c: float, b: float) -> tuple[float, float, float]:
     """Return F, E[ln p] and E[ln q] if p^c is so steep that one edge has all the mass, else NaN.
 
@@ -294,26 +254,34 @@ def _at_one_edge(low: float, high: float, c: float, b: float) -> tuple[float, fl
     mass = sum_p = sum_q = 0.0
     for n in range(len(_EDGE_NODES)):
         ln_p = ln_edge - _EDGE_NODES[n] / c
-        ln_q = _log(1 - _exp(ln_p))
-        weight = _EDGE_WEIGHTS[n] * _exp((b - 1) * ln_q)
+        ln_q = fast_log(1 - fast_exp(ln_p))
+        weight = _EDGE_WEIGHTS[n] * fast_exp((b - 1) * ln_q)
         mass += weight
         sum_p += weight * ln_p
         sum_q += weight * ln_q
     return c * ln_edge + math.log(mass / abs(c)), sum_p / mass, sum_q / mass
 
 
-def _power_means(
+@kernel
+def power_means(
     phi: Floats,
     a: Floats,
     b: Floats,
     nodes: Floats,
-    pieces: Indices,
+    both_pieces: Indices,
     tails: Floats,
     cells: Indices,
     edges: Floats,
     pairs: Indices,
-    shared: bool,
+    way: Indices,
 ) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return m and its derivatives in phi, a and b for every pair of a unit and a cell.
+
+    It takes phi by unit, a and b by belief, and the arrays of `nodes.lay_nodes`. Pairs whose
+    parameters lie outside the range that the fixed nodes were laid for get nodes of their own.
+    """
+    steepest = max(a.max(), b.max(), a.max() + phi.max(), -a.min() - phi.min())
+    shared, pieces = way[0] == 1, both_pieces[1 if steepest <= COARSE_SHAPE else 0]
     n_units, n_pairs, n_cells = len(phi), pairs.shape[1], cells.shape[1]
     # Spare columns at phi = 0 fill the vector registers, and give each cell's normaliser.
     width = (n_units // 8 + 1) * 8
@@ -357,9 +325,12 @@ def _power_means(
         by_b[pair] = sums[2] * scale - by_cell[cell, 2]
         inverse_phi[pair] = 1 / phi[unit]
 
-    for pair in range(n_pairs):  # apart from the loop above so that it vectorises
-        ln_m = _log(m[pair]) * inverse_phi[pair]
-        m[pair] = _exp(ln_m)
+    # These are apart from the loop above, and from each other, so that they vectorise and overlap.
+    for pair in range(n_pairs):
+        m[pair] = fast_log(m[pair]) * inverse_phi[pair]
+    for pair in range(n_pairs):
+        ln_m = m[pair]
+        m[pair] = fast_exp(ln_m)
         scale = m[pair] * inverse_phi[pair]
         by_phi[pair] = (by_phi[pair] - ln_m) * scale
         by_a[pair] *= scale
@@ -381,25 +352,3 @@ def _power_means(
         by_a[pair] = m[pair] * (tilted[1] - by_cell[cell, 1]) / own
         by_b[pair] = m[pair] * (tilted[2] - by_cell[cell, 2]) / own
     return m, by_phi, by_a, by_b
-
-
-@cache
-def power_means_kernel() -> Callable[..., tuple[Floats, Floats, Floats, Floats]]:
-    """Compile, on first use, the kernel that the sampler calls.
-
-    It takes phi by unit, a and b by belief, and the arrays of `nodes.lay_nodes`, and returns
-    m and its derivatives in phi, a and b for every pair of a unit and a cell. Pairs whose
-    parameters lie outside the range that the fixed nodes were laid for get nodes of their own.
-    """
-
-    def array(dtype: Any, ndim: int) -> types.Array:
-        return types.Array(dtype, ndim, "C", readonly=True)
-
-    real, index = types.float64, types.int32
-    signature = (
-        *[array(real, 1)] * 3,
-        *(array(real, 2), array(index, 1), array(real, 2)),
-        *(array(index, 2), array(real, 2), array(index, 2)),
-        types.boolean,
-    )
-    return njit(signature, cache=True, **_FLAGS)(_power_means)

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import pytensor
 import pytest
 from pytensor.tensor import as_tensor
 from scipy.special import expit
@@ -76,8 +77,30 @@ def test_one_subject_in_two_units_matches_the_plain_model(agent, trials):
     assert total.eval(mode="FAST_COMPILE") == pytest.approx(sum(expected), rel=1e-8)
 
 
-def tensors(block):
+@pytest.mark.parametrize("lapse", [0.0, 0.04])
+def test_the_fused_totals_are_the_plain_graph_with_its_gradient(trials, lapse):
+    likelihood = Likelihood(get_agent("maxmin"), OPTIONS | {"lapse": lapse})
+    unit = np.random.default_rng(1).integers(2, size=len(trials.table))
+    values = PARAMS | {"lapse": np.full(2, lapse), "sensitivity": np.array([200.0, 3])}
+    for block in likelihood.blocks(in_units(trials, unit), collapse=True):
+        params = {name: pytensor.shared(own) for name, own in values.items()}
+        data = {name: as_tensor(own) for name, own in block.arrays.items()}
+        wrt = [own for name, own in params.items() if name != "lapse" or lapse]
+        fused, plain = (
+            pytensor.function(
+                [],
+                [total, *pytensor.grad(total, wrt, disconnected_inputs="ignore")],
+                "FAST_COMPILE",
+            )()
+            for total in (
+                likelihood.total_graph(block.response, params, data),
+                likelihood.logp_graph(block.response, params, data).sum(),
+            )
+        )
+        np.testing.assert_allclose(np.hstack(fused), np.hstack(plain), rtol=1e-10, atol=1e-10)
 
+
+def tensors(block):
     return ({k: as_tensor(v) for k, v in arrays.items()} for arrays in (PARAMS, block.arrays))
 
 

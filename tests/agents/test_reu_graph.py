@@ -12,9 +12,11 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.agents import believer
+from ambiguity_fit.agents.power_mean_op import UniformPowerMean
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.model.likelihood import Likelihood
-from ambiguity_fit.theory.nodes import lay_nodes
+from ambiguity_fit.theory.nodes import COARSE_SHAPE, lay_nodes
+from ambiguity_fit.theory.uniform_mean import uniform_terms
 from tests.oracles import exact_matching
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "reference" / "fenced_beta.csv")
@@ -116,6 +118,43 @@ def test_fixed_nodes_agree_with_adaptive_ones_everywhere(evaluate):
     phi = rng.normal(size=400) * rng.choice([0.01, 1, 5, 30, 100, 1000], 400)
     expected = af.matching_probability(low, high, a, b, phi)
     np.testing.assert_allclose(evaluate(low, high, a, b, phi)[0], expected, rtol=0, atol=1e-8)
+
+
+def test_the_coarse_nodes_are_as_exact_up_to_their_limit(evaluate):
+    rng = np.random.default_rng(0)
+    edges = [0, 0, 1, 1, 0.003, 0.999, *rng.uniform(size=8)]
+    low, high = np.sort(rng.choice(edges, (2, 400)), axis=0)
+    b = rng.choice([0.2, 1, 5, COARSE_SHAPE], 400)
+    for a, phi in [(COARSE_SHAPE, -0.5), (0.5, COARSE_SHAPE - 0.5), (1, -1 - COARSE_SHAPE), (3, 2)]:
+        a, phi = np.full((2, 400), [[a], [phi]], float)
+        expected = af.matching_probability(low, high, a, b, phi)
+        np.testing.assert_allclose(evaluate(low, high, a, b, phi)[0], expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(0.01, 0.99), (0.38, 0.62), (0.499, 0.501), (0.3, 0.3), (0, 0)]
+)
+def test_the_closed_form_for_a_uniform_belief(low, high):
+    phi = np.array([-1e4, -50, -1.3, -1 - 1e-9, -1, -1e-3, 0, 9e-6, 2e-5, 1, 7, 3000])
+    terms = uniform_terms(*np.full((2, len(phi)), [[low], [high]], float))
+
+    def exact(power):
+        if low == high or power == 0:
+            return exact_matching(low, high, 1, 1, power)
+        ends = mp.mpf(low), mp.mpf(high)
+        mass = mp.log(ends[1] / ends[0])
+        if power != -1:
+            mass = (ends[1] ** (power + 1) - ends[0] ** (power + 1)) / (power + 1)
+        return (mass / (ends[1] - ends[0])) ** (1 / power)
+
+    with mp.workdps(80):
+        step = mp.mpf("1e-20")
+        expected = [
+            (exact(mp.mpf(p)), (exact(p + step) - exact(p - step)) / (2 * step)) for p in phi
+        ]
+    m, slope = UniformPowerMean.run(phi, terms)
+    np.testing.assert_allclose(m, [float(own[0]) for own in expected], rtol=0, atol=1e-10)
+    np.testing.assert_allclose(slope, [float(own[1]) for own in expected], rtol=1e-4, atol=1e-6)
 
 
 def test_nodes_are_shared_unless_the_masks_are_jittered():

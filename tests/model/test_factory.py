@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 
 import ambiguity_fit as af
 from ambiguity_fit.model.factory import build_model
+from ambiguity_fit.model.hierarchy import STAND_IN, STRAIGHTENING
 from tests import oracles
 from tests.plans import planned
 
@@ -38,6 +39,13 @@ def table():
 def assert_same_density(table, model, names, to_plain, plain_logp):
     """`to_plain` maps the named variables to as many free ones, which `plain_logp` takes."""
     built = build_model(*planned(table, model))
+    if STAND_IN[0] in built:  # any stand-in, and any straightening, must give the same density
+        rng, (size, n) = np.random.default_rng(1), built[STAND_IN[1]].get_value().shape
+        roots = rng.normal(size=(n, size, size))
+        built.set_data(STAND_IN[0], (roots @ roots.mT).transpose(1, 2, 0))
+        built.set_data(STAND_IN[1], rng.normal(0, 0.3, (size, n)))
+        if STRAIGHTENING in built:
+            built.set_data(STRAIGHTENING, rng.choice([1e-6, 2], (size, n)))
     start = built.initial_point(0)
     outputs = built.replace_rvs_by_values([built[name] for name in names])
     options = {"mode": "FAST_COMPILE", "on_unused_input": "ignore"}
@@ -189,4 +197,8 @@ def test_the_density_is_finite_wherever_the_sampler_may_step(table, model):
 
 def test_nothing_is_stored_by_trial(table):
     built = build_model(*planned(table, "reu"))
-    assert max(own.eval(mode="FAST_COMPILE").size for own in built.deterministics) == 5
+    stored = built.replace_rvs_by_values(built.deterministics)
+    function = built.compile_fn(
+        stored, inputs=built.value_vars, mode="FAST_COMPILE", on_unused_input="ignore"
+    )
+    assert max(own.size for own in function(built.initial_point(0))) == 2 * 5

@@ -49,6 +49,12 @@ class Response(ABC):
     ) -> TensorVariable:
         """Return each row's log-likelihood. `data` has the statistics and each row's `unit`."""
 
+    def total(
+        self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
+    ) -> TensorVariable:
+        """Return the sum of `logp`, which is what the sampler needs, and may have a faster way."""
+        return self.logp(prediction, params, data, constants).sum()
+
     @abstractmethod
     def draw(
         self,

@@ -20,6 +20,7 @@ from ambiguity_fit.agents.base import (
     Tensors,
 )
 from ambiguity_fit.model.responses.base import Floats, Response
+from ambiguity_fit.model.responses.totals import ChoiceTotal
 
 
 class Choice(Response):
@@ -77,6 +78,12 @@ class Choice(Response):
             return -data["count"] * pt.softplus(-log_odds)
         lapse = params["lapse"][data["unit"]]
         return data["count"] * pt.log(lapse / 2 + (1 - lapse) * pt.sigmoid(log_odds))
+
+    def total(
+        self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
+    ) -> TensorVariable:
+        arrays = (data[name] for name in ("unit", "count", "side"))
+        return ChoiceTotal()(prediction, params["sensitivity"], params["lapse"], *arrays)[0][0]
 
     def draw(
         self,

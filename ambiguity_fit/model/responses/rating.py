@@ -19,6 +19,7 @@ from ambiguity_fit.agents.base import (
 )
 from ambiguity_fit.model.responses.base import Floats, Response
 from ambiguity_fit.model.responses.normal import log_normal_cdf
+from ambiguity_fit.model.responses.totals import RatingTotal
 
 
 class Rating(Response):
@@ -60,18 +61,23 @@ class Rating(Response):
     def logp(
         self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
     ) -> TensorVariable:
-        noise, unit = params["noise"], data["unit"]
-        if "noise" not in constants:
-            noise = pt.maximum(noise, constants["noise_floor"])
+        noise, unit = _noise(params, constants), data["unit"]
         count, mean, squares = (data["moments"][which] for which in range(3))
         log_scale = pt.log(noise * math.sqrt(2 * math.pi))[unit]
         misfit = squares + count * (mean - prediction) ** 2
         logp = -count * log_scale - misfit * (0.5 / noise**2)[unit]
         if not constants["censored"]:
             return logp
-        row, side, times = data["end_row"], data["ends"][0], data["ends"][1]
-        beyond = side * (prediction[row] - (side + 1) / 2) / noise[unit[row]]
-        return logp[row].inc(times * log_normal_cdf(beyond))
+        return logp[data["end_row"]].inc(_censored(prediction, noise, data))
+
+    def total(
+        self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
+    ) -> TensorVariable:
+        noise = _noise(params, constants)
+        inside = RatingTotal()(prediction, noise, data["unit"], data["moments"])[0][0]
+        return (
+            inside + _censored(prediction, noise, data).sum() if constants["censored"] else inside
+        )
 
     def draw(
         self,
@@ -82,3 +88,16 @@ class Rating(Response):
     ) -> Floats:
         answers = rng.normal(prediction, params["noise"])
         return answers.clip(0, 1) if constants["censored"] else answers
+
+
+def _noise(params: Tensors, constants: Constants) -> TensorVariable:
+    if "noise" in constants:
+        return params["noise"]
+    return pt.maximum(params["noise"], constants["noise_floor"])
+
+
+def _censored(prediction: TensorVariable, noise: TensorVariable, data: Tensors) -> TensorVariable:
+    """Return the log-likelihood of the answers at each end, for the rows in `end_row`."""
+    row, side, times = data["end_row"], data["ends"][0], data["ends"][1]
+    beyond = side * (prediction[row] - (side + 1) / 2) / noise[data["unit"][row]]
+    return times * log_normal_cdf(beyond)
