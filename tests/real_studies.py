@@ -17,6 +17,7 @@ STUDIES = {
     "dvs-ambiguity": "dvs-linked-lottery/exp1",
     "dvs-ambiguity-urns": "dvs-linked-lottery/exp1",
     "bland-rosokha-urns": "bland-rosokha-urns/exp1_long.csv",
+    "bland-rosokha-draws": "bland-rosokha-urns/exp1_long.csv",
 }
 
 

@@ -2,9 +2,13 @@
 
 import runpy
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import ambiguity_fit as af
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +23,7 @@ PRINTS = {
     "study_optimised_design": "RMSE for phi is",
     "study_false_positives": "joint fit: a difference in",
     "study_effects": "phi_reliability",
+    "study_extensions": "cannot tell: aversion",
 }
 
 
@@ -47,7 +52,8 @@ def test_a_study_runs(name, run, tmp_path):
         "--chains",
         "2",
     ]
-    printed = run(name, "--out", tmp_path, *short)
+    one_case = ["--cases", "penalty"] * (name == "study_extensions")
+    printed = run(name, "--out", tmp_path, *short, *one_case)
     assert PRINTS[name] in printed
     assert "experiments FAILED" not in printed
 
@@ -61,3 +67,21 @@ def test_the_pipeline_goes_from_a_raw_folder_to_reports(run, tmp_path):
         run("pipeline", ROOT / "data" / "bids", ROOT / "data" / "bids.toml", tmp_path)
     pages = {path.parent.name for path in tmp_path.rglob("report.html")}
     assert pages == {"reu", "maxmin", "comparison"}
+
+
+def test_a_design_check_knows_which_design_suits_each_extension(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    for name, case in import_module("study_extensions").cases().items():
+        good, bad = (af.check_design(own, case.model).undetermined for own in case[1:])
+        assert not good, name
+        assert any(own.startswith(name) for own in bad), name
+
+
+def test_the_benchmark_s_two_grids_are_one_density(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    table = af.simulate("reu-published", "one-colour", 4, seed=1).trials.table
+    models = [import_module("speed.grid_model").direct_grid_model(table, own) for own in (0, 1)]
+    rng = np.random.default_rng(0)
+    point = {name: rng.normal(own, 0.5) for name, own in models[0].initial_point(0).items()}
+    direct, by_mask = (own.compile_logp(mode="FAST_COMPILE")(point) for own in models)
+    assert by_mask == pytest.approx(direct, rel=1e-12)

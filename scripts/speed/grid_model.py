@@ -8,11 +8,13 @@ import pytensor.tensor as pt
 GRID = (np.arange(100) + 0.5) / 100
 
 
-def direct_grid_model(table: pd.DataFrame) -> pm.Model:
+def direct_grid_model(table: pd.DataFrame, by_mask: bool = False) -> pm.Model:
     """Evaluate each trial's belief on a grid, zero it outside the mask, normalise and sum.
 
     This version leaves out the Beta's constant, and does not store that array with every draw
     as the published code does. Both are to its advantage.
+
+    `by_mask` gives the same density, with the sums that trials have in common worked out once.
     """
     subject, subjects = pd.factorize(table["subject"], sort=True)
     urn, urns = pd.factorize(table["urn"], sort=True)
@@ -23,11 +25,21 @@ def direct_grid_model(table: pd.DataFrame) -> pm.Model:
         a = pm.Uniform("belief_a", 0.5, 50, dims="urn", initval=start)
         b = pm.Uniform("belief_b", 0.5, 50, dims="urn", initval=start)
         mu, sigma = pm.Normal("phi_mu", 1, 3), pm.HalfNormal("phi_sigma", 2)
-        phi = pm.Normal("phi", mu, sigma, dims="subject")[subject]
-        log_density = (a[urn, None] - 1) * np.log(GRID) + (b[urn, None] - 1) * np.log1p(-GRID)
-        density = inside * pt.exp(log_density)
-        weights = density / density.sum(axis=1, keepdims=True)
-        m = (weights * GRID ** phi[:, None]).sum(axis=1) ** (1 / phi)
+        phi = pm.Normal("phi", mu, sigma, dims="subject")
+
+        def weights(rows: np.ndarray | slice) -> pt.TensorVariable:
+            first, second = a[urn[rows], None], b[urn[rows], None]
+            log_density = (first - 1) * np.log(GRID) + (second - 1) * np.log1p(-GRID)
+            density = inside[rows] * pt.exp(log_density)
+            return density / density.sum(axis=1, keepdims=True)
+
+        if by_mask:
+            keys = np.column_stack([urn, low, high])
+            _, rows, mask = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+            mean = (pt.exp(phi[:, None] * np.log(GRID)) @ weights(rows).T)[subject, mask]
+        else:
+            mean = (weights(slice(None)) * GRID ** phi[subject, None]).sum(axis=1)
+        m = mean ** (1 / phi[subject])
         noise = pm.HalfNormal("noise", 0.05)
         pm.Normal("answer", m, noise, observed=table["matching_p"].to_numpy())
     return model

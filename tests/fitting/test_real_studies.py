@@ -38,16 +38,12 @@ EXPECTED = {
     ("bland-rosokha-urns", "maxmin"): ({"aversion": (0.14, 0.08, 0.19)}, -1229.3),
 }
 
-# A default fit takes minutes, so these have short chains. The docs give the default's figures.
-TOO_LONG = ["levy-medical-online", "dvs-linked-lottery", "dvs-ambiguity-urns"]
-
 
 @pytest.fixture(scope="module")
 def fitted(real_data):
     @cache
     def fit(study, model):
-        draws = 500 if study in TOO_LONG else None
-        found = af.fit(read_study(real_data, study), model, seed=1, draws=draws, quiet=True)
+        found = af.fit(read_study(real_data, study), model, seed=1, quiet=True)
         print(study, model, found.settings, found.checks, found.group().to_string(), sep="\n")
         return found
 
@@ -66,11 +62,11 @@ def assert_agrees(row, expected, latent=lambda value: value, tails=True):
 @pytest.mark.parametrize(("study", "model"), EXPECTED)
 def test_converges_and_agrees(fitted, study, model):
     fit, (figures, elpd) = fitted(study, model), EXPECTED[study, model]
-    assert fit.checks.converged or study in TOO_LONG
+    assert fit.checks.converged
     group = fit.group().set_index("parameter")
     for name, expected in figures.items():
         latent = parse_link(fit.plan.varying[name].link).inverse
-        assert_agrees(group.loc[name], expected, latent, tails=study not in TOO_LONG)
+        assert_agrees(group.loc[name], expected, latent)
     found = pointwise_loo(fit)["elpd"].sum()
     print(f"elpd_loo {found:.1f}")
     assert found == pytest.approx(elpd, abs=1, rel=0.002)
@@ -79,7 +75,7 @@ def test_converges_and_agrees(fitted, study, model):
 @pytest.mark.parametrize("study", ["dvs-linked-lottery", "levy-ptb-raw-mat"])
 def test_two_tasks_as_one_study_and_one_person_alone(fitted, study):
     fit = fitted(study, "reu")
-    assert fit.checks.converged or study in TOO_LONG
+    assert fit.checks.converged
     assert ("phi" in set(fit.group()["parameter"])) == (study == "dvs-linked-lottery")
     assert {"phi", "rho"} < set(fit.subjects()["parameter"])
 
