@@ -71,13 +71,15 @@ def test_every_option_downstream(design, options, formula, from_prior, tmp_path)
     from_prior(study.trials, model, formula=formula).save(tmp_path / "fit.nc")
     fit = af.load(tmp_path)
     pd.testing.assert_frame_equal(fit.trials.table, study.trials.table)
-    assert set(study.truth["parameter"]) <= set(fit.group()["parameter"]) | {"noise_sd"}
+    assert {"penalty", "prelec", "lapse"} < set(fit.subjects()["parameter"])
     assert np.isfinite(af.regressors(fit)["value_lottery"]).all()
-    af.write_csv(design(), tmp_path / "new.csv")
+    af.write_csv(design().assign(group="x", visit=1), tmp_path / "new.csv")
     assert np.isfinite(af.predict(fit, tmp_path / "new.csv")["predicted"]).all()
     assert "Prelec" in af.report(fit, tmp_path).read_text("utf-8")
     assert {"penalty", "prelec", "lapse"} < set(af.check_design(fit).table["parameter"])
     if design is worded:
+        true = study.truth.query("subject == ''").set_index(["parameter", "level"])["value"]
+        assert true["value", "no change"] == pytest.approx(1 / 4, abs=1e-3)
         group = fit.group().set_index(["parameter", "level"])["median"]
         assert group["value", "much better, 2"] == group["step_3", "2"]
         assert group["value", "no change"] < group["value", "=better"]

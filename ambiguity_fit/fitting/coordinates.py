@@ -18,6 +18,9 @@ _DOUBT = 2.0  # draws are correlated, so slopes are this many times noisier than
 
 def learn_coordinates(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
     """Return the model in better coordinates, and the same draws in them. Rows are draws."""
+    n_latents = len(compiled.arrays.get(STAND_IN[0], []))
+    if len(points) < _DRAWS_PER_UNKNOWN * (n_latents + N_BENDS):
+        return compiled, points
     try:
         with np.errstate(all="ignore"):
             learnt, moved = _learn(compiled, points)
@@ -34,8 +37,6 @@ def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
     n_shared, (n_draws, size) = compiled.n_shared, points.shape
     shared = compiled.moved(points)[:, :n_shared]
     x, means, sigmas = compiled.latents(points) if size > n_shared else [points[:, None, :0]] * 3
-    if n_draws < _DRAWS_PER_UNKNOWN * (x.shape[1] + N_BENDS):
-        return compiled, points
     can_shear = n_draws >= _DRAWS_PER_UNKNOWN * (n_shared + N_BENDS)
 
     standard = (shared - shared.mean(axis=0)) / shared.std(axis=0)

@@ -44,7 +44,7 @@ class Settings:
     tune: int
     chains: int = 4
     target_accept: float = 0.9
-    adaptation: Literal["diag", "low_rank"] = "diag"
+    adaptation: Literal["diag", "low_rank"] = "diag"  # some saved fits were run with the second
 
     def safer(self, diverged: bool) -> "Settings":
         """Return settings for another try: smaller steps if it diverged, and else more draws."""

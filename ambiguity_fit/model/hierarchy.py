@@ -26,12 +26,13 @@ UNSTRAIGHTENED = 1e-6
 _FIRST_PRECISION = 10.0  # between centred and non-centred, until warm-up has learnt better
 
 
-class _Latent(NamedTuple):
-    """One latent of every person, with its population. Without a `sigma` it equals its mean."""
+class _Latents(NamedTuple):
+    """Some latents of every person, as rows. Without a `sigma`, they equal their means."""
 
-    mean: TensorVariable
+    means: TensorVariable
     sigma: Any
-    centre: float
+    centres: np.ndarray  # of the means' priors
+    link: str
 
 
 def add_priors(plan: Plan) -> dict[str, TensorVariable]:
@@ -44,32 +45,28 @@ def add_priors(plan: Plan) -> dict[str, TensorVariable]:
         values[name] = add_variable(name, term.prior, len(term.estimated), start=vague)
     latents = {name: _regression(name, own, n) for name, own in plan.regressions.items()}
     for name, population in plan.varying.items():
-        centre, sigma = lone_prior(population)[0], None
+        centres, sigma = np.array([lone_prior(population)[0]]), None
         if plan.has_population:
             mu = add_variable(f"{name}_mu", population.mu)
             sigma = add_variable(f"{name}_sigma", population.sd)
         else:
             mu = pm.Normal(f"{name}_latent", *lone_prior(population))
-        latents[name] = [_Latent(mu * np.ones(n), sigma, centre)]
+        latents[name] = [_Latents(mu * np.ones((1, n)), sigma, centres, population.link)]
 
-    links = {name: own.link for name, own in (plan.varying | plan.regressions).items()}
-    personal = [(own, k) for k, each in latents.items() for own in each if own.sigma is not None]
-    rates = [
-        parse_link(links[name]).sinh_rate * bool(plan.estimated_per_urn) for _, name in personal
-    ]
-    drawn = iter(_people([own for own, _ in personal], n, np.array(rates)))
+    personal = [own for each in latents.values() for own in each if own.sigma is not None]
+    drawn = iter(_people(personal, n, may_slide=bool(plan.estimated_per_urn)))
     for name, each in latents.items():
-        rows = [own.mean if own.sigma is None else next(drawn) for own in each]
+        blocks = [own.means if own.sigma is None else next(drawn) for own in each]
         if name in plan.varying:
-            values[name] = pm.Deterministic(name, parse_link(plan.varying[name].link)(rows[0]))
+            values[name] = pm.Deterministic(name, parse_link(each[0].link)(blocks[0][0]))
         else:
-            people = pt.stack(rows).reshape((len(plan.regressions[name].urns), -1, n))
-            values[f"{name}_people"] = pm.Deterministic(f"{name}_people", people)
+            by_urn = [own.reshape((len(plan.regressions[name].urns), -1, n)) for own in blocks]
+            values[f"{name}_people"] = pm.Deterministic(f"{name}_people", pt.concatenate(by_urn, 1))
     return values
 
 
-def _regression(name: str, regression: Regression, n: int) -> list[_Latent]:
-    """Add a formula's coefficients and spreads, and return a latent for each urn and column."""
+def _regression(name: str, regression: Regression, n: int) -> list[_Latents]:
+    """Add a formula's coefficients and spreads. Each block has a row for each urn and column."""
     mu, sd = regression.prior()
     standard = pm.Normal(f"{name}_standard", shape=(len(regression.urns), len(mu)))
     coefficients = pm.Deterministic(f"{name}_coefficients", mu + sd * standard)
@@ -77,37 +74,36 @@ def _regression(name: str, regression: Regression, n: int) -> list[_Latent]:
     if regression.personal:
         spreads = add_variable(f"{name}_spreads", regression.sd, len(regression.personal))
         sigmas = {term: spreads[position] for position, term in enumerate(regression.personal)}
-    columns, start = [], 0
+    found, start = [], 0
     for position, block in enumerate(regression.blocks):
         between = between_design(block, regression.subject_bases(), n)
         design = pm.Data(f"{name}_{position}_between", np.ascontiguousarray(between.T))
-        for _ in range(block.width):
-            means = coefficients[:, start : start + len(block.scales)] @ design
-            columns.append((means, sigmas.get(block.term), float(mu[start])))
-            start += len(block.scales)
-    return [
-        _Latent(pt.specify_shape(means[urn], n), sigma, centre)
-        for urn in range(len(regression.urns))
-        for means, sigma, centre in columns
-    ]
+        rows, stop = len(regression.urns) * block.width, start + block.width * len(block.scales)
+        own = coefficients[:, start:stop].reshape((rows, len(block.scales)))
+        means, centres = pt.specify_shape(own @ design, (rows, n)), np.full(rows, mu[start])
+        found.append(_Latents(means, sigmas.get(block.term), centres, regression.link))
+        start = stop
+    return found
 
 
-def _people(latents: list[_Latent], n: int, rates: np.ndarray) -> list[TensorVariable]:
+def _people(latents: list[_Latents], n: int, may_slide: bool) -> list[TensorVariable]:
     """Return everybody's latents, which are Normal about their means. centring.py says how.
 
     Along a ridge with the beliefs, everybody's attitude slides by one amount on its natural scale.
-    So the sampler moves sinh(k x) / k in place of x, where k may be learnt to be in `rates`.
+    So the sampler moves sinh(k x) / k in place of x, where k may be learnt to be its link's rate.
     """
     if not latents:
         return []
-    means, sigmas = (
-        pt.stack([own.mean for own in latents]),
-        pt.stack([own.sigma for own in latents]),
-    )
-    precision = _FIRST_PRECISION * np.eye(len(latents))[..., None] * np.ones(n)
-    pull = _FIRST_PRECISION * np.outer([own.centre for own in latents], np.ones(n))
+    if not pm.modelcontext(None).free_RVs:
+        pm.Normal("spare")  # the sampler's coordinates need one that everybody shares
+    sizes = [len(own.centres) for own in latents]
+    means = pt.concatenate([own.means for own in latents])
+    sigmas = pt.stack([own.sigma for own in latents])[np.repeat(range(len(sizes)), sizes)]
+    rates = np.repeat([parse_link(own.link).sinh_rate * may_slide for own in latents], sizes)
+    precision = _FIRST_PRECISION * np.eye(sum(sizes))[..., None] * np.ones(n)
+    pull = _FIRST_PRECISION * np.outer(np.concatenate([own.centres for own in latents]), np.ones(n))
     stand_in = map(pm.Data, STAND_IN, (precision, pull))
-    z = pm.Flat(SCORES, shape=(len(latents), n))
+    z = pm.Flat(SCORES, shape=pull.shape)
     k = None
     if rates.any():
         pm.Data(RATES, rates)
@@ -123,7 +119,7 @@ def _people(latents: list[_Latent], n: int, rates: np.ndarray) -> list[TensorVar
     log_scale = n * pt.log(sigmas * math.sqrt(2 * math.pi)).sum()
     pm.Potential("people", log_jacobian - misfit - log_scale)
     x, *_ = map(pm.Deterministic, LATENTS, (means + deviations, means, sigmas))
-    return [x[position] for position in range(len(latents))]
+    return [x[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
 
 
 def draw_priors(

@@ -32,8 +32,14 @@ COLUMNS = {
         also_called="(is|p|pct|percent)?(amb|mask|cover|occlu).*|.*ambig.*|a|al|avar|width",
         scale="share",
     ),
-    "draws": Column("how many draws from the urn were seen", also_called="(n|num)draws"),
-    "hits": Column("how many of the draws would have paid the prize", also_called="(n|num)hits"),
+    "draws": Column(
+        "how many draws from the urn were seen", also_called="(n|num)draws", allows_near_names=True
+    ),
+    "hits": Column(
+        "how many of the draws would have paid the prize",
+        also_called="(n|num)hits",
+        allows_near_names=True,
+    ),
     "prize": Column(
         "what the lottery pays",
         also_called=f"(win|lot|lottery|gamble)?{_AMOUNT}(var)?",
@@ -59,7 +65,12 @@ COLUMNS = {
         also_called=f"{_REFERENCE}{_CHANCE}(high|hi|upper|max)",
         scale="share",
     ),
-    "ref_urn": Column("which belief applies to the reference option", "label", f"{_REFERENCE}urn"),
+    "ref_urn": Column(
+        "which belief applies to the reference option",
+        "label",
+        f"{_REFERENCE}urn",
+        allows_near_names=True,
+    ),
     "ref_bet_on": Column(
         "the colour that wins the reference option", "label", f"{_REFERENCE}(beton|colou?r)"
     ),

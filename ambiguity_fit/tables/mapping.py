@@ -92,7 +92,8 @@ def _target(name: str, rule: Rule, schema: Schema) -> str:
         raise InputError(f"{name} is a number, so it cannot have a `prefix`.")
     if name_key(name) in schema.columns:
         return name_key(name)
-    if any(resembles(name, tidy, replace(c, also_called="")) for tidy, c in schema.columns.items()):
+    guarded = {tidy: own for tidy, own in schema.columns.items() if not own.allows_near_names}
+    if any(resembles(name, tidy, replace(own, also_called="")) for tidy, own in guarded.items()):
         raise InputError(unknown_name("tidy column", name, schema.columns))
     return name
 

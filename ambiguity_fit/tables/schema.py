@@ -28,6 +28,8 @@ class Column:
     words: Mapping[str, str] = field(default_factory=dict)
     # Added to the message about a cell that is not a number.
     if_not_a_number: str = ""
+    # Whether a layout may make a column of its own with a name much like this one, such as hit.
+    allows_near_names: bool = False
 
 
 SUBJECT = Column(

@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from scipy.special import expit
 
 import ambiguity_fit as af
 
@@ -53,3 +55,23 @@ def test_personal_beliefs_that_differ_by_group():
     own = fit.subjects().merge(study.truth).query("parameter == 'belief_mean'")
     np.testing.assert_allclose(own["median"], own["value"], atol=0.05)
     assert len(own) == 16
+
+
+def test_people_alone_match_their_posteriors_by_quadrature():
+    """With the population fixed, each person's posterior is an integral in one dimension."""
+    priors = {"phi": {"mu": 0.5, "sd": 1.0}}
+    model = af.Model("reu", priors=priors, fixed={"rho": 0.8, "sensitivity": 10, "lapse": 0.05})
+    trials = af.simulate(model, "levy", 6, truth={"phi": "Normal(-4, 5)"}, seed=1).trials
+    fit = af.fit(trials, model, seed=1, draws=5000, quiet=True)
+    x = np.linspace(-5, 6, 1101)
+    phi = 1 - 2 * np.sinh(2 * x)
+    for subject, own in trials.table.groupby("subject"):
+        m = af.matching_probability(own[["p_low"]], own[["p_high"]], 1, 1, phi)
+        lead = m - (5 / own[["prize"]].to_numpy()) ** 0.8
+        chance = 0.025 + 0.95 * expit(10 * lead)
+        weights = stats.bernoulli.pmf(own[["choice"]], chance).prod(axis=0) * stats.norm.pdf(x, 0.5)
+        below = (weights.cumsum() - weights / 2) / weights.sum()
+        drawn = np.arcsinh((1 - fit.trace["posterior"]["phi"].sel(subject=subject)) / 2) / 2
+        shares = [0.025, 0.25, 0.5, 0.75, 0.975]
+        found = np.interp(np.quantile(drawn, shares), x, below)
+        assert (np.abs(found - shares) < [0.008, 0.02, 0.02, 0.02, 0.008]).all(), subject

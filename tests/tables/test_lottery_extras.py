@@ -111,3 +111,8 @@ def test_a_layout_and_the_command_line_give_the_same_order(tmp_path, capsys):
 def test_words_are_never_guessed(columns, outcomes, message):
     with pytest.raises(af.InputError, match=message):
         read(columns, outcomes=outcomes)
+
+
+def test_a_layout_may_make_columns_of_its_own_with_names_like_these(tmp_path):
+    (tmp_path / "layout.toml").write_text('[columns]\nhit = "x"\ndrawn = "x"\nreturn = "x"')
+    assert read({"x": 1}, layout=tmp_path / "layout.toml").table["hit"].tolist() == [1, 1]
