@@ -75,3 +75,11 @@ def test_people_alone_match_their_posteriors_by_quadrature():
         shares = [0.025, 0.25, 0.5, 0.75, 0.975]
         found = np.interp(np.quantile(drawn, shares), x, below)
         assert (np.abs(found - shares) < [0.008, 0.02, 0.02, 0.02, 0.008]).all(), subject
+
+
+def test_the_predictive_check_shows_a_penalty_that_the_model_lacks():
+    penalised = af.Model("reu", options={"mask_penalty": True})
+    trials = af.simulate(penalised, "narrow-masks", 12, seed=1).trials
+    check = af.predictive_check(af.fit(trials, "reu", seed=1, draws=250, quiet=True))
+    narrow = check.query("p_high - p_low < 0.25")
+    assert len(narrow) == 3 and (narrow["observed"] < narrow["lower"]).all()

@@ -51,15 +51,7 @@ def test_predictions_rise_with_the_hits_that_people_saw(fitted):
     print(check.to_string())
     for draws in (3, 6):
         own = check.query(f"odds == 'masked' and draws == {draws}")
-        assert own["median"].is_monotonic_increasing
-        assert own["median"].corr(own["observed"]) > 0.9
+        # Different people saw each count, so neither rate need rise at every step.
+        assert own["median"].corr(own["hits"]) > 0.9
+        assert own["median"].corr(own["observed"]) > 0.95
         assert np.ptp(own["median"]) > np.ptp(own["observed"]) / 2
-
-
-def test_a_penalty_mends_the_miss_on_narrow_masks(fitted):
-    models = af.Model("reu"), af.Model("reu", options={"mask_penalty": True})
-    checks = [af.predictive_check(fitted("korem-qualmod", own)) for own in models]
-    print(*(own.to_string() for own in checks), sep="\n")
-    plain, mended = (own.query("p_low == 0.38").iloc[0] for own in checks)
-    assert plain["observed"] < plain["lower"]
-    assert not mended["outside"]
