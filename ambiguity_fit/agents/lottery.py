@@ -124,6 +124,8 @@ class LotteryAgent(Agent):
         if constants.get("mask_penalty"):
             data["is_masked"] = (masks["low"] < masks["high"]).to_numpy()
         if not _needs_outcomes(response, constants):
+            if np.array_equal(index, np.arange(len(rows))):
+                del data["row_mask"]
             return data
         shown = rows.filter(["unit", *["ref_low"] * (not masked_reference), *OUTCOMES, "scale"])
         stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
@@ -141,7 +143,7 @@ class LotteryAgent(Agent):
         if "penalty" in params:
             m = m - params["penalty"][data["mask_unit"]] * data["is_masked"]
         if not _needs_outcomes(response, constants):
-            return m[data["row_mask"]]
+            return m[data["row_mask"]] if "row_mask" in data else m
         valued = valuation.certainty_equivalent if response == "ce" else valuation.compared
         return valued(m, params, data, constants)
 

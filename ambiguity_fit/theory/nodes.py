@@ -76,7 +76,9 @@ def _sharing_is_cheaper(edges: Floats, cell: NDArray, n_beliefs: int, n_units: i
     finite_cuts, finite_edges = (np.clip(logit(p), -_TAIL, _TAIL) for p in (cuts, edges))
     shared_nodes = _node_count(np.diff(finite_cuts)).sum()
     piece_sums = np.diff(np.searchsorted(cuts, edges), axis=0).sum()
-    shared_cost = (n_units + 8) * (shared_nodes * (1 + n_beliefs / 3) + piece_sums / 3)
+    shared_cost = (n_units + 8) * (
+        shared_nodes * (1 + n_beliefs / 3) + piece_sums / 3 + 2 * edges.shape[1]
+    )
     own_nodes = _node_count(finite_edges[1] - finite_edges[0])
     return bool(shared_cost < own_nodes[cell].sum() + own_nodes.sum())
 

@@ -24,6 +24,7 @@ _NEGLIGIBLE_DROP = 40.0
 _EXTREME = 1e12  # beyond this, rounding swamps the log integrand
 _TAIL_TERMS = tuple(float(k) for k in range(1, 12))
 _LEAST_SHAPE = 1e-6
+_OUT_OF_RANGE = -1.0  # in place of an m that the fixed nodes cannot give
 
 
 @inlined
@@ -202,8 +203,16 @@ def _shared_sums(
                 _add_tail(by_piece[belief, piece], tilted, plain, tails[side, piece], side == 1)
     by_cell = np.zeros((cells.shape[1], 3 * width))
     for cell in range(cells.shape[1]):
-        belief = cells[0, cell]
-        for piece in range(cells[1, cell], cells[2, cell]):
+        belief, first, last = cells[0, cell], cells[1, cell], cells[2, cell]
+        for piece in range(first, last - 2, 3):  # three at once, to save loads and stores
+            one, two, three = (
+                by_piece[belief, piece],
+                by_piece[belief, piece + 1],
+                by_piece[belief, piece + 2],
+            )
+            for k in range(3 * width):
+                by_cell[cell, k] += one[k] + two[k] + three[k]
+        for piece in range(last - (last - first) % 3, last):
             for k in range(3 * width):
                 by_cell[cell, k] += by_piece[belief, piece, k]
     return by_cell
@@ -262,6 +271,46 @@ def _at_one_edge(low: float, high: float, c: float, b: float) -> tuple[float, fl
     return c * ln_edge + math.log(mass / abs(c)), sum_p / mass, sum_q / mass
 
 
+@inlined
+def _row(by_cell: Floats, cell: int) -> tuple[float, ...]:
+    return by_cell[cell, 0], by_cell[cell, 1], by_cell[cell, 2], by_cell[cell, 3], by_cell[cell, 4]
+
+
+@inlined
+def _ratios(sums: tuple[float, ...], plain: tuple[float, ...], phi: float) -> tuple[float, ...]:
+    """Return E[p^phi], the tilted E[ln p], and how far the tilt moves E[ln p] and E[ln q]."""
+    inverse_mass, mean_p, mean_q, least, most = plain
+    in_range = (least <= phi) & (phi <= most) & (abs(phi) > 1e-4) & (sums[0] > 1e-70)
+    scale = 1 / sums[0]
+    mean = sums[0] * inverse_mass if in_range else _OUT_OF_RANGE
+    return mean, sums[1] * scale, sums[1] * scale - mean_p, sums[2] * scale - mean_q
+
+
+@inlined
+def _take_roots(m: Floats, by_phi: Floats, by_a: Floats, by_b: Floats, inverse_phi: Floats) -> None:
+    """Turn `_ratios` into m and its derivatives, in two short loops, whose steps then overlap."""
+    ln_m = np.empty(len(m))
+    for i in range(len(m)):
+        ln_m[i] = fast_log(m[i]) * inverse_phi[i]
+    for i in range(len(m)):
+        root = fast_exp(ln_m[i])
+        m[i] = _OUT_OF_RANGE if m[i] == _OUT_OF_RANGE else root
+        by_phi[i] = (by_phi[i] - ln_m[i]) * root * inverse_phi[i]
+        by_a[i] *= root * inverse_phi[i]
+        by_b[i] *= root * inverse_phi[i]
+
+
+@inlined
+def _picked(tables: tuple[Floats, ...], pairs: Indices, width: int) -> tuple[Floats, ...]:
+    n = pairs.shape[1]
+    found = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    for pair in range(n):
+        slot = np.uint64(pairs[1, pair] * width + pairs[0, pair])
+        found[0][pair], found[1][pair] = tables[0][slot], tables[1][slot]
+        found[2][pair], found[3][pair] = tables[2][slot], tables[3][slot]
+    return found
+
+
 @kernel
 def power_means(
     phi: Floats,
@@ -304,39 +353,34 @@ def power_means(
         by_cell[cell, 1], by_cell[cell, 2] = sums[1] / sums[0], sums[2] / sums[0]
         by_cell[cell, 3], by_cell[cell, 4] = least, most
 
-    m, by_phi = np.empty(n_pairs), np.empty(n_pairs)
-    by_a, by_b = np.empty(n_pairs), np.empty(n_pairs)
-    inverse_phi, hard, n_hard = np.empty(n_pairs), np.empty(n_pairs, np.int64), 0
-    for pair in range(n_pairs):
-        # Unsigned, so that numba adds no code for negative indices.
-        unit, cell = np.uint32(pairs[0, pair]), np.uint32(pairs[1, pair])  # type: ignore[assignment]
-        if shared:
-            sums = table[cell, unit], table[cell, width + unit], table[cell, 2 * width + unit]
-        else:
-            belief, piece = cells[0, cell], cells[1, cell]
-            sums = _own_sums(a[belief] + phi[unit], b[belief], nodes, pieces, tails, piece)
-        in_range = by_cell[cell, 3] <= phi[unit] <= by_cell[cell, 4]
-        if not (in_range and abs(phi[unit]) > 1e-4 and sums[0] > 1e-70):
-            hard[n_hard] = pair
-            n_hard += 1
-        scale = 1 / sums[0]
-        m[pair], by_phi[pair] = sums[0] * by_cell[cell, 0], sums[1] * scale
-        by_a[pair] = sums[1] * scale - by_cell[cell, 1]
-        by_b[pair] = sums[2] * scale - by_cell[cell, 2]
-        inverse_phi[pair] = 1 / phi[unit]
+    # With shared nodes it is quicker to finish the whole table, and then pick the pairs out of it.
+    n_slots = n_cells * width if shared else n_pairs
+    m, by_phi, by_a = np.empty(n_slots), np.empty(n_slots), np.empty(n_slots)
+    by_b, inverse_phi = np.empty(n_slots), np.empty(n_slots)
+    if shared:
+        inverses = 1 / padded
+        for cell in range(n_cells):
+            plain = _row(by_cell, cell)
+            for unit in range(width):
+                slot = np.uint64(cell * width + unit)  # so that numba adds no code for negatives
+                p_at, q_at = np.uint64(width + unit), np.uint64(2 * width + unit)
+                sums = table[cell, unit], table[cell, p_at], table[cell, q_at]
+                m[slot], by_phi[slot], by_a[slot], by_b[slot] = _ratios(sums, plain, padded[unit])
+                inverse_phi[slot] = inverses[unit]
+    else:
+        for pair in range(n_pairs):
+            own, cell = phi[pairs[0, pair]], pairs[1, pair]
+            belief, piece, plain = cells[0, cell], cells[1, cell], _row(by_cell, cell)
+            sums = _own_sums(a[belief] + own, b[belief], nodes, pieces, tails, piece)
+            m[pair], by_phi[pair], by_a[pair], by_b[pair] = _ratios(sums, plain, own)
+            inverse_phi[pair] = 1 / own
+    _take_roots(m, by_phi, by_a, by_b, inverse_phi)
+    if shared:
+        m, by_phi, by_a, by_b = _picked((m, by_phi, by_a, by_b), pairs, width)
 
-    # These are apart from the loop above, and from each other, so that they vectorise and overlap.
     for pair in range(n_pairs):
-        m[pair] = fast_log(m[pair]) * inverse_phi[pair]
-    for pair in range(n_pairs):
-        ln_m = m[pair]
-        m[pair] = fast_exp(ln_m)
-        scale = m[pair] * inverse_phi[pair]
-        by_phi[pair] = (by_phi[pair] - ln_m) * scale
-        by_a[pair] *= scale
-        by_b[pair] *= scale
-
-    for pair in hard[:n_hard]:
+        if m[pair] != _OUT_OF_RANGE:
+            continue
         cell = pairs[1, pair]
         belief, own = cells[0, cell], phi[pairs[0, pair]]
         low, high, tilted = edges[0, cell], edges[1, cell], (np.nan, np.nan, np.nan)

@@ -111,7 +111,7 @@ def plain_pymc(table: pd.DataFrame, seed: int) -> Run:
 
         def latent(name: str, centre: float) -> Any:
             mu, sigma = pm.Normal(f"{name}_mu", centre), pm.HalfNormal(f"{name}_sigma")
-            return mu + sigma * pm.Normal(f"{name}_z", shape=who.max() + 1)
+            return mu + sigma * pm.Normal(f"{name}_z", shape=int(who.max()) + 1)
 
         aversion = pm.Deterministic("aversion", pm.math.tanh(latent("aversion", 0)))
         rho = pm.Deterministic("rho", 3 * pm.math.sigmoid(latent("rho", -1)))
