@@ -1,7 +1,7 @@
 """Tables of estimates, each with whether the data determine it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import arviz_stats.base
 import numpy as np
@@ -36,6 +36,7 @@ EFFECT_COLUMNS = [
 ]
 
 _PRIOR_DRAWS = 20_000
+_SUBJECTS_AT_ONCE = 250
 
 
 @dataclass(frozen=True)
@@ -148,16 +149,17 @@ def _subject_table(
     plan: Plan, everybody: Iterable[People], probe: Probe | None, on_ridge: set[Key]
 ) -> pd.DataFrame:
     rows = []
-    for own in everybody:
-        contraction = 1 - own.latent.var(axis=(0, 1)) / own.prior_variance
-        verdict = _verdict(contraction, Key(own.parameter) in on_ridge)
-        diagnosis = _diagnosed(own.draws)  # of ranks, which a probe leaves as they are
-        for name, draws in _with_probe(plan, own, probe).items():
-            labels = {"subject": plan.subjects, "parameter": name, "level": own.level}
-            table = _described(draws, diagnosis).assign(
-                **labels, **verdict, order=range(len(plan.subjects))
-            )
-            rows.append(table[own.seen])
+    for whole in everybody:
+        for start in range(0, len(plan.subjects), _SUBJECTS_AT_ONCE):
+            some = slice(start, start + _SUBJECTS_AT_ONCE)
+            own = replace(whole, draws=np.ascontiguousarray(whole.draws[..., some]))
+            contraction = 1 - whole.latent[..., some].var(axis=(0, 1)) / own.prior_variance
+            verdict = _verdict(contraction, Key(own.parameter) in on_ridge)
+            diagnosis = _diagnosed(own.draws)  # of ranks, which a probe leaves as they are
+            labels = {"subject": plan.subjects[some], "order": range(len(plan.subjects))[some]}
+            for name, draws in _with_probe(plan, own, probe).items():
+                table = _described(draws, diagnosis).assign(parameter=name, level=own.level)
+                rows.append(table.assign(**labels, **verdict)[own.seen[some]])
     table = _stacked(rows, [*SUBJECT_COLUMNS, "order"]).sort_values("order", kind="stable")
     return table.drop(columns="order").reset_index(drop=True)
 

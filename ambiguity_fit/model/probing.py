@@ -18,6 +18,9 @@ def restate(plan: Plan, probe: Probe, values: NDArray[np.float64]) -> NDArray[np
     stimulus = probe.stimulus.drop(columns="answer", errors="ignore")
     blocks = likelihood.blocks(stimulus.iloc[[0] * size].assign(unit=np.arange(size)))
     others = {name: np.full(size, value) for name, value in probe.others.items()}
-    chunks = np.resize(values, (-(-values.size // size), size))
-    predictions = [likelihood.predict(blocks, others | {probe.parameter: own}) for own in chunks]
-    return probe.restate(np.concatenate(predictions)[: values.size]).reshape(values.shape)
+    flat, found = values.ravel(), np.empty(values.size)
+    for start in range(0, values.size, size):
+        own = flat[start : start + size]
+        predicted = likelihood.predict(blocks, others | {probe.parameter: np.resize(own, size)})
+        found[start : start + size] = probe.restate(predicted[: len(own)])
+    return found.reshape(values.shape)
