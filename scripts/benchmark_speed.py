@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from speed import commands, gradients, runs
 from speed.runs import Run
 from threadpoolctl import threadpool_limits
@@ -66,18 +67,20 @@ def finished(name: str, futures: Sequence[Future[Run]], cost: float | None = Non
 def say_speeds(title: str, ours: list[Run], theirs: list[Run]) -> None:
     ratios = [one.speed / other.speed for one, other in zip(ours, theirs, strict=True)]
     say(f"{title}: {spread(ratios)}")
-    if ours[0].table is None:
-        return
+
+
+def say_distance(title: str, one: list[Run], other: list[Run]) -> None:
     (mean, sd, error), (their_mean, their_sd, their_error) = (
-        np.mean([own.table[["mean", "sd", "mcse_mean"]].T for own in side], axis=0)  # type: ignore[index]
-        for side in (ours, theirs)
+        np.mean([pd.DataFrame(own.table)[["mean", "sd", "mcse_mean"]].T for own in side], axis=0)
+        for side in (one, other)
     )
-    apart, noise = np.abs(mean - their_mean), np.hypot(error, their_error) / np.sqrt(len(ours))
-    beyond = np.maximum(apart - 3 * noise, 0) / sd
+    apart = np.abs(mean - their_mean)
+    noise = np.sqrt(error**2 / len(one) + their_error**2 / len(other))
+    beyond = (np.maximum(apart - 3 * noise, 0) / sd).max()
     say(
-        f"  {'The same posterior' if beyond.max() < 0.1 else 'ANOTHER POSTERIOR'}: means differ by "
-        f"at most {(apart / sd).max():.2f} sd, or {beyond.max():.2f} beyond three Monte Carlo "
-        f"errors. The ratio of sds is {spread(sd / their_sd)}."
+        f"{title}: {'the same posterior' if beyond < 0.1 else 'another posterior'}. Means differ "
+        f"by at most {(apart / sd).max():.2f} sd, or {beyond:.2f} beyond three Monte Carlo errors. "
+        f"The ratio of sds is {spread(sd / their_sd)}."
     )
 
 
@@ -88,12 +91,18 @@ def grid(bench: Bench) -> None:
         costs.append(gradients.in_turn(direct, gradients.at_posterior(trials, model)))
         say_gradients(f"Gradient, grid over {model}", costs[-1])
     by_mask = not bench.given.direct_grid
+    refined = bench.pool.submit(runs.refined_grid, trials.table)
     waiting = bench.repeated(runs.grid, trials.table, by_mask)
     published = bench.repeated(runs.ours, trials, "reu-published", runs.GRID_NAMES)
     default = bench.repeated(runs.ours, trials, "reu", None)
     theirs = finished("grid", waiting, np.median(np.concatenate(costs)[:, 0]) if by_mask else None)
-    for name, futures in {"reu-published": published, "reu": default}.items():
-        say_speeds(f"ESS per second, {name} over grid", finished(name, futures), theirs)
+    ours = {"reu-published": finished("reu-published", published), "reu": finished("reu", default)}
+    for name, own in ours.items():
+        say_speeds(f"ESS per second, {name} over grid", own, theirs)
+    exact = finished("refined grid", [refined])
+    say_distance("reu-published against the refined grid", ours["reu-published"], exact)
+    say_distance("The grid's own error, against the refined one", theirs, exact)
+    say_distance("reu-published against the grid", ours["reu-published"], theirs)
 
 
 def jitter(bench: Bench) -> None:
@@ -137,7 +146,9 @@ def peers(bench: Bench) -> None:
         say("Stan is left out, because CmdStan or cmdstanpy is not installed.")
     ours = finished("maxmin", mine)
     for name, futures in waiting.items():
-        say_speeds(f"ESS per second, maxmin over {name}", ours, finished(name, futures))
+        theirs = finished(name, futures)
+        say_speeds(f"ESS per second, maxmin over {name}", ours, theirs)
+        say_distance(f"maxmin against {name}", ours, theirs)
 
 
 def online(bench: Bench) -> None:

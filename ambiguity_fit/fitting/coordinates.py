@@ -60,7 +60,10 @@ def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
         return compiled, np.hstack([shared, z])
 
     def expressed(coordinates: Floats, shift: Floats) -> tuple[Compiled, Floats]:
-        shear = np.linalg.lstsq(features(coordinates), np.hstack([shared, shift]))[0]
+        shear, _, rank, _ = np.linalg.lstsq(features(coordinates), np.hstack([shared, shift]), 1e-9)
+        if rank < len(shear):
+            raise np.linalg.LinAlgError("The draws do not span the shared coordinates.")
+        shear[2:, pivot] = 0  # but for rounding it is already, and the Jacobian depends on it
         return compiled.with_arrays({SHEAR: shear}), np.hstack([coordinates, z - shift])
 
     slopes = compiled.evaluate(np.hstack([shared, z]))[1]
@@ -115,9 +118,8 @@ def _whitened(standard: Floats, slopes: Floats, bends: Floats) -> Floats:
     root = np.linalg.cholesky(slopes.T @ slopes)
     sizes, axes = np.linalg.eigh(root.T @ rest.T @ rest @ root)
     half = np.linalg.solve(root.T, axes * sizes**0.25)
-    return np.hstack(
-        [standard[:, :1], np.linalg.solve(np.linalg.cholesky(half @ half.T), rest.T).T]
-    )
+    white = np.linalg.solve(np.linalg.cholesky(half @ half.T), rest.T).T
+    return np.hstack([standard[:, :1], white])
 
 
 def _beyond(basis: Floats, values: Floats) -> Floats:

@@ -78,36 +78,27 @@ def fit(
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_model(plan, observed)
-    sampler, probe = (
-        _started(compiled, settings, cores, quiet),
-        get_agent(plan.agent).probe(observed),
-    )
+    probe = get_agent(plan.agent).probe(observed)
+    sampler = _started(compiled, settings, cores, quiet)
     retries: list[str] = []
     while True:
         posterior = labelled_draws(plan, sampler.sampled, probe)
         # From what is saved, so that a loaded fit has the same tables to the last digit.
         summaries = summarise(plan, sampled_arrays(plan, posterior), observed)
         convergence = Convergence.of(summaries, int(sampler.statistics["diverging"].sum()))
-        last_run = (
-            len(retries) + 1 == MAX_RUNS or 2 * _size(plan, sampler.settings) > MAX_STORED_VALUES
-        )
-        if not may_retry or not convergence.faults() or last_run:
+        has_room = 2 * _size(plan, sampler.settings) <= MAX_STORED_VALUES
+        if not (may_retry and has_room and convergence.faults()) or len(retries) + 1 == MAX_RUNS:
             break
         del posterior
-        safer = settings.safer(diverged=convergence.divergences > 0)
-        had = f"Run {len(retries) + 1} had {'; '.join(convergence.faults())}, so"
-        if not convergence.max_r_hat <= _NEARLY_MIXED:
-            retries.append(f"{had} it was discarded and sampling began again with safer settings.")
-            remark(retries[-1], quiet)
-            sampler = _started(compiled, settings := safer, cores, quiet)
-            continue
-        settings = replace(settings, target_accept=safer.target_accept)
-        how = "in place of it, with smaller steps" if convergence.divergences else "as long again"
-        retries.append(f"{had} the chains went on {how}.")
+        faults = "; ".join(convergence.faults())
+        retries.append(f"Run {len(retries) + 1} had {faults}, so {_next_step(convergence)}.")
         remark(retries[-1], quiet)
-        steps = settings.chains * (RETUNE + sampler.settings.draws)
-        with progress(steps, "divergences", quiet) as report:
-            sampler.resume(settings.target_accept, report)
+        safer = settings.safer(diverged=convergence.divergences > 0)
+        if convergence.max_r_hat <= _NEARLY_MIXED:
+            settings = replace(settings, target_accept=safer.target_accept)
+            _resume(sampler, settings.target_accept, quiet)
+        else:
+            settings, sampler = safer, _started(compiled, safer, cores, quiet)
 
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
     statistics = xr.Dataset({k: (SAMPLE, own) for k, own in sampler.statistics.items()}, by_draw)
@@ -188,3 +179,17 @@ def _started(compiled: Compiled, settings: Settings, cores: int | None, quiet: b
     with progress(settings.chains * steps, "divergences", quiet) as report:
         sampler.start(report)
     return sampler
+
+
+def _resume(sampler: Sampler, target_accept: float, quiet: bool) -> None:
+    steps = sampler.settings.chains * (RETUNE + sampler.settings.draws)
+    with progress(steps, "divergences", quiet) as report:
+        sampler.resume(target_accept, report)
+
+
+def _next_step(convergence: Convergence) -> str:
+    if not convergence.max_r_hat <= _NEARLY_MIXED:
+        return "it was discarded and sampling began again with safer settings"
+    if convergence.divergences:
+        return "it was discarded and the chains went on with smaller steps"
+    return "the chains went on as long again"

@@ -64,7 +64,7 @@ class Likelihood:
         return RESPONSES[response].logp(prediction, params, data, self.constants)
 
     def total_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
-        """Return the log-likelihood of a whole block."""
+        """Return the log-likelihood of a whole block that was collapsed."""
         prediction = self.prediction_graph(response, params, data)
         return RESPONSES[response].total(prediction, params, data, self.constants)
 

@@ -378,7 +378,10 @@ def power_means(
     if shared:
         m, by_phi, by_a, by_b = _picked((m, by_phi, by_a, by_b), pairs, width)
 
-    for pair in range(n_pairs):
+    n_left = 0
+    for pair in range(n_pairs):  # counted first, because this loop vectorises
+        n_left += m[pair] == _OUT_OF_RANGE
+    for pair in range(n_pairs if n_left else 0):
         if m[pair] != _OUT_OF_RANGE:
             continue
         cell = pairs[1, pair]

@@ -6,6 +6,7 @@ import pytest
 import ambiguity_fit as af
 from ambiguity_fit.fitting import run, sampler
 from ambiguity_fit.fitting.checks import Convergence
+from ambiguity_fit.fitting.coordinates import learn_coordinates
 from ambiguity_fit.fitting.shear import SHEAR
 from ambiguity_fit.fitting.skew import SKEW
 from ambiguity_fit.model.centring import StandIn, scores
@@ -80,6 +81,13 @@ def test_the_gradient_in_learnt_coordinates(on_a_ridge):
     steps = 1e-5 * np.eye(len(point))
     expected = (compiled.evaluate(point + steps)[0] - compiled.evaluate(point - steps)[0]) / 2e-5
     np.testing.assert_allclose(compiled.evaluate(point[None])[1][0], expected, atol=1e-4)
+
+
+def test_chains_that_hardly_moved_leave_the_coordinates_as_they_were(on_a_ridge):
+    first, chains = on_a_ridge
+    stuck = np.repeat(chains.recent[0, :6], 50, axis=0)
+    assert learn_coordinates(chains.compiled, stuck)[0] is chains.compiled
+    assert learn_coordinates(first, np.tile(first.start, (300, 1)))[0] is first
 
 
 def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, monkeypatch):

@@ -1,6 +1,7 @@
 """The log-likelihood of all answers of one kind with its gradient, in one pass.
 
-Each Op gives what its response's `logp` sums to, and is quickest if rows are sorted by unit.
+Each Op gives what its response's `logp` sums to, for a collapsed block, whose rows are in the
+order of their units.
 """
 
 from collections.abc import Sequence
@@ -80,21 +81,17 @@ class ChoiceTotal(_Total):
 def _ratings(
     prediction: Floats, noise: Floats, unit: NDArray[np.int32], moments: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    n, total = len(prediction), 0.0
-    by_prediction, by_noise = np.empty(n), np.zeros(len(noise))
-    row = 0
-    while row < n:
-        own, answers, misfit = np.uint32(unit[row]), 0.0, 0.0
-        precision = 1 / noise[own] ** 2
-        while row < n and unit[np.uint64(row)] == own:
-            at = np.uint64(row)
-            count, error = moments[0, at], moments[1, at] - prediction[at]
+    by_prediction, by_noise, total = np.empty(len(prediction)), np.empty(len(noise)), 0.0
+    starts = np.searchsorted(unit, np.arange(len(noise) + 1))
+    for own in range(len(noise)):
+        precision, answers, misfit = 1 / noise[own] ** 2, 0.0, 0.0
+        for row in range(np.uint64(starts[own]), np.uint64(starts[own + 1])):
+            count, error = moments[0, row], moments[1, row] - prediction[row]
             answers += count
-            misfit += moments[2, at] + count * error * error
-            by_prediction[at] = count * error * precision
-            row += 1
+            misfit += moments[2, row] + count * error * error
+            by_prediction[row] = count * error * precision
         total -= answers * np.log(noise[own] * np.sqrt(2 * np.pi)) + misfit * precision / 2
-        by_noise[own] += (misfit * precision - answers) / noise[own]
+        by_noise[own] = (misfit * precision - answers) / noise[own]
     return np.full(1, total), by_prediction, by_noise
 
 
