@@ -41,7 +41,7 @@ def lay_nodes(
     Masks share nodes when that is cheaper, unless `shared` says otherwise. When edges are
     mostly distinct each mask gets its own, so that the cost stays linear in the pairs.
     """
-    distinct, cell = np.unique(np.stack([low, high, belief]), axis=1, return_inverse=True)
+    distinct, cell = _distinct_columns(np.stack([low, high, belief]))
     edges = distinct[:2]
     if shared is None:
         shared = _sharing_is_cheaper(edges, cell, belief.max() + 1, unit.max() + 1)
@@ -50,7 +50,7 @@ def lay_nodes(
         spans = np.stack([cuts[:-1], cuts[1:]])
         first, last = np.minimum(np.searchsorted(cuts, edges), spans.shape[1])
     else:
-        spans, first = np.unique(edges, axis=1, return_inverse=True)
+        spans, first = _distinct_columns(edges)
         last = first + 1
     ends = _ends(*spans)
     rules = [
@@ -68,6 +68,12 @@ def lay_nodes(
         pairs=np.stack([unit, cell]).astype(np.int32),
         shared=np.array([shared], dtype=np.int32),
     )
+
+
+def _distinct_columns(columns: Floats) -> tuple[Floats, NDArray]:
+    """Return them, and each column's index. In order of appearance, memory is read straight on."""
+    _, first, index = np.unique(columns, axis=1, return_index=True, return_inverse=True)
+    return columns[:, np.sort(first)], np.argsort(np.argsort(first))[index]
 
 
 def _sharing_is_cheaper(edges: Floats, cell: NDArray, n_beliefs: int, n_units: int) -> bool:
