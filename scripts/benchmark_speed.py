@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from speed import commands, gradients, runs
+from speed import commands, gradients, grid_error, runs
 from speed.runs import Run
 from threadpoolctl import threadpool_limits
 
@@ -91,7 +91,6 @@ def grid(bench: Bench) -> None:
         costs.append(gradients.in_turn(direct, gradients.at_posterior(trials, model)))
         say_gradients(f"Gradient, grid over {model}", costs[-1])
     by_mask = not bench.given.direct_grid
-    refined = bench.pool.submit(runs.refined_grid, trials.table)
     waiting = bench.repeated(runs.grid, trials.table, by_mask)
     published = bench.repeated(runs.ours, trials, "reu-published", runs.GRID_NAMES)
     default = bench.repeated(runs.ours, trials, "reu", None)
@@ -99,10 +98,9 @@ def grid(bench: Bench) -> None:
     ours = {"reu-published": finished("reu-published", published), "reu": finished("reu", default)}
     for name, own in ours.items():
         say_speeds(f"ESS per second, {name} over grid", own, theirs)
-    exact = finished("refined grid", [refined])
-    say_distance("reu-published against the refined grid", ours["reu-published"], exact)
-    say_distance("The grid's own error, against the refined one", theirs, exact)
     say_distance("reu-published against the grid", ours["reu-published"], theirs)
+    for line in grid_error.agreement(trials):
+        say(line)
 
 
 def jitter(bench: Bench) -> None:

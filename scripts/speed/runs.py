@@ -91,12 +91,6 @@ def grid(table: pd.DataFrame, by_mask: bool, seed: int) -> Run:
     return _by_nutpie(direct_grid_model(table, by_mask), GRID_NAMES, AS_PUBLISHED, seed)
 
 
-def refined_grid(table: pd.DataFrame) -> Run:
-    """The posterior that the grid approximates, from chains that mix."""
-    settings = AS_OURS | {"tune": 800, "target_accept": 0.95, "adaptation": "low_rank"}
-    return _by_nutpie(direct_grid_model(table, by_mask=True, refined=True), GRID_NAMES, settings, 1)
-
-
 def _columns(table: pd.DataFrame) -> dict[str, Any]:
     subjects = pd.Index(natural_order(table["subject"].unique()))
     return {
