@@ -1,7 +1,7 @@
 """The memory that `compare` needs for two fits of 200 subjects by 120 trials, in a new process.
 
 Memory does not depend on the values drawn. So the fits are short, and their draws are then
-repeated to the default of 4 chains of 2,000.
+repeated to 4 chains of 2,000.
 """
 
 import resource

@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -50,7 +51,8 @@ def at_posterior(trials: af.Trials, model: str) -> Timed:
 
 
 def direct_grid(trials: af.Trials) -> Timed:
-    return near_start(compile_graph(direct_grid_model(trials.table), ["phi"]), 10)
+    with warnings.catch_warnings(action="ignore"):  # numba cannot cache its large constants
+        return near_start(compile_graph(direct_grid_model(trials.table), ["phi"]), 10)
 
 
 def jittered(copies: int) -> af.Trials:
