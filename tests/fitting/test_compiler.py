@@ -50,6 +50,7 @@ def on_a_ridge(standard_fit):
     return first, chains
 
 
+@pytest.mark.slow
 def test_learnt_coordinates_leave_the_posterior_as_it_was(on_a_ridge):
     """Take each set of coordinates to the model's own, where the two densities must be equal."""
     first, chains = on_a_ridge
@@ -76,6 +77,7 @@ def test_learnt_coordinates_leave_the_posterior_as_it_was(on_a_ridge):
     np.testing.assert_allclose(gaps, gaps[0], atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_gradient_in_learnt_coordinates(on_a_ridge):
     compiled, point = on_a_ridge[1].compiled, on_a_ridge[1].recent[0, -1]
     steps = 1e-5 * np.eye(len(point))
@@ -83,6 +85,7 @@ def test_the_gradient_in_learnt_coordinates(on_a_ridge):
     np.testing.assert_allclose(compiled.evaluate(point[None])[1][0], expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_chains_that_hardly_moved_leave_the_coordinates_as_they_were(on_a_ridge):
     first, chains = on_a_ridge
     stuck = np.repeat(chains.recent[0, :6], 50, axis=0)
@@ -90,6 +93,7 @@ def test_chains_that_hardly_moved_leave_the_coordinates_as_they_were(on_a_ridge)
     assert learn_coordinates(first, np.tile(first.start, (300, 1)))[0] is first
 
 
+@pytest.mark.slow
 def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, monkeypatch):
     few = sampler.Settings(1, draws=60, tune=200, chains=2)
     monkeypatch.setattr(run, "default_settings", lambda *_: few)
