@@ -1,6 +1,7 @@
 """What an agent declares, and what it must compute."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -161,6 +162,11 @@ class Agent(ABC):
     def caution(self, subjects: pd.DataFrame) -> list[str]:
         """Return what a reader must know about this table of each subject's estimates."""
         return []
+
+
+def family_of(name: str) -> str:
+    """Return "step" for step_2, and any other name as it is."""
+    return re.sub(r"_[1-9][0-9]*$", "", name)
 
 
 def distinct(rows: pd.DataFrame, columns: list[str]) -> tuple[pd.DataFrame, np.ndarray]:

@@ -21,6 +21,7 @@ from ambiguity_fit.agents.base import (
     Probe,
     Tensors,
     distinct,
+    family_of,
 )
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.lottery_columns import RESPONSES
@@ -182,7 +183,7 @@ class LotteryAgent(Agent):
                 return "Trials with known probabilities, at several prizes, would separate them."
             if "penalty" in partners:
                 return _ADVICE["penalty"]
-        return _ADVICE.get(parameter.rstrip("0123456789").removesuffix("_"), "")
+        return _ADVICE.get(family_of(parameter), "")
 
     def _refuse_draws(self, stimuli: pd.DataFrame) -> None:
         if not self.uses_draws and stimuli.filter(["hits", "misses"]).to_numpy().any():

@@ -7,14 +7,13 @@ import arviz_stats.base
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.agents.base import Arrays, Probe
+from ambiguity_fit.agents.base import Arrays, Probe, family_of
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.agents.utility import STEP, VALUE
 from ambiguity_fit.fitting.effects import Effect, effect_draws
 from ambiguity_fit.fitting.quantities import People, Quantity, group_quantities, people
 from ambiguity_fit.fitting.ridges import Key, Ridges, find_ridges
-from ambiguity_fit.model.declarations import family_of
 from ambiguity_fit.model.hierarchy import draw_priors
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.predictors import Floats

@@ -1,10 +1,9 @@
 """The parameters and options of an agent together with its responses."""
 
-import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ambiguity_fit.agents.base import Agent, Constants, Option, Parameter
+from ambiguity_fit.agents.base import Agent, Constants, Option, Parameter, family_of
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.responses import RESPONSES
 
@@ -44,11 +43,6 @@ def fixed_by(agent: Agent, options: Constants) -> dict[str, float]:
         for option in declared_options(agent).values()
         for name, value in option.fixes.get(options.get(option.name), {}).items()
     }
-
-
-def family_of(name: str) -> str:
-    """Return "step" for step_2, and any other name as it is."""
-    return re.sub(r"_[1-9][0-9]*$", "", name)
 
 
 def by_member[T](settings: Mapping[str, T], parameters: Mapping[str, Parameter]) -> dict[str, T]:

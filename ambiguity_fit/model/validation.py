@@ -9,13 +9,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StrictBool, StrictStr, TypeAdapter, ValidationError
 
-from ambiguity_fit.agents.base import Agent, Option, Parameter, Population
+from ambiguity_fit.agents.base import Agent, Option, Parameter, Population, family_of
 from ambiguity_fit.agents.believer import BELIEF_MOMENTS, BELIEF_SHAPES
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.declarations import (
     declared_options,
     declared_parameters,
-    family_of,
     fixed_by,
 )
 from ambiguity_fit.model.formulas import parse_formula

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ambiguity_fit.agents.base import family_of
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.analysis.comparison import compare
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.fitting.result import Fit
-from ambiguity_fit.model.declarations import declared_parameters, family_of
+from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.people import Subjects
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.studies.recovery_tables import Recovery
