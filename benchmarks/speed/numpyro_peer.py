@@ -1,0 +1,96 @@
+"""The quickest script that we could write in NumPyro for the default `maxmin` and `reu`.
+
+    python numpyro_peer.py MODEL TIDY.csv OUT.npz SEED
+
+It stands alone, so that it runs where only NumPyro and pandas are installed. Like trials are merged
+into counts in an array of people by trials, latents are centred, and nothing loops.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pandas as pd
+from numpyro.diagnostics import summary
+from numpyro.infer import MCMC, NUTS, init_to_median
+
+NODES, MARGIN, STEP = 16, 0.01, 0.01
+
+
+def latent(name: str, centre: float, people: int, spread: float = 1.0) -> Any:
+    mu = numpyro.sample(f"{name}_mu", dist.Normal(centre))
+    sigma = numpyro.sample(f"{name}_sigma", dist.HalfNormal(spread))
+    return numpyro.sample(name, dist.Normal(mu, sigma).expand([people]))[:, None]
+
+
+def rate(name: str) -> Any:
+    return jax.nn.sigmoid(numpyro.sample(name, dist.Normal(-3.5)))
+
+
+def maxmin(table: pd.DataFrame) -> Callable[[], None]:
+    """Choices between a lottery and a sure amount."""
+    counts = table.groupby(["subject", "p_low", "p_high", "prize", "ref_prize"])["choice"]
+    wide = counts.agg(["sum", "count"]).unstack([1, 2, 3, 4], fill_value=0)
+    taken, refused = wide["sum"].to_numpy(float), (wide["count"] - wide["sum"]).to_numpy(float)
+    low, high, prize, sure = wide["sum"].columns.to_frame().to_numpy().T
+    log_prize, log_sure = (np.log(x / np.maximum(prize, sure)) for x in (prize, sure))
+
+    def model() -> None:
+        aversion = jnp.tanh(latent("aversion", 0, len(wide)))
+        rho = 3 * jax.nn.sigmoid(latent("rho", -1, len(wide)))
+        sensitivity = 100 * jax.nn.sigmoid(latent("sensitivity", -2, len(wide)))
+        lapse, m = rate("lapse"), (low + high) / 2 - aversion * (high - low) / 2
+        lead = m * jnp.exp(rho * log_prize) - jnp.exp(rho * log_sure)
+        p = lapse / 2 + (1 - lapse) * jax.nn.sigmoid(sensitivity * lead)
+        numpyro.factor("choices", (taken * jnp.log(p) + refused * jnp.log1p(-p)).sum())
+
+    return model
+
+
+def reu(table: pd.DataFrame) -> Callable[[], None]:
+    """Matching probabilities in whole percent, with a belief for each urn."""
+    subject, people = pd.factorize(table["subject"], sort=True)
+    groups = table.groupby(["urn", "mirrored", "p_low", "p_high"])
+    mask, masks = groups.ngroup().to_numpy(), groups.size().index.to_frame()
+    (urn, urns), mirrored = pd.factorize(masks["urn"], sort=True), masks["mirrored"].to_numpy(bool)
+    low, high = masks[["p_low", "p_high"]].to_numpy().clip(MARGIN, 1 - MARGIN).T[..., None]
+    position, weight = np.polynomial.legendre.leggauss(NODES)
+    ends = np.log(low / (1 - low)), np.log(high / (1 - high))
+    p = 1 / (1 + np.exp(-ends[0] - (ends[1] - ends[0]) * (1 + position) / 2))
+    answer = table["matching_p"].to_numpy()
+    below = np.where(answer < STEP / 2, -1e3, answer - STEP / 2)
+    above = np.where(answer > 1 - STEP / 2, 1e3, answer + STEP / 2)
+    width, is_half = above.clip(0, 1) - below.clip(0, 1), np.isclose(answer, 0.5)
+
+    def model() -> None:
+        phi = 1 - 2 * jnp.sinh(2 * latent("phi", 0, len(people)))
+        noise = 0.01 + jnp.exp(latent("noise", np.log(0.08), len(people), 0.5))[subject, 0]
+        mean = jax.nn.sigmoid(numpyro.sample("belief_mean", dist.Normal().expand([len(urns)])))
+        size = numpyro.sample("belief_size", dist.Normal(np.log(4)).expand([len(urns)]))
+        mean, size = jnp.where(mirrored, 1 - mean[urn], mean[urn])[:, None], jnp.exp(size)[urn, None]
+        belief = jax.nn.softmax(size * (mean * np.log(p) + (1 - mean) * np.log1p(-p)) + np.log(weight))
+        m = ((belief * jnp.exp(phi[..., None] * np.log(p))).sum(-1) ** (1 / phi))[subject, mask]
+        inside = jax.lax.erf((above - m) / noise / 2**0.5) - jax.lax.erf((below - m) / noise / 2**0.5)
+        slip, half = rate("slip"), rate("fifty_fifty")
+        chance = (1 - half) * ((1 - slip) * inside / 2 + slip * width) + half * is_half
+        numpyro.factor("answers", jnp.log(chance).sum())
+
+    return model
+
+
+if __name__ == "__main__":
+    name, data, out, seed = sys.argv[1:]
+    numpyro.enable_x64()
+    numpyro.set_host_device_count(4)
+    model = {"maxmin": maxmin, "reu": reu}[name](pd.read_csv(data, dtype={"subject": str}))
+    kernel = NUTS(model, init_strategy=init_to_median)
+    run = MCMC(kernel, num_warmup=500, num_samples=1000, num_chains=4, progress_bar=False)
+    run.run(jax.random.key(int(seed)))
+    draws = run.get_samples(group_by_chain=True)
+    print("Largest R-hat:", max(row["r_hat"].max() for row in summary(draws).values()))
+    np.savez(out, diverging=run.get_extra_fields()["diverging"], **draws)
