@@ -60,7 +60,7 @@ def recover(versions: list[Version], given: argparse.Namespace) -> None:
     for agent, replicates in {"reu": 10, "robust-bandit": 4}.items():
         costs = []
         for each in versions:
-            shared = "recover", "--agent", agent, "--seed", 1, "--cores", 1
+            shared = "recover", "--model", agent, "--seed", 1, "--cores", 1
             _, one, more = (
                 each.command(*shared, "--replicates", count, "--out", f"{agent}-{name}")
                 for name, count in {"first": 1, "one": 1, "more": replicates + 1}.items()
