@@ -10,24 +10,22 @@ from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.numerics.arrays import Floats
 
-_CHUNK = 4096
+_AT_ONCE = 512
 
 
 def derive(plan: Plan, values: Floats) -> Floats:
     """Return the Plan's derived quantity for each value, treating each as a unit with one trial."""
     derived = cast(DerivedQuantity, plan.derived)
-    size = min(values.size, _CHUNK)
+    size = min(values.size, _AT_ONCE)
     likelihood = Likelihood(plan.agent, {**plan.constants, **derived.others})
     trials = pd.DataFrame({**derived.stimulus, "unit": np.arange(size)})
     blocks = likelihood.blocks(
         trials.astype({k: "category" for k in plan.task.urns if k in trials})
     )
-    others = {name: np.full(size, value) for name, value in derived.others.items()}
-    predicted = [
-        likelihood.predict(blocks, others | {derived.parameter: np.resize(some, size)})[: len(some)]
-        for some in np.split(values.ravel(), range(size, values.size, size))
-    ]
-    return derived.scale * (np.concatenate(predicted).reshape(values.shape) - derived.neutral)
+    params = {name: np.full(size, value) for name, value in derived.others.items()}
+    params[derived.parameter] = np.resize(values, (-(-values.size // size), size))
+    predicted = likelihood.predict(blocks, params).ravel()[: values.size]
+    return derived.scale * (predicted.reshape(values.shape) - derived.neutral)
 
 
 def with_derived(plan: Plan, name: str, draws: Floats) -> dict[str, Floats]:

@@ -1,4 +1,4 @@
-"""A fitted model, evaluated on trials one draw at a time and in chunks of bounded size."""
+"""A fitted model, evaluated on trials for many draws at once, in chunks of bounded size."""
 
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -10,10 +10,13 @@ import pandas as pd
 from ambiguity_fit.model.likelihood import Block, Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.units import lay_units, unit_values
-from ambiguity_fit.numerics.arrays import Arrays, Floats
+from ambiguity_fit.numerics.arrays import Arrays, Floats, distinct
 
 CHUNK_VALUES = 16_000_000  # 128 MB
+_VALUES_AT_ONCE = 100_000  # so that the work on a batch of draws stays in the processor's cache
 _SIGNATURE_DRAWS = 16
+
+type Compute = Callable[[list[Block], Arrays], Floats]
 
 
 class Evaluator:
@@ -31,15 +34,18 @@ class Evaluator:
         self.likelihood = Likelihood(plan.agent, plan.constants)
 
     def log_likelihood(self, observed: pd.DataFrame) -> Floats:
-        return self._over_draws(observed, self.likelihood.logp)
+        return self._once_each(observed, self.likelihood.logp)
 
     def total_log_likelihood(self, observed: pd.DataFrame) -> Floats:
         """Return each draw's sum over the trials."""
-        return np.sum([self.log_likelihood(some).sum(axis=1) for some in self.chunks(observed)], 0)
+        unlike, row = distinct(observed, list(observed.columns))
+        counts = pd.Series(np.bincount(row), unlike.index)
+        logp = partial(self._over_draws, compute=self.likelihood.logp)
+        return np.sum([logp(x) @ counts[x.index].to_numpy() for x in self.chunks(unlike)], axis=0)
 
     def predictions(self, observed: pd.DataFrame) -> Floats:
         stimuli = observed.drop(columns="answer", errors="ignore")
-        return self._over_draws(stimuli, self.likelihood.predict)
+        return self._once_each(stimuli, self.likelihood.predict)
 
     def chance_of_one(self, stimuli: pd.DataFrame, response: str) -> Floats:
         """Return the chance that each choice is 1."""
@@ -58,8 +64,8 @@ class Evaluator:
     def parameter(self, observed: pd.DataFrame, name: str) -> Floats:
         """Return the value that a parameter, which is not per urn, has in each trial."""
         units = lay_units(self.plan, observed)
-        by_unit = np.array([params[name] for params in self._params(units.arrays)])
-        return by_unit[:, units.trials["unit"]]
+        by_trial = unit_values(self.plan, self.draws, units.arrays)[name][..., units.trials["unit"]]
+        return np.broadcast_to(by_trial, (self.size, len(observed)))
 
     def chunks(self, observed: pd.DataFrame, copies: int = 1) -> Iterator[pd.DataFrame]:
         """Split trials, subject by subject, so that `copies` results of a chunk fit in memory."""
@@ -68,19 +74,21 @@ class Evaluator:
         for start in range(0, len(ordered), length):
             yield ordered.iloc[start : start + length]
 
-    def _params(self, arrays: dict[str, Arrays]) -> Iterator[Arrays]:
-        for index in range(self.size):
-            yield unit_values(self.plan, {k: x[index] for k, x in self.draws.items()}, arrays)
+    def _once_each(self, observed: pd.DataFrame, compute: Compute) -> Floats:
+        unlike, row = distinct(observed, list(observed.columns))
+        if len(unlike) == len(observed):
+            return self._over_draws(observed, compute)
+        return self._over_draws(unlike, compute).take(row, axis=1)
 
-    def _over_draws(
-        self, observed: pd.DataFrame, compute: Callable[[list[Block], Arrays], Floats]
-    ) -> Floats:
+    def _over_draws(self, observed: pd.DataFrame, compute: Compute) -> Floats:
         units = lay_units(self.plan, observed)
         blocks = self.likelihood.blocks(units.trials)
         values = np.empty((self.size, len(observed)))
-        with np.errstate(over="ignore"):  # a sigmoid's exponential may overflow, harmlessly
-            for row, params in zip(values, self._params(units.arrays), strict=True):
-                row[:] = compute(blocks, params)
+        batch = max(_VALUES_AT_ONCE // len(observed), 64)
+        with np.errstate(over="ignore"):  # a link's exponential may overflow, harmlessly
+            for some in (slice(start, start + batch) for start in range(0, self.size, batch)):
+                draws = {name: x[some] for name, x in self.draws.items()}
+                values[some] = compute(blocks, unit_values(self.plan, draws, units.arrays))
         return values
 
 

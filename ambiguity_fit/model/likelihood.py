@@ -1,13 +1,13 @@
 """Trials as blocks of rows, one block for each response, and the graph of each block."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
@@ -17,6 +17,9 @@ from ambiguity_fit.declarations import Constants
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.model.declarations import response_under
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
+from ambiguity_fit.numerics.tape import Graph, Tape
+
+_PARAMETER = "parameter "  # before its name, so that it cannot clash with an array's
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,18 @@ class Block:
     arrays: Arrays
     trials: NDArray[np.int64]
     scales: Callable[[], Arrays]
+    tapes: dict[tuple, Tape] = field(default_factory=dict)
 
 
 class Likelihood:
-    """An agent and its responses, as a graph to sample and as functions of one draw."""
+    """An agent and its responses, as a graph to sample and as functions of parameters.
+
+    A parameter is a vector, or a matrix with a row for each draw. Results then have such rows too.
+    """
 
     def __init__(self, agent: Agent, constants: Constants, predict: Callable | None = None) -> None:
         self.agent, self.constants, self._predict = agent, constants, predict or agent.predict
-        self._functions: dict[tuple[str, ...], Callable[..., Floats]] = {}
+        self._graphs: dict[tuple[str, ...], Graph] = {}
 
     def blocks(self, trials: pd.DataFrame, *, collapse: bool = False) -> list[Block]:
         """Prepare stimuli that have a `unit`, a `response` and perhaps an `answer`.
@@ -99,7 +106,8 @@ class Likelihood:
 
         def answers(block: Block) -> Floats:
             response = response_under(block.response, self.constants)
-            by_trial = {p.name: params[p.name][block.arrays["unit"]] for p in response.parameters}
+            unit = block.arrays["unit"]
+            by_trial = {p.name: params[p.name][..., unit] for p in response.parameters}
             prediction = self._run(self.prediction_graph, block, params)
             return response.draw(prediction, by_trial, block.scales(), self.constants, rng)
 
@@ -114,36 +122,38 @@ class Likelihood:
             total = self.total_graph(response, symbols, data)
             return pt.grad(total, [symbols[name] for name in names], disconnected_inputs="ignore")
 
-        by_block = (
-            self._function(gradient, b, params)(*params.values(), *b.arrays.values())
-            for b in blocks
-        )
+        by_block = (self._played(gradient, block, params, *names) for block in blocks)
         return {name: np.sum(parts, 0) for name, *parts in zip(names, *by_block, strict=True)}
 
-    def _function(
-        self, graph: Callable[..., Any], block: Block, params: Mapping[str, Floats]
-    ) -> Any:
-        """Return a graph's function in NumPy, which needs no wait for a compiler."""
-        key = (graph.__name__, block.response, *params, *block.arrays)
-        if key not in self._functions:
-            symbols = {name: pt.dvector(name) for name in params}
+    def _played(
+        self, graph: Callable[..., Any], block: Block, params: Mapping[str, Floats], *purpose: str
+    ) -> list[Floats]:
+        """Return a graph's outputs, with the parameters' leading axis if any has one."""
+        first = {_PARAMETER + k: x[0] if np.ndim(x) > 1 else x for k, x in params.items()}
+        arrays = {name: np.asarray(x, float) for name, x in first.items()} | block.arrays
+        key = (graph.__name__, *purpose, block.response, *arrays)
+        if key not in self._graphs:
             data = {
                 name: pt.tensor(name, dtype=array.dtype.name, shape=(None,) * array.ndim)
-                for name, array in block.arrays.items()
+                for name, array in arrays.items()
             }
-            self._functions[key] = pytensor.function(
-                [*symbols.values(), *data.values()],
-                graph(block.response, symbols, data),
-                mode="FAST_COMPILE",
-                on_unused_input="ignore",
-            )
-        return self._functions[key]
+            inputs, symbols = list(data.values()), {k: data.pop(_PARAMETER + k) for k in params}
+            outputs = graph(block.response, symbols, data)
+            self._graphs[key] = Graph(inputs, outputs if purpose else [outputs])
+        recorded = (self._graphs[key], *map(np.size, first.values()))
+        if recorded not in block.tapes:
+            block.tapes[recorded] = Tape(self._graphs[key], arrays, first)
+        tape, leading = block.tapes[recorded], _leading(params)
+        for name, values in first.items():
+            tape.inputs[name][...] = values
+        rows = {_PARAMETER + name: x for name, x in params.items() if np.ndim(x) > 1}
+        return [x if leading else x[0] for x in tape.over(rows, math.prod(leading))]
 
     def _run(self, graph: Callable[..., Any], block: Block, params: Mapping[str, Floats]) -> Floats:
         try:
-            values = self._function(graph, block, params)(*params.values(), *block.arrays.values())
-            if values.shape != block.trials.shape:
-                raise ValueError(f"It gives {values.size} values for {len(block.trials)} trials")
+            [values] = self._played(graph, block, params)
+            if (shape := values.shape[len(_leading(params)) :]) != block.trials.shape:
+                raise ValueError(f"It gives {math.prod(shape)} values for {len(block.trials)} trials")
         except InputError:
             raise
         except (ValueError, IndexError) as error:
@@ -154,11 +164,15 @@ class Likelihood:
         return values
 
 
+def _leading(params: Mapping[str, Floats]) -> tuple[int, ...]:
+    return np.broadcast_shapes(*(np.shape(x)[:-1] for x in params.values()))
+
+
 def _by_trial(blocks: list[Block], compute: Callable[[Block], Floats]) -> Floats:
-    values = np.empty(sum(len(block.trials) for block in blocks))
-    for block in blocks:
-        values[block.trials] = compute(block)
-    return values
+    if len(blocks) == 1:
+        return compute(blocks[0])
+    order = np.argsort(np.concatenate([block.trials for block in blocks]))
+    return np.concatenate(list(map(compute, blocks)), axis=-1)[..., order]
 
 
 def plain_array(array: NDArray[Any]) -> NDArray[Any]:

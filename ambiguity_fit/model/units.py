@@ -12,6 +12,7 @@ from ambiguity_fit.model.terms.base import Values
 from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.numerics.arrays import Arrays, distinct
+from ambiguity_fit.model.terms.plain import Shared
 
 COMMON = "units"  # the key of the arrays that every term may use
 
@@ -66,11 +67,16 @@ def copied_urns(plan: Plan, trials: pd.DataFrame, holder: np.ndarray) -> pd.Data
 
 
 def unit_values(plan: Plan, values: Values, arrays: Mapping[str, Values]) -> dict[str, Any]:
-    """Return what an agent receives for one draw, from arrays or tensors."""
+    """Return what an agent receives from tensors, or from arrays that may have rows of draws."""
     common = arrays[COMMON]
     params = {k: term.at_units(values, {**common, **arrays[k]}) for k, term in plan.terms.items()}
-    per_urn = plan.received({k: params.pop(k) for k, p in plan.parameters.items() if p.per_urn})
-    if "holder_unit" in common:  # a parameter that has no formula is the same for every holder
+    per_urn = {k: params.pop(k) for k, p in plan.parameters.items() if p.per_urn}
+    if has_holders := "holder_unit" in common:  # with no formula, all holders have one value
+        for name in per_urn.keys() & plan.having(Shared).keys():
+            per_urn[name] = per_urn[name][..., None, :]
+    per_urn = plan.received(per_urn)
+    if has_holders:
         everybody = common["holder_unit"][:, None] * 0.0
-        per_urn = {name: (value + everybody).ravel() for name, value in per_urn.items()}
+        copies = {name: value + everybody for name, value in per_urn.items()}
+        per_urn = {k: x.reshape((*tuple(x.shape)[:-2], -1)) for k, x in copies.items()}
     return params | per_urn

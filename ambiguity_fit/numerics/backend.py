@@ -1,29 +1,35 @@
-"""Every use of a private interface of numba, PyTensor or nutpie. pyproject.toml caps the last two.
+"""Every use of a private interface of NumPy, numba, PyTensor or nutpie.
 
-- numba has no public way to move its cache, or to treat a damaged entry as absent.
-- nutpie's `compile_pymc_model` builds wrappers that numba cannot cache, which for these models
-  takes 20 to 40 seconds in every process. So we give nutpie a C function of our own, and cache it
-  as PyTensor caches its graphs.
+- numba has no public way to move its cache, to treat a damaged entry as absent, or to call a
+  function by its address. A call by name would compile the function again within each caller.
+- NumPy documents how to get a ufunc's inner loop, but as an experimental interface.
+- nutpie's `compile_pymc_model` compiles each model whole, which for these takes 20 to 40 seconds
+  in every process. So we give nutpie a C function of our own.
 
 Imports stand where they are needed, so that reading a fit does not load the sampler.
 """
 
+import ctypes
 import functools
 import hashlib
+import itertools
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching
+from llvmlite import ir
+from numba import types
+from numba.core import caching, cgutils
+from numba.extending import intrinsic
 
 from ambiguity_fit.cache import cache_folder
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
-_DOUBLES, _SIZE, _ANY = numba.types.CPointer(numba.float64), numba.uint64, numba.types.voidptr
+_capsules: list[Any] = []  # NumPy frees a loop's data with its capsule
 
 
 class _Locator(caching._CacheLocator):
@@ -97,7 +103,7 @@ def register_op(op_type: Any, kernel_of: Callable[[Any], Any]) -> None:
     cache.NUMBA_CACHE_PATH = cache_folder() / "numba"
 
     @register_funcify_and_cache_key(op_type)
-    def call_kernel(op: Any, node: Any, **_: Any) -> tuple[Any, str | None]:
+    def calling(op: Any, node: Any, **_: Any) -> tuple[Any, str | None]:
         names, kernel = (
             [f"x{position}" for position in range(len(node.inputs))],
             kernel_of(type(op)),
@@ -110,27 +116,120 @@ def register_op(op_type: Any, kernel_of: Callable[[Any], Any]) -> None:
         return numba_njit(function), key if _is_ours(kernel.py_func.__code__.co_filename) else None
 
 
-def c_function(function: Any, source: str, names: dict[str, Any]) -> Any:
-    """Compile the `logp` in `source`, which may call a PyTensor function as `graph`, for nutpie."""
-    from nutpie.compile_pymc import address_as_void_pointer
+def has_inner_loop(ufunc: Any) -> bool:
+    """Whether this is a ufunc that turns floats into one float or truth value."""
+    return isinstance(ufunc, np.ufunc) and any(f"{'d' * ufunc.nin}->{k}" in ufunc.types for k in "d?")
+
+
+@functools.cache
+def inner_loop(ufunc: Any) -> tuple[tuple[int, int, int], np.dtype]:
+    """Return the addresses of a ufunc's loop for floats, its context and data, and what it gives."""
+    dtypes, capsule = ufunc._resolve_dtypes_and_context((*[np.dtype(float)] * ufunc.nin, None))
+    ufunc._get_strided_loop(capsule)
+    _capsules.append(capsule)
+    opening = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int64), ctypes.py_object, ctypes.c_char_p)
+    found = opening(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"numpy_1.24_ufunc_call_info")
+    return (found[0], found[1], found[2]), dtypes[-1]
+
+
+def graph_kernel(function: Any, arrays: Sequence[np.ndarray]) -> Any:
+    """Compile a PyTensor function for these arrays, as a kernel that is kept on disk."""
     from pytensor.link.numba.cache import compile_numba_function_src
     from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache
 
     graph, key = numba_funcify_ensure_cache(function.maker.fgraph)
-    names = names | {"graph": graph, "carray": numba.carray, "pointer": address_as_void_pointer}
+    names = [f"x{position}" for position in range(len(arrays))]
+    # In short tuples, since Python builds a long one in a way that numba cannot follow.
+    passed = " + ".join(f"({', '.join(some)},)" for some in itertools.batched(names, 20))
+    source = f"def whole({', '.join(names)}):\n    return graph(*({passed}))"
     digest = key and hashlib.sha256((key + source).encode()).hexdigest()
-    logp = compile_numba_function_src(source, "logp", globals() | names, cache_key=digest)
-    signature = numba.int64(_SIZE, _DOUBLES, _DOUBLES, _DOUBLES, _ANY)
-    return numba.cfunc(signature, cache=key is not None, fastmath={"reassoc"})(logp)
+    whole = compile_numba_function_src(source, "whole", globals() | {"graph": graph}, None, digest)
+    return numba.njit(tuple(map(numba.typeof, arrays)), cache=key is not None)(whole)
 
 
-def nutpie_model(logp: Any, size: int, data: np.ndarray, start: Callable[[int], Any]) -> Any:
+def entry_point(kernel: Any) -> tuple[int, str, str]:
+    """Return the address of a kernel that has one signature, and the arrays it takes and gives."""
+    [compiled] = kernel.overloads.values()
+    takes, gives = compiled.signature.args, compiled.signature.return_type.types
+    if any(x.layout != "C" for x in (*takes, *gives)) or any(x.dtype != types.float64 for x in gives):
+        raise TypeError(f"A kernel must take contiguous arrays, and give them of floats: {kernel}.")
+    address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return address, *(" ".join(f"{x.dtype}:{x.ndim}" for x in some) for some in (takes, gives))
+
+
+@intrinsic
+def at(_: Any, address: Any, dtype: Any) -> Any:
+    """In compiled code, return a pointer to numbers of this type."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+
+    return types.CPointer(dtype.dtype)(types.int64, dtype), build
+
+
+@intrinsic
+def call_step(_: Any, address: Any, words: Any) -> Any:
+    """In compiled code, call the C function at an address with a tuple of addresses."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [ir.IntType(64)] * len(words))
+        function = builder.inttoptr(arguments[0], kind.as_pointer())
+        return builder.call(function, cgutils.unpack_tuple(builder, arguments[1]))
+
+    return types.int32(types.int64, words), build
+
+
+@intrinsic(prefer_literal=True)
+def call_kernel(_: Any, takes: Any, gives: Any, address: Any, slots: Any) -> Any:
+    """In compiled code, call an `entry_point`, and return its results as vectors.
+
+    `slots` has the address and the shape of each argument.
+    """
+    taken, given = (
+        [types.Array(getattr(types, kind), int(rank), "C") for kind, rank in (x.split(":") for x in kinds.literal_value.split())]
+        for kinds in (takes, gives)
+    )
+    vector, returned = types.float64[::1], types.BaseTuple.from_types(given)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def array(kind: Any, data: Any, shape: list[Any], owner: Any = None) -> Any:
+            strides = [size := context.get_constant(types.intp, kind.dtype.bitwidth // 8)]
+            for length in shape[:0:-1]:
+                strides.insert(0, builder.mul(strides[0], length))
+            made = context.make_array(kind)(context, builder)
+            fields = {"data": data, "shape": shape, "strides": strides[: len(shape)]}
+            context.populate_array(made, **fields, itemsize=size, meminfo=owner)
+            return made._getvalue()
+
+        words = (builder.load(cgutils.gep(builder, arguments[3], k)) for k in itertools.count())
+        arrays = []
+        for kind in taken:
+            data = builder.inttoptr(next(words), context.get_data_type(kind.dtype).as_pointer())
+            arrays.append(array(kind, data, [next(words) for _ in range(kind.ndim)]))
+        calling = context.call_conv
+        pointer = calling.get_function_type(returned, taken).as_pointer()
+        function = builder.inttoptr(arguments[2], pointer)
+        status, results = calling.call_function(builder, function, returned, taken, arrays)
+        with builder.if_then(status.is_error, likely=False):
+            calling.return_status_propagate(builder, status)
+        vectors = []
+        for kind, result in zip(given, cgutils.unpack_tuple(builder, results), strict=True):
+            found = context.make_array(kind)(context, builder, result)
+            vectors.append(array(vector, found.data, [found.nitems], found.meminfo))
+        return context.make_tuple(builder, signature.return_type, vectors)
+
+    return types.UniTuple(vector, len(given))(takes, gives, types.int64, slots), build
+
+
+def nutpie_model(
+    functions: tuple[Any, Any], size: int, data: np.ndarray, start: Callable[[int], Any]
+) -> Any:
     """Return what `nutpie.sample` takes. The trace will hold the sampler's point alone."""
     from nutpie.compile_pymc import CompiledPyMCModel
 
     return CompiledPyMCModel(
-        compiled_logp_func=logp,
-        compiled_expand_func=_point_keeper(),
+        compiled_logp_func=functions[0],
+        compiled_expand_func=functions[1],
         initial_point_func=start,
         user_data=data,
         shared_data={},
@@ -154,13 +253,3 @@ def raw_draws(trace: Any, skipped: int) -> tuple[np.ndarray, Any]:
         pa.record_batch(part[0]).slice(skipped) for part in trace.get_arrow_trace()
     )
     return draws["point"].flatten().to_numpy(), statistics
-
-
-@functools.cache
-def _point_keeper() -> Any:
-    def keep(size: int, _: int, point: Any, out: Any, data: Any) -> int:
-        for i in range(size):
-            out[i] = point[i]
-        return 0
-
-    return numba.cfunc(numba.int64(_SIZE, _SIZE, _DOUBLES, _DOUBLES, _ANY), cache=True)(keep)

@@ -128,7 +128,7 @@ class Stated(Response):
     ) -> Floats:
         noise, slip, fifty_fifty = (params[parameter.name] for parameter in self.parameters)
         meant = self.from_latent(rng.normal(prediction, self.floored(noise, constants)))
-        kind, place = rng.random((2, len(prediction)))
+        kind, place = rng.random((2, *prediction.shape))
         slipped = kind < fifty_fifty + (1 - fifty_fifty) * slip
         meant = np.where(slipped, self.slip_place(place, data["rounding"]), meant)
         meant = np.where(kind < fifty_fifty, 0.5 + _HAIR * np.sign(place - 0.5), meant)
@@ -137,8 +137,9 @@ class Stated(Response):
         step, origin = data["rounding"], data["origin"]
         answers = origin + step * np.rint((meant - origin) / step)
         if "list" in data:
-            listed = data["list"] >= 0
-            answers[listed] = middle(*bracket(inside[listed], data["list"][listed], data["lists"]))
+            which = np.broadcast_to(data["list"], answers.shape)
+            listed = which >= 0
+            answers[listed] = middle(*bracket(inside[listed], which[listed], data["lists"]))
         return answers.round(12) + 0.0
 
     def prepare(self, rows: pd.DataFrame) -> Arrays:

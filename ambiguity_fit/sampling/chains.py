@@ -50,19 +50,21 @@ def run_chains[T](
     progress: dict[int, Any] = {}
 
     def run(chain: int) -> T:
-        running = nutpie.sample(
-            compiled.for_nutpie(starts[chain]),
-            **stage._asdict(),
-            chains=1,
-            cores=1,
-            seed=int(seeds[chain]),
-            progress_bar=False,
-            progress_callback=lambda found: progress.update({chain: found[0]}),
-            return_raw_trace=True,
-            blocking=False,
-        )
-        found = _unpacked(_finish(running, stop), stage)
-        with one_at_a_time:  # PyTensor's functions are not safe to share
+        with compiled.for_nutpie(starts[chain]) as model:
+            running = nutpie.sample(
+                model,
+                **stage._asdict(),
+                chains=1,
+                cores=1,
+                seed=int(seeds[chain]),
+                progress_bar=False,
+                progress_callback=lambda found: progress.update({chain: found[0]}),
+                return_raw_trace=True,
+                blocking=False,
+            )
+            found = _unpacked(_finish(running, stop), stage)
+        del running  # it holds the draws of warm-up too
+        with one_at_a_time:
             return keep(chain, *found)
 
     with ThreadPoolExecutor(cores) as pool:

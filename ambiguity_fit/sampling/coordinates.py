@@ -35,7 +35,7 @@ def learn_coordinates(compiled: Compiled, points: Floats) -> tuple[Compiled, Flo
         with np.errstate(all="ignore"):
             learnt, moved = _learn(compiled, points)
             skew, moved = learn_skew(moved, learnt.evaluate(moved)[1])
-            learnt = learnt.with_arrays({SKEW.name: skew})
+            learnt = learnt.with_arrays({SKEW: skew})
     except np.linalg.LinAlgError:
         return compiled, points
     # Chains that have hardly moved teach nothing.
@@ -84,7 +84,7 @@ def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
         if rank < len(fitted):
             raise np.linalg.LinAlgError("The draws do not span the shared coordinates.")
         fitted[2:, pivot] = 0  # but for rounding it is already, and the Jacobian depends on it
-        return compiled.with_arrays({TRIANGULAR.name: fitted}), np.hstack([coordinates, z - shift])
+        return compiled.with_arrays({TRIANGULAR: fitted}), np.hstack([coordinates, z - shift])
 
     slopes = compiled.evaluate(np.hstack([shared, z]))[1]
     shift = _expected_scores(z, slopes[:, n_shared:], basis)

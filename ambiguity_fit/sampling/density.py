@@ -36,6 +36,7 @@ PSEUDO_LIKELIHOOD = ("people.precision", "people.natural")
 STRAIGHTENING, RATES = "people.straightening", "people.rates"
 NOISE_RATIO, USUAL_NOISE = "people.noise_ratio", "people.usual_noise"
 LATENTS = ("people.latents", "people.means", "people.prior_precision")
+LEARNT = (*PSEUDO_LIKELIHOOD, STRAIGHTENING, USUAL_NOISE)
 
 UNSTRAIGHTENED = 1e-6
 _FIRST_PRECISION = 10.0  # between centred and non-centred, until warm-up has learnt better

@@ -7,12 +7,14 @@ no answer changes. A skew has a column for each coordinate y, which becomes
 """
 
 import itertools
+from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 
 from ambiguity_fit.numerics.arrays import Floats
-from ambiguity_fit.numerics.kernels import fast_log, inlined
-from ambiguity_fit.sampling.transports import Transport
+
+SKEW = "skew"  # the name of its array
 
 # Where the bend may lie and how wide it is, in standard deviations, and half the log of the ratio
 # of the slopes on its two sides.
@@ -20,33 +22,15 @@ _BENDS = list(itertools.product((-1.2, -0.5, 0.2, 0.9), ((0.8, 0.3), (0.5, 0.6),
 _WORTHWHILE = 0.97
 
 
-def _identity(n_shared: int, size: int) -> Floats:
+def no_skew(size: int) -> Floats:
     return np.array([[0.0], [1.0], [0.0]]) * np.ones(size)
 
 
-def _apply(points: Floats, skew: Floats) -> Floats:
-    return skew[0] + skew[1] * points + skew[2] * np.sqrt(1 + points**2)
-
-
-@inlined
-def _forward(point: Floats, skew: Floats) -> tuple[Floats, float]:
-    moved, log_jacobian = np.empty(len(point)), 0.0
-    for i in range(len(point)):
-        root = np.sqrt(1 + point[i] ** 2)
-        moved[i] = skew[0, i] + skew[1, i] * point[i] + skew[2, i] * root
-        log_jacobian += fast_log(skew[1, i] + skew[2, i] * point[i] / root)
-    return moved, log_jacobian
-
-
-@inlined
-def _pull_back(point: Floats, skew: Floats, gradient: Floats) -> None:
-    for i in range(len(point)):
-        inverse = 1 / np.sqrt(1 + point[i] ** 2)
-        slope = skew[1, i] + skew[2, i] * point[i] * inverse
-        gradient[i] = gradient[i] * slope + skew[2, i] * inverse**3 / slope
-
-
-SKEW = Transport("skew", _identity, _apply, _forward, _pull_back)
+def skewed(point: Any, skew: Any) -> tuple[Any, Any]:
+    """Return the moved point and the log Jacobian, as tensors."""
+    root = pt.sqrt(1 + point * point)
+    moved = skew[0] + skew[1] * point + skew[2] * root
+    return moved, pt.log(skew[1] + skew[2] * point / root).sum()
 
 
 def learn_skew(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
@@ -56,7 +40,7 @@ def learn_skew(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
     """
     mean, sd = draws.mean(axis=0), draws.std(axis=0)
     side = np.where(((draws - mean) ** 3).mean(axis=0) < 0, -1.0, 1.0)
-    skew, points = _identity(0, draws.shape[1]), draws.copy()
+    skew, points = no_skew(draws.shape[1]), draws.copy()
     least = _WORTHWHILE * sd * slopes.std(axis=0)
     for place, (width, tilt) in _BENDS:
         centre, along, across = mean + side * place * sd, np.cosh(tilt), side * np.sinh(tilt)

@@ -107,7 +107,7 @@ class Term(ABC):
 
     @abstractmethod
     def at_units(self, values: Values, arrays: Values) -> Any:
-        """Return the parameter's value for each unit, in one draw."""
+        """Return the parameter's value for each unit, along the last axis."""
 
     @abstractmethod
     def in_words(self) -> list[str]: ...

@@ -59,7 +59,7 @@ class Shared(Estimate):
         return {self.name: Variable(parse_prior(self.prior), {self.key("urn"): self.urns}, usual)}
 
     def at_units(self, values: Values, arrays: Values) -> Any:
-        return values[self.name] if self.urns else values[self.name] * arrays["ones"]
+        return values[self.name] if self.urns else values[self.name][..., None] * arrays["ones"]
 
     def labelled(self, draws: Values) -> Labelled:
         return {} if self.urns else {self.name: ((), draws[self.name])}
@@ -111,7 +111,7 @@ class Varying(Estimate):
         return {self.name: parse_link(self.link)(latents[..., 0, :], arrays)}
 
     def at_units(self, values: Values, arrays: Values) -> Any:
-        return values[self.name][arrays.get("subject", slice(None))]
+        return values[self.name][..., arrays.get("subject", slice(None))]
 
     def labelled(self, draws: Values) -> Labelled:
         named = {self.key(row.statistic or "group"): row.draws for row in self.group(draws)}

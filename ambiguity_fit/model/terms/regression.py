@@ -118,10 +118,11 @@ class Regression(LinearModel, Estimate):
 
     def at_units(self, values: Values, arrays: Values) -> Any:
         """For a per-urn parameter, the result is by holder and urn."""
-        people = values[self.key("people")][slice(None) if self.parameter.per_urn else 0]
+        people = values[self.key("people")]
+        people = people if self.parameter.per_urn else people[..., 0, :, :]
         people = people[..., arrays.get("subject", slice(None))]
         latent = (people * arrays["within"]).sum(axis=-2) if self.within else people[..., 0, :]
-        latent = latent.T[arrays["holder_unit"]] if self.parameter.per_urn else latent
+        latent = latent.mT[..., arrays["holder_unit"], :] if self.parameter.per_urn else latent
         return parse_link(self.link)(latent, arrays)
 
     def labelled(self, draws: Values) -> Labelled:
