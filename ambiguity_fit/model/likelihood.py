@@ -153,7 +153,9 @@ class Likelihood:
         try:
             [values] = self._played(graph, block, params)
             if (shape := values.shape[len(_leading(params)) :]) != block.trials.shape:
-                raise ValueError(f"It gives {math.prod(shape)} values for {len(block.trials)} trials")
+                raise ValueError(
+                    f"It gives {math.prod(shape)} values for {len(block.trials)} trials"
+                )
         except InputError:
             raise
         except (ValueError, IndexError) as error:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import Values
+from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.numerics.arrays import Arrays, distinct
-from ambiguity_fit.model.terms.plain import Shared
 
 COMMON = "units"  # the key of the arrays that every term may use
 

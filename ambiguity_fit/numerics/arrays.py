@@ -19,3 +19,9 @@ def distinct(rows: "pd.DataFrame", columns: list[str]) -> tuple["pd.DataFrame", 
     """Return the sorted distinct combinations of `columns`, and each row's index among them."""
     index = rows.groupby(columns, dropna=False, observed=True).ngroup().to_numpy()
     return rows.iloc[np.unique(index, return_index=True)[1]], index
+
+
+def runs(values: np.ndarray) -> np.ndarray:
+    """Return three rows: the value of each run of equal entries, its start and its end."""
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+    return np.stack([values[starts], starts, np.r_[starts[1:], len(values)]])

@@ -118,7 +118,9 @@ def register_op(op_type: Any, kernel_of: Callable[[Any], Any]) -> None:
 
 def has_inner_loop(ufunc: Any) -> bool:
     """Whether this is a ufunc that turns floats into one float or truth value."""
-    return isinstance(ufunc, np.ufunc) and any(f"{'d' * ufunc.nin}->{k}" in ufunc.types for k in "d?")
+    return isinstance(ufunc, np.ufunc) and any(
+        f"{'d' * ufunc.nin}->{k}" in ufunc.types for k in "d?"
+    )
 
 
 @functools.cache
@@ -128,7 +130,9 @@ def inner_loop(ufunc: Any) -> tuple[tuple[int, int, int], np.dtype]:
     ufunc._get_strided_loop(capsule)
     _capsules.append(capsule)
     opening = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int64), ctypes.py_object, ctypes.c_char_p)
-    found = opening(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"numpy_1.24_ufunc_call_info")
+    found = opening(("PyCapsule_GetPointer", ctypes.pythonapi))(
+        capsule, b"numpy_1.24_ufunc_call_info"
+    )
     return (found[0], found[1], found[2]), dtypes[-1]
 
 
@@ -151,7 +155,9 @@ def entry_point(kernel: Any) -> tuple[int, str, str]:
     """Return the address of a kernel that has one signature, and the arrays it takes and gives."""
     [compiled] = kernel.overloads.values()
     takes, gives = compiled.signature.args, compiled.signature.return_type.types
-    if any(x.layout != "C" for x in (*takes, *gives)) or any(x.dtype != types.float64 for x in gives):
+    if any(x.layout != "C" for x in (*takes, *gives)) or any(
+        x.dtype != types.float64 for x in gives
+    ):
         raise TypeError(f"A kernel must take contiguous arrays, and give them of floats: {kernel}.")
     address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     return address, *(" ".join(f"{x.dtype}:{x.ndim}" for x in some) for some in (takes, gives))
@@ -186,7 +192,10 @@ def call_kernel(_: Any, takes: Any, gives: Any, address: Any, slots: Any) -> Any
     `slots` has the address and the shape of each argument.
     """
     taken, given = (
-        [types.Array(getattr(types, kind), int(rank), "C") for kind, rank in (x.split(":") for x in kinds.literal_value.split())]
+        [
+            types.Array(getattr(types, kind), int(rank), "C")
+            for kind, rank in (x.split(":") for x in kinds.literal_value.split())
+        ]
         for kinds in (takes, gives)
     )
     vector, returned = types.float64[::1], types.BaseTuple.from_types(given)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ambiguity_fit.numerics import backend, steps
-from ambiguity_fit.numerics.arrays import Floats
+from ambiguity_fit.numerics.arrays import Floats, runs
 
 _LINE = 64  # bytes, in a line of the processor's cache
 _SHORT = 16  # an inner loop that is shorter than this costs more to call than to run
@@ -71,7 +71,9 @@ class Recorder:
         arrays = left, right, self.empty((len(left), right.shape[1]))
         strides = [0, 0, 0, *(stride for x in arrays for stride in x.strides)]
         sizes = [1, *left.shape, right.shape[1]]
-        self._add(backend.inner_loop(np.matmul)[0], sizes, [[x.ctypes.data for x in arrays]], strides)
+        self._add(
+            backend.inner_loop(np.matmul)[0], sizes, [[x.ctypes.data for x in arrays]], strides
+        )
         return arrays[2]
 
     def rearranged(self, array: Floats, rearrange: Callable[[np.ndarray], np.ndarray]) -> Floats:
@@ -80,7 +82,7 @@ class Recorder:
         offsets = np.asarray(rearrange(_offsets(array)))
         if (view := _view(array, offsets)) is not None:
             return view
-        return self._indexed(steps.take, array, offsets, self.empty(offsets.shape))
+        return self._indexed((steps.take, steps.take_runs), array, offsets, self.empty(offsets.shape))
 
     def add_at(self, out: Floats, index: Any, values: Floats) -> None:
         """As np.add.at, for an `out` that is contiguous."""
@@ -89,7 +91,7 @@ class Recorder:
         if (view := _view(out, offsets)) is not None:
             self.apply(np.add, view, values, out=view)
         else:
-            self._indexed(steps.add_at, self.contiguous(values), offsets, out)
+            self._indexed((steps.add_at, steps.add_runs), self.contiguous(values), offsets, out)
 
     def kernel(self, kernel: Any, arrays: Sequence[np.ndarray], shapes: Sequence[tuple]) -> list:
         """Record a numba function, compiled for these contiguous arrays, whose results are floats."""
@@ -107,9 +109,14 @@ class Recorder:
         steps.play(np.concatenate([self.rows[0], *self.rows[self._played :]]))
         self._played = len(self.rows)
 
-    def _indexed(self, step: Callable, source: Floats, offsets: np.ndarray, out: Floats) -> Floats:
-        arrays = source, self.kept(offsets, np.uint32), out
-        self._add(_own(step), [offsets.size], [[x.ctypes.data for x in arrays]], [])
+    def _indexed(self, ways: tuple, source: Floats, offsets: np.ndarray, out: Floats) -> Floats:
+        """Add a step that goes entry by entry or, if the offsets come in long runs, run by run."""
+        one_by_one, by_runs = map(_own, ways)  # both, so that other data need nothing compiled
+        index = runs(offsets.ravel())
+        has_runs = offsets.size >= _SHORT * index.shape[1]
+        index = self.kept(index if has_runs else offsets.ravel(), np.uint32)
+        addresses = [[x.ctypes.data for x in (source, index, out)]]
+        self._add(by_runs if has_runs else one_by_one, [index.shape[-1]], addresses, [])
         return out
 
     def _loop(self, loop: tuple[int, int, int], *arrays: np.ndarray) -> np.ndarray:

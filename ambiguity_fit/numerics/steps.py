@@ -25,7 +25,7 @@ _FAILED, _DIVERGED = -1, 3  # NumPy's code, and nutpie's
 @cache
 def compiled(function: Callable, signature: Any = _STEP) -> Any:
     """Return a C function, which is compiled on first use and then kept on disk."""
-    return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+    return numba.cfunc(signature, cache=True, error_model="numpy", fastmath={"reassoc"})(function)
 
 
 def take(_: Any, addresses: Any, sizes: Any, strides: Any, unused: int) -> int:
@@ -47,6 +47,29 @@ def add_at(_: Any, addresses: Any, sizes: Any, strides: Any, unused: int) -> int
             out[index[first + part * quarter]] += values[first + part * quarter]
     for i in range(4 * quarter, sizes[0]):
         out[index[i]] += values[i]
+    return 0
+
+
+def take_runs(_: Any, addresses: Any, sizes: Any, strides: Any, unused: int) -> int:
+    """As `take`, given the index's `runs`."""
+    source, runs = at(addresses[0], np.float64), at(addresses[1], np.uint32)
+    out, n = at(addresses[2], np.float64), sizes[0]
+    for run in range(n):
+        value = source[runs[run]]
+        for i in range(runs[n + run], runs[2 * n + run]):
+            out[i] = value
+    return 0
+
+
+def add_runs(_: Any, addresses: Any, sizes: Any, strides: Any, unused: int) -> int:
+    """As `add_at`, given the index's `runs`."""
+    values, runs = at(addresses[0], np.float64), at(addresses[1], np.uint32)
+    out, n = at(addresses[2], np.float64), sizes[0]
+    for run in range(n):
+        total = 0.0
+        for i in range(runs[n + run], runs[2 * n + run]):
+            total += values[i]
+        out[runs[run]] += total
     return 0
 
 

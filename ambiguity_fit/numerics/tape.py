@@ -59,8 +59,7 @@ class Tape:
     def __init__(self, graph: Graph, arrays: Arrays, changing: Collection[str]) -> None:
         try:
             self._record(graph, arrays, changing, self._step_by_step)
-        except NoStepError as e:
-            print("NOSTEP", e)
+        except NoStepError:
             self._record(graph, arrays, changing, self._as_one_step)
 
     def over(self, rows: Mapping[str, Floats], n: int) -> list[Floats]:

@@ -5,9 +5,9 @@ Sizes and indices are then known, so NumPy checks them here, and no step needs t
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial, reduce, singledispatchmethod
+from functools import cached_property, partial, reduce, singledispatchmethod
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pytensor import scalar
@@ -35,15 +35,34 @@ class NoStepError(Exception):
     """The graph has an operation that no step carries out."""
 
 
-class Live(NamedTuple):
+class Live:
     """An array that the steps work out anew each time."""
 
-    array: Floats
+    def __init__(self, array: Floats) -> None:
+        self.array, self.shape = array, array.shape
+
+
+class _Increments(Live):
+    """A sum of arrays, each added at an index, that is recorded only when its value is needed.
+
+    A gradient adds up many such sums, each mostly of zeros. They then share one array.
+    """
+
+    def __init__(self, tracer: "Tracer", start: Any, terms: list[tuple[Any, Floats]]) -> None:
+        self._tracer, self.start, self.terms, self.shape = tracer, start, terms, np.shape(start)
+
+    @cached_property
+    def array(self) -> Floats:  # type: ignore[override]
+        out = self._tracer.recorder.copy(self._tracer.floats(self.start))
+        for index, values in self.terms:
+            self._tracer.recorder.add_at(out, index, values)
+        self.start, self.terms = Live(out), []
+        return out
 
 
 class Tracer:
     def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+        self.recorder = recorder
 
     def trace(self, given: dict[Variable, Any], outputs: Sequence[Variable]) -> list[Any]:
         """Return the outputs, each an array or Live, given the graph's inputs in the same way."""
@@ -66,11 +85,11 @@ class Tracer:
             return value.array
         value = np.asarray(value)
         if value.size and (value == value.flat[0]).all():
-            return np.broadcast_to(self._recorder.kept(value.flat[0]), value.shape)
-        return self._recorder.kept(value)
+            return np.broadcast_to(self.recorder.kept(value.flat[0]), value.shape)
+        return self.recorder.kept(value)
 
     def _node(self, node: Apply, *inputs: Any) -> list[Any]:
-        if not any(isinstance(x, Live) for x in inputs) and not isinstance(node.op, OpFromGraph):
+        if not any(map(_is_live, inputs)) and not isinstance(node.op, OpFromGraph):
             return _performed(node, inputs)
         found = self._record(node.op, node, *inputs)
         return found if isinstance(found, list) else [found]
@@ -85,7 +104,7 @@ class Tracer:
 
     @_record.register
     def _shape(self, op: Shape | Shape_i, node: Apply, x: Live) -> Any:
-        return _performed(node, [x.array])
+        return _performed(node, [np.broadcast_to(0.0, x.shape)])
 
     @_record.register
     def _unchanged(
@@ -105,7 +124,7 @@ class Tracer:
 
     @_record.register
     def _reshape(self, op: Reshape, node: Apply, x: Any, sizes: Any) -> Any:
-        return Live(self._recorder.contiguous(self.floats(x)).reshape(*_known([sizes])))
+        return Live(self.recorder.contiguous(self.floats(x)).reshape(*_known([sizes])))
 
     @_record.register
     def _alloc(self, op: basic.Alloc, node: Apply, x: Any, *sizes: Any) -> Any:
@@ -121,7 +140,7 @@ class Tracer:
         self, op: subtensor.Subtensor | subtensor.AdvancedSubtensor, node: Apply, x: Any, *at: Any
     ) -> Any:
         index = tuple(subtensor.unflatten_index_variables(_known(at), op.idx_list))
-        return Live(self._recorder.rearranged(self.floats(x), lambda entries: entries[index]))
+        return Live(self.recorder.rearranged(self.floats(x), lambda entries: entries[index]))
 
     @_record.register
     def _increment(
@@ -133,16 +152,17 @@ class Tracer:
         *at: Any,
     ) -> Any:
         index = tuple(subtensor.unflatten_index_variables(_known(at), op.idx_list))
-        whole, part, recorder = self.floats(x), self.floats(y), self._recorder
-        if op.set_instead_of_inc or getattr(op, "ignore_duplicates", False):
-            if not op.set_instead_of_inc:
-                raise NoStepError(op)
+        part, recorder = self.floats(y), self.recorder
+        if op.set_instead_of_inc:
+            whole = self.floats(x)
             source = np.arange(whole.size).reshape(whole.shape)
             source[index] = whole.size + np.arange(part.size).reshape(part.shape)
             both = self._joined([recorder.contiguous(each).ravel() for each in (whole, part)], 0)
             return Live(recorder.rearranged(both, lambda entries: entries[source]))
-        recorder.add_at(out := recorder.copy(whole), index, part)
-        return Live(out)
+        if getattr(op, "ignore_duplicates", False):
+            raise NoStepError(op)
+        start, terms = _summands(x)
+        return _Increments(self, start, [*terms, (index, part)])
 
     @_record.register
     def _join(self, op: basic.Join, node: Apply, *parts: Any) -> Any:
@@ -153,28 +173,28 @@ class Tracer:
         return Live(self._joined([self.floats(entry)[None] for entry in entries], 0))
 
     def _joined(self, parts: list[Floats], axis: int) -> Floats:
-        out = self._recorder.empty(np.concatenate(parts, axis).shape)
+        out = self.recorder.empty(np.concatenate(parts, axis).shape)
         ends = np.cumsum([part.shape[axis] for part in parts])[:-1]
         for part, place in zip(parts, np.split(out, ends, axis), strict=True):
-            self._recorder.copy(part, place)
+            self.recorder.copy(part, place)
         return out
 
     @_record.register
     def _dot(self, op: math.Dot | Blockwise, node: Apply, *matrices: Any) -> Any:
         if not isinstance(getattr(op, "core_op", op), math.Dot) or node.outputs[0].ndim != 2:
             raise NoStepError(op)
-        return Live(self._recorder.matmul(*map(self.floats, matrices)))
+        return Live(self.recorder.matmul(*map(self.floats, matrices)))
 
     @_record.register
     def _reduce(self, op: elemwise.CAReduce, node: Apply, x: Live) -> Any:
         if (ufunc := _ufunc(op.scalar_op, node)) not in _NEUTRAL or op.scalar_op in _LOGICAL:
             raise NoStepError(op)
         axes = range(x.array.ndim) if op.axis is None else op.axis
-        return Live(self._recorder.reduce(ufunc, _NEUTRAL[ufunc], x.array, axes))
+        return Live(self.recorder.reduce(ufunc, _NEUTRAL[ufunc], x.array, axes))
 
     @_record.register
     def _kernel(self, op: KernelOp, node: Apply, *inputs: Any) -> Any:
-        recorder = self._recorder
+        recorder = self.recorder
         arrays = [
             recorder.contiguous(x.array) if isinstance(x, Live) else recorder.kept(x, typed.dtype)
             for x, typed in zip(inputs, node.inputs, strict=True)
@@ -187,15 +207,18 @@ class Tracer:
 
     @_record.register
     def _elementwise(self, op: elemwise.Elemwise, node: Apply, *inputs: Any) -> Any:
-        shapes = [np.shape(x.array if isinstance(x, Live) else x) for x in inputs]
+        shapes = list(map(np.shape, inputs))
         whole = np.broadcast_shapes(*shapes)
         for variable, sizes in zip(node.inputs, shapes, strict=True):
             # A length that happens to be 1 would be repeated, and its gradient would be wrong.
-            if any(n != m and not b for n, m, b in zip(sizes, whole, variable.broadcastable, strict=True)):
+            if any(
+                n != m and not b
+                for n, m, b in zip(sizes, whole, variable.broadcastable, strict=True)
+            ):
                 raise ValueError(f"Arrays of shapes {shapes} cannot be combined")
         found = self._formula(op.scalar_op, node, *inputs)
         if isinstance(found, Live):
-            return Live(np.broadcast_to(found.array, whole))
+            return found if found.shape == whole else Live(np.broadcast_to(found.array, whole))
         return np.broadcast_to(np.asarray(found, node.outputs[0].dtype), whole)
 
     def _formula(self, op: Any, node: Apply, x: Any, *others: Any) -> Any:
@@ -205,7 +228,9 @@ class Tracer:
                 return others[0]
             case scalar.Identity():
                 return x
-            case scalar.Cast() if np.can_cast(node.inputs[0].dtype, node.outputs[0].dtype, "same_kind"):
+            case scalar.Cast() if np.can_cast(
+                node.inputs[0].dtype, node.outputs[0].dtype, "same_kind"
+            ):
                 return x
             case scalar.Switch():
                 return self._switch(x, *others)
@@ -220,30 +245,43 @@ class Tracer:
                 return apply(np.add, apply(np.maximum, x, 0), apply(np.log1p, tail))
         ufunc = _ufunc(op, node)
         if ufunc in _NEUTRAL:  # these take any number of arguments, and the known ones go first
-            ordered = sorted([x, *others], key=lambda value: isinstance(value, Live))
+            ordered = sorted([x, *others], key=_is_live)
             return reduce(partial(apply, ufunc), ordered)
         return apply(ufunc, x, *others)
 
     def _apply(self, ufunc: np.ufunc, *inputs: Any) -> Any:
-        if not any(isinstance(x, Live) for x in inputs):
+        if not any(map(_is_live, inputs)):
             return ufunc(*(np.asarray(x, float) for x in inputs))
         if _is_all(inputs[0], _NEUTRAL.get(ufunc)):
             return inputs[1]
         if _is_all(inputs[-1], _NEUTRAL_ON_THE_RIGHT.get(ufunc)):
             return inputs[0]
-        found = self._recorder.apply(ufunc, *map(self.floats, inputs))
+        if ufunc is np.add and np.shape(inputs[0]) == np.shape(inputs[1]):
+            starts, terms = zip(*map(_summands, inputs), strict=True)
+            if any(terms):
+                start = self._apply(ufunc, *sorted(starts, key=_is_live))
+                return _Increments(self, start, [*terms[0], *terms[1]])
+        found = self.recorder.apply(ufunc, *map(self.floats, inputs))
         if found.dtype == bool:
-            found = self._recorder.where(found, self.floats(1), self.floats(0))
+            found = self.recorder.where(found, self.floats(1), self.floats(0))
         return Live(found)
 
     def _switch(self, condition: Any, one: Any, other: Any) -> Any:
         if isinstance(condition, Live):
-            condition = self._recorder.apply(np.not_equal, condition.array, self.floats(0))
+            condition = self.recorder.apply(np.not_equal, condition.array, self.floats(0))
         elif np.all(condition) or not np.any(condition):
             return one if np.all(condition) else other
         else:
-            condition = self._recorder.kept(condition, bool)
-        return Live(self._recorder.where(condition, self.floats(one), self.floats(other)))
+            condition = self.recorder.kept(condition, bool)
+        return Live(self.recorder.where(condition, self.floats(one), self.floats(other)))
+
+
+def _is_live(value: Any) -> bool:
+    return isinstance(value, Live)
+
+
+def _summands(value: Any) -> tuple[Any, list[tuple[Any, Floats]]]:
+    return (value.start, value.terms) if isinstance(value, _Increments) else (value, [])
 
 
 def _is_all(value: Any, number: float | None) -> bool:
@@ -251,7 +289,7 @@ def _is_all(value: Any, number: float | None) -> bool:
 
 
 def _known(values: Sequence[Any]) -> list[Any]:
-    if any(isinstance(value, Live) for value in values):
+    if any(map(_is_live, values)):
         raise NoStepError("A size or an index depends on the parameters.")
     return [x[()] if isinstance(x, np.ndarray) else x for x in values]
 

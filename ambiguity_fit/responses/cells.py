@@ -93,35 +93,6 @@ def _cells(
     return logp, slopes
 
 
-@kernel
-def _gathered(
-    weights: Floats, slopes: Floats, unit: NDArray[np.int32], noise: Floats
-) -> tuple[Floats, Floats]:
-    """Return the weighted slopes in each row's prediction, and in each unit's three parameters."""
-    n, row = len(unit), 0
-    by_unit = np.zeros((3, len(noise)))
-    while row < n:
-        index, first, second, third = np.uint32(unit[row]), 0.0, 0.0, 0.0
-        while row < n and unit[np.uint64(row)] == index:
-            at = np.uint64(row)
-            first += weights[at] * slopes[1, at]
-            second += weights[at] * slopes[2, at]
-            third += weights[at] * slopes[3, at]
-            row += 1
-        by_unit[0, index] += first
-        by_unit[1, index] += second
-        by_unit[2, index] += third
-    by_prediction = np.empty(n)
-    for row in range(n):
-        by_prediction[row] = weights[row] * slopes[0, row]
-    return by_prediction, by_unit
-
-
-class _Gathered(KernelOp):
-    kernel = staticmethod(_gathered)
-    takes, gives = "f1 f2 i1 f1", "f1 f2"
-
-
 class CellLikelihood(KernelOp):
     """Takes each row's prediction, each unit's noise and two rates, and the cells.
 
@@ -135,5 +106,6 @@ class CellLikelihood(KernelOp):
     def slopes(
         self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]
     ) -> list[Any]:
-        by_prediction, by_unit = _Gathered()(cotangents[0], outputs[1], inputs[4], inputs[1])
-        return [by_prediction, by_unit[0], by_unit[1], by_unit[2]]
+        by_prediction, *by_row = (cotangents[0] * outputs[1][k] for k in range(4))
+        by_unit = zip(inputs[1:4], by_row, strict=True)
+        return [by_prediction, *(x.zeros_like()[inputs[4]].inc(slope) for x, slope in by_unit)]

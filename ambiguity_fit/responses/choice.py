@@ -11,7 +11,7 @@ from pytensor.tensor import TensorVariable
 from scipy.special import expit
 
 from ambiguity_fit.declarations import POSITIVE, SHARE, Constants, Option, Parameter, Population
-from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
+from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, runs
 from ambiguity_fit.responses.base import Response
 from ambiguity_fit.responses.totals import ChoiceTotal
 
@@ -65,7 +65,8 @@ class Choice(Response):
         self, answers: Floats, row: NDArray[np.int64], rows: pd.DataFrame, constants: Constants
     ) -> Arrays:
         count = np.bincount(row).astype(float)
-        return {"answer_count": count, "answer_side": 2 * np.bincount(row, answers) / count - 1}
+        side, units = 2 * np.bincount(row, answers) / count - 1, runs(rows["unit"].to_numpy())
+        return {"answer_runs": units, "answer_count": count, "answer_side": side}
 
     def logp(
         self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
@@ -79,7 +80,7 @@ class Choice(Response):
     def total(
         self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
     ) -> TensorVariable:
-        arrays = (data[name] for name in ("unit", "answer_count", "answer_side"))
+        arrays = (data[name] for name in ("answer_runs", "answer_count", "answer_side"))
         return ChoiceTotal()(prediction, params["sensitivity"], params["lapse"], *arrays)[0][0]
 
     def draw(

@@ -14,6 +14,8 @@ from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.numerics.kernel_op import KernelOp
 from ambiguity_fit.numerics.kernels import fast_exp, fast_log, kernel
 
+_BATCH = 512  # rows
+
 
 class _Total(KernelOp):
     """Gives the total, and then its gradient in each variable."""
@@ -29,53 +31,54 @@ def _choices(
     prediction: Floats,
     sensitivity: Floats,
     lapse: Floats,
-    unit: NDArray[np.int32],
+    runs: NDArray[np.int32],
     count: Floats,
     side: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    n = len(prediction)
-    # Each step is a separate loop, so that the loops without indirect indexing vectorise.
-    log_odds, rate = np.empty(n), np.empty(n)
-    for row in range(n):
-        index = np.uint32(unit[row])  # unsigned, so that numba adds no code for negative indices
-        log_odds[row], rate[row] = side[row] * sensitivity[index] * prediction[row], lapse[index]
-    by_odds, by_rate, chance = np.empty(n), np.empty(n), np.empty(n)
-    for row in range(n):
-        chance[row] = fast_exp(-abs(log_odds[row]))
-    for row in range(n):
-        tail = chance[row]
-        likelier = 1 / (1 + tail)
-        attentive = likelier if log_odds[row] > 0 else tail * likelier
-        chance[row] = rate[row] / 2 + (1 - rate[row]) * attentive
-        weight = count[row] / chance[row]
-        by_odds[row] = weight * (1 - rate[row]) * tail * likelier * likelier * side[row]
-        by_rate[row] = weight * (0.5 - attentive) if rate[row] > 0 else 0.0
-    total = 0.0
-    for row in range(n):
-        # fast_exp clamps its argument at -700, so add back what it cut off.
-        cut_off = min(log_odds[row] + 700, 0.0) if rate[row] == 0 else 0.0
-        total += count[row] * (fast_log(chance[row]) + cut_off)
-
-    by_sensitivity, by_lapse = np.zeros(len(sensitivity)), np.zeros(len(lapse))
-    row = 0
-    while row < n:
-        index, first, second = np.uint32(unit[row]), 0.0, 0.0
-        while row < n and unit[np.uint64(row)] == index:
-            at = np.uint64(row)
-            first += by_odds[at] * prediction[at]
-            second += by_rate[at]
-            by_odds[at] *= sensitivity[index]
-            row += 1
-        by_sensitivity[index] += first
-        by_lapse[index] += second
-    return np.full(1, total), by_odds, by_sensitivity, by_lapse
+    n, total, run = len(prediction), np.empty(1), 0
+    by_prediction, steepness, rate, chance = np.empty(n), np.empty(n), np.empty(n), np.empty(n)
+    by_sensitivity, by_lapse, summed = np.zeros(len(sensitivity)), np.zeros(len(lapse)), 0.0
+    # A batch of units at a time, which stays in the cache. Short loops vectorise and pipeline best,
+    # and unsigned indices spare numba's check for negative ones.
+    while run < runs.shape[1]:
+        first, begin, size = run, np.uint64(runs[1, run]), np.uint64(0)
+        while run < runs.shape[1] and size < _BATCH:
+            own, end = (sensitivity[runs[0, run]], lapse[runs[0, run]]), np.uint64(runs[2, run]) - begin
+            for i in range(size, end):
+                steepness[i], rate[i] = own
+            run, size = run + 1, end
+        for i in range(size):
+            chance[i] = fast_exp(-abs(steepness[i] * prediction[begin + i]))
+        for i in range(size):
+            row, tail, lapses = begin + i, chance[i], rate[i]
+            log_odds, likelier = side[row] * steepness[i] * prediction[row], 1 / (1 + tail)
+            attentive = likelier if log_odds > 0 else tail * likelier
+            chance[i] = lapses / 2 + (1 - lapses) * attentive
+            weight = count[row] / chance[i]
+            by_odds = weight * (1 - lapses) * tail * likelier * likelier * side[row]
+            by_prediction[row] = by_odds * steepness[i]
+            # From here on, these two hold each row's slope in them.
+            steepness[i] = by_odds * prediction[row]
+            rate[i] = weight * (0.5 - attentive) if lapses > 0 else 0.0
+            # fast_exp clamps its argument at -700, so add back what it cut off.
+            summed += count[row] * (min(log_odds + 700, 0.0) if lapses == 0 else 0.0)
+        for i in range(size):
+            summed += count[begin + i] * fast_log(chance[i])
+        for each in range(first, run):
+            one = other = 0.0
+            for i in range(np.uint64(runs[1, each]) - begin, np.uint64(runs[2, each]) - begin):
+                one, other = one + steepness[i], other + rate[i]
+            by_sensitivity[runs[0, each]] += one
+            by_lapse[runs[0, each]] += other
+    total[0] = summed
+    return total, by_prediction, by_sensitivity, by_lapse
 
 
 class ChoiceTotal(_Total):
-    """Takes each row's prediction, each unit's sensitivity and lapse, and the choices."""
+    """Takes each row's prediction, each unit's sensitivity and lapse, the `runs` of units, and the choices."""
 
     kernel = staticmethod(_choices)
-    takes, gives, n_variables = "f1 f1 f1 i1 f1 f1", "f1 f1 f1 f1", 3
+    takes, gives, n_variables = "f1 f1 f1 i2 f1 f1", "f1 f1 f1 f1", 3
 
 
 @kernel

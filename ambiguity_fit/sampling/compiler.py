@@ -68,7 +68,9 @@ class Compiled:
             arrays = tape.steps, tape.steps.ravel()[-1:], tape.inputs[_POINT], *tape.outputs
             data = np.array([x.ctypes.data for x in arrays])
             first_point.tape = tape  # type: ignore[attr-defined]  # nutpie then keeps it alive
-            yield backend.nutpie_model(steps.sampler_functions(), len(self.start), data, first_point)
+            yield backend.nutpie_model(
+                steps.sampler_functions(), len(self.start), data, first_point
+            )
 
     def evaluate(self, points: Floats) -> list[Floats]:
         """Return the log density and gradient at each row, as the sampler would get them."""

@@ -72,10 +72,17 @@ def reu(table: pd.DataFrame) -> Callable[[], None]:
         noise = 0.01 + jnp.exp(latent("noise", np.log(0.08), len(people), 0.5))[subject, 0]
         mean = jax.nn.sigmoid(numpyro.sample("belief_mean", dist.Normal().expand([len(urns)])))
         size = numpyro.sample("belief_size", dist.Normal(np.log(4)).expand([len(urns)]))
-        mean, size = jnp.where(mirrored, 1 - mean[urn], mean[urn])[:, None], jnp.exp(size)[urn, None]
-        belief = jax.nn.softmax(size * (mean * np.log(p) + (1 - mean) * np.log1p(-p)) + np.log(weight))
+        mean, size = (
+            jnp.where(mirrored, 1 - mean[urn], mean[urn])[:, None],
+            jnp.exp(size)[urn, None],
+        )
+        belief = jax.nn.softmax(
+            size * (mean * np.log(p) + (1 - mean) * np.log1p(-p)) + np.log(weight)
+        )
         m = ((belief * jnp.exp(phi[..., None] * np.log(p))).sum(-1) ** (1 / phi))[subject, mask]
-        inside = jax.lax.erf((above - m) / noise / 2**0.5) - jax.lax.erf((below - m) / noise / 2**0.5)
+        inside = jax.lax.erf((above - m) / noise / 2**0.5) - jax.lax.erf(
+            (below - m) / noise / 2**0.5
+        )
         slip, half = rate("slip"), rate("fifty_fifty")
         chance = (1 - half) * ((1 - slip) * inside / 2 + slip * width) + half * is_half
         numpyro.factor("answers", jnp.log(chance).sum())

@@ -29,7 +29,11 @@ def timed(command: list[Any], folder: Path, **environment: str) -> Cost:
     start = time.monotonic()
     with (folder / "last.log").open("w") as log:
         process = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env=os.environ | environment, stdout=log, stderr=log
+            list(map(str, command)),
+            cwd=folder,
+            env=os.environ | environment,
+            stdout=log,
+            stderr=log,
         )
         _, status, used = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, _NOT_CONVERGED):
