@@ -14,10 +14,11 @@ from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
-from ambiguity_fit.model.simulation.people import resized
+from ambiguity_fit.model.simulation.people import numbered
 from ambiguity_fit.model.simulation.simulator import Simulation, simulate
 from ambiguity_fit.model.terms.effects import slope
 from ambiguity_fit.model.terms.links import Link, parse_link, unbounding_link
+from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats
@@ -40,7 +41,9 @@ class Information:
         spreads: The true sd between people of each per-person latent.
         slopes: Each link's slope at the true value, by person and key.
         prior_variances: Of each group-level latent.
+        prior_errors: How far each group-level latent's prior mean lies above its true value.
         left_out: Rates that are above 0 in truth, but that a fit would fix at 0.
+        misfitted: Other parameters whose true values a fit could not take.
     """
 
     plan: Plan
@@ -50,14 +53,23 @@ class Information:
     spreads: Floats
     slopes: Floats
     prior_variances: Floats
+    prior_errors: Floats
     left_out: list[str]
+    misfitted: list[str]
 
-    def posterior(self, total: Floats, subjects: int) -> tuple[Floats, Floats]:
-        """Return the group's covariance, and each person's variances, for summed `by_trial`."""
+    def about_group(self, total: Floats) -> Floats:
+        """Return each person's information about the group's latents, for summed `by_trial`."""
+        return self._eliminated(total)[-1]
+
+    def _eliminated(self, total: Floats) -> tuple[Floats, Floats, Floats]:
         n = len(self.spreads)
         personal = np.linalg.inv(total[..., :n, :n] + np.diag(self.spreads**-2.0))
         absorbed = personal @ total[..., :n, :]
-        left = total - total[..., :, :n] @ absorbed
+        return personal, absorbed, total - total[..., :, :n] @ absorbed
+
+    def posterior(self, total: Floats, subjects: int) -> tuple[Floats, Floats]:
+        """Return the group's covariance, and each person's variances, for summed `by_trial`."""
+        n, (personal, absorbed, left) = len(self.spreads), self._eliminated(total)
         group = np.linalg.inv(subjects * left.mean(axis=-3) + np.diag(1 / self.prior_variances))
         follows = np.eye(n, len(self.keys)) - absorbed  # how a person moves with the group
         inherited = ((follows @ group[..., None, :, :]) * follows).sum(axis=-1)
@@ -81,20 +93,27 @@ def one_list(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) -> Information:
-    """Average the outer product of the score over roughly `answers` simulated answers."""
-    task = scenario.task
-    repeats = int(np.clip(answers // (PEOPLE * len(trials) * task.trials_per_row), 2, 200))
-    positioned = trials.assign(**{_POSITION: range(len(trials))})
-    repeated = resized(task, positioned, repeats * len(trials))
+    """Average the outer product of the score over roughly `answers` simulated answers.
+
+    The people are the scenario's table of subjects, if it has one.
+    """
+    task, table = scenario.task, scenario.subjects
+    subjects, n = (table, len(table)) if isinstance(table, pd.DataFrame) else (PEOPLE, PEOPLE)
+    position = trials.groupby(trials.get("subject", np.zeros(len(trials)))).cumcount()
+    length = position.max() + 1
+    repeats = int(np.clip(answers // (n * length * task.trials_per_row), 2, 200))
+    positioned = trials.assign(**{_POSITION: position})
+    repeated = numbered(task, positioned.iloc[np.arange(len(trials)).repeat(repeats)])
     model = replace(scenario.model, formula=())
 
-    def simulated(listed: pd.DataFrame) -> Simulation:
-        design = replace(scenario.design, trials=listed)
-        return simulate(model, design, PEOPLE, truth=scenario.truth, seed=0)
+    def simulated(listed: pd.DataFrame, assumed: dict[str, float]) -> Simulation:
+        design = replace(scenario.design, trials=listed, truth={**scenario.design.truth, **assumed})
+        return simulate(model, design, subjects, truth=scenario.truth, seed=0)
 
     # The Plan depends on how many answers a person gives, so it comes from the list as it is.
-    plan = planned(model, simulated(trials).trials)[0]
-    study = simulated(repeated)
+    plan = planned(model, simulated(trials, {}).trials)[0]
+    assumed = {k: value for k, value in plan.fixed.items() if 0 not in plan.parameters[k].ends}
+    study = simulated(repeated, assumed)
     observed = observations(study.trials, (), plan.declared.columns)
     left_out = _left_out(plan, study.truth)
     plan = _with_true_rates(plan, study.truth)
@@ -102,10 +121,8 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
     keys = list(links)
     if not keys:
         raise InputError("The Model fixes every parameter, so there is nothing to determine.")
-    if len(trials) * PEOPLE * len(keys) ** 2 > MAX_ENTRIES:
-        raise InputError(
-            f"{len(trials):,} trials by {len(keys)} parameters is too many. Give fewer."
-        )
+    if length * n * len(keys) ** 2 > MAX_ENTRIES:
+        raise InputError(f"{length:,} trials by {len(keys)} parameters is too many. Give fewer.")
 
     likelihood, units = Likelihood(plan.agent, plan.constants), lay_units(plan, observed)
     blocks = likelihood.blocks(units.trials)
@@ -115,19 +132,22 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
         return likelihood.logp(blocks, unit_values(plan, _as_draw(values), units.arrays))
 
     scores = np.array([(logp(key, _STEP) - logp(key, -_STEP)) / (2 * _STEP) for key in keys])
-    cell = study.trials.numbered.loc[observed.index, _POSITION] * PEOPLE + units.trials["unit"]
-    sums = [[np.bincount(cell, a * b, len(trials) * PEOPLE) for a in scores] for b in scores]
-    by_trial = np.transpose(sums).reshape(len(trials), PEOPLE, len(keys), len(keys)) / repeats
+    cell = study.trials.numbered.loc[observed.index, _POSITION] * n + units.trials["unit"]
+    sums = [[np.bincount(cell, a * b, length * n) for a in scores] for b in scores]
+    by_trial = np.transpose(sums).reshape(length, n, len(keys), len(keys)) / repeats
     spreads = [max(latents[Key(name)].std(), LEAST_SPREAD) for name in plan.having(Varying)]
+    priors = _prior_latents(plan, links)
     return Information(
         plan,
         observed,
         keys,
         by_trial,
         spreads=np.array(spreads),
-        slopes=np.transpose([slope(links[key], latents[key]) * np.ones(PEOPLE) for key in keys]),
-        prior_variances=_prior_variances(plan, links),
+        slopes=np.transpose([slope(links[key], latents[key]) * np.ones(n) for key in keys]),
+        prior_variances=np.array([max(priors[key].var(), 1e-12) for key in keys]),
+        prior_errors=np.array([priors[key].mean() - latents[key].mean() for key in keys]),
         left_out=left_out,
+        misfitted=_misfitted(plan, study.truth),
     )
 
 
@@ -139,6 +159,22 @@ def _rates(plan: Plan, truth: pd.DataFrame) -> dict[str, float]:
 
 def _left_out(plan: Plan, truth: pd.DataFrame) -> list[str]:
     return [name for name, rate in _rates(plan, truth).items() if rate > 0 == plan.fixed.get(name)]
+
+
+def _misfitted(plan: Plan, truth: pd.DataFrame) -> list[str]:
+    """Name what differs between people but is fitted as one value, or is fixed at a wrong one."""
+    fixed = {(name, ""): value for name, value in plan.fixed.items()}
+    for name, term in plan.having(PerUrn).items():
+        fixed |= {(name, urn): value for urn, value in term.fixed.items()}
+    alike = plan.parameters.keys() - plan.having(Varying).keys()
+    rows = truth[truth["parameter"].isin(alike)].itertuples(index=False)
+    return sorted(
+        {
+            name
+            for subject, name, urn, value in rows
+            if subject or not np.isclose(value, fixed.get((name, urn), value))
+        }
+    )
 
 
 def _with_true_rates(plan: Plan, truth: pd.DataFrame) -> Plan:
@@ -174,7 +210,7 @@ def _as_draw(values: dict[Key, Floats]) -> Arrays:
     }
 
 
-def _prior_variances(plan: Plan, links: dict[Key, Link]) -> Floats:
+def _prior_latents(plan: Plan, links: dict[Key, Link]) -> dict[Key, Floats]:
     prior = draw_priors(plan, (20_000,), np.random.default_rng(0), people=False)
     medians = {
         key.parameter: link.inverse(prior[key.parameter])
@@ -182,4 +218,4 @@ def _prior_variances(plan: Plan, links: dict[Key, Link]) -> Floats:
         if key.parameter in prior
     }
     medians |= {name: prior[term.key("mu")] for name, term in plan.having(Varying).items()}
-    return np.array([max(medians[key.parameter].var(), 1e-12) for key in links])
+    return {key: medians[key.parameter] for key in links}
