@@ -16,8 +16,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PAGE = "report.html"
+QUICK_POWER = "quick-power.csv"
 # The file by which a folder is known to hold each kind of result.
-_MAIN_FILES = {"fit": "fit.nc", "study": "study.json", "comparison": "comparison.json"}
+_MAIN_FILES = {
+    "fit": "fit.nc",
+    "study": "study.json",
+    "comparison": "comparison.json",
+    "quick power": QUICK_POWER,
+}
 
 
 def checked_folder(

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,7 +13,15 @@ from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
-from ambiguity_fit.cli.output import as_files, checked_folder, print_csv, print_text, write_results
+from ambiguity_fit.cli.output import (
+    QUICK_POWER,
+    as_files,
+    checked_folder,
+    print_csv,
+    print_text,
+    write_results,
+)
+from ambiguity_fit.errors import InputError
 from ambiguity_fit.options import Overwrite, Repeated
 from ambiguity_fit.outputs import Output, write_file
 
@@ -51,6 +60,19 @@ class StudyOptions(Sampling, Running):
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "overwrite"}
+
+
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class PowerOptions(StudyOptions):
+    """How to run a power study.
+
+    Attributes:
+        out: A folder that gets each result as it finishes. A rerun resumes from it. Only --quick
+            can do without one.
+    """
+
+    out: Path | None = None  # type: ignore[assignment]
 
 
 def recover(
@@ -140,7 +162,8 @@ def power(
     parameter: str | None = None,
     neutral: float | None = None,
     truth: Repeated = (),
-    options: StudyOptions,
+    quick: Annotated[bool, Parameter(negative=())] = False,
+    options: PowerOptions = PowerOptions(),
 ) -> int:
     """Find the chance of detecting an effect, and of a false positive, for each size of study.
 
@@ -158,9 +181,11 @@ def power(
         parameter: The parameter that has the effect. By default, the agent's attitude to ambiguity.
         neutral: For --question averse, the value to test against, where the parameter has none.
         truth: NAME=VALUE, as for `simulate`. May be repeated.
+        quick: Approximate the power in seconds, without fitting anything, and say where the
+            approximation cannot be trusted.
     """
-    output = options.output("power", design)
-    result = af.power(
+    ask = partial(
+        af.power,
         named_model(model, agent, design),
         design,
         subjects,
@@ -172,7 +197,22 @@ def power(
         truth=parse_truth(truth),
         **options.settings(),
     )
-    return _finish(result, output)
+    if not quick:
+        if options.out is None:
+            raise InputError(
+                "A simulated power study needs --out, a folder for its results. For an "
+                "approximation in seconds, give --quick."
+            )
+        output = options.output("power", design)
+        return _finish(ask(), output)
+    folder = options.out and checked_folder(
+        options.out, "quick power", [QUICK_POWER], [design], options.overwrite
+    )
+    result = ask(quick=True, out=None)
+    if folder:
+        write_results(folder, as_files({QUICK_POWER: result.table}), result)
+    print_text(result)
+    return 0
 
 
 def _finish(result: "Outcome", output: Output) -> int:

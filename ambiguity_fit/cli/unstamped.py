@@ -110,4 +110,5 @@ RESULTS = {
     "study": study_results,
     "comparison": comparison_results,
     "simulation": simulation_results,
+    "quick power": _page,
 }

@@ -1,5 +1,7 @@
 """The pages of comparisons and of studies."""
 
+from typing import Any
+
 import pandas as pd
 
 from ambiguity_fit.analysis.comparison import Comparison
@@ -16,6 +18,7 @@ from ambiguity_fit.reporting.study_plots import (
 from ambiguity_fit.studies.calibration import Calibration
 from ambiguity_fit.studies.outcome import Outcome
 from ambiguity_fit.studies.power import Power, effect_in_words
+from ambiguity_fit.studies.quick_power import QuickPower
 from ambiguity_fit.studies.recovery_tables import MEASURES, Recovery
 from ambiguity_fit.studies.refitting import accounting
 from ambiguity_fit.tasks.base import Task
@@ -98,21 +101,39 @@ def _recovered(recovery: Recovery, pair: tuple[str, str], rows: pd.DataFrame) ->
 
 
 def power_page(power: Power) -> Page:
+    section = _power_section(
+        power,
+        f"Each simulated study had {effect_in_words(power.results.settings)}, or no effect. Bars "
+        "are 95% intervals for the Monte Carlo error.",
+    )
+    return _study_page(power, Verdict("good", "The study is complete.", []), [], [section])
+
+
+def quick_power_page(power: QuickPower) -> Page:
+    section = _power_section(
+        power,
+        "The reliability is the share of the true variance between people that the answers "
+        "recover. At 1, everybody is measured exactly.",
+    )
+    but = ", and it cannot be trusted at the sizes named here" * bool(power.doubts)
+    verdict = Verdict("warn", f"This power is an approximation{but}.", power.doubts)
+    how = Section("What was assumed", bullets=[_scenario_in_words(power.scenario)])
+    finding = [text for text in power.messages if text not in power.doubts]
+    return Page(f"Approximate power of {power.scenario['name']}", verdict, finding, [section, how])
+
+
+def _power_section(power: Power | QuickPower, text: str) -> Section:
     captions = {
         "power": "The chance of finding the effect.",
         "false_positive_rate": "The chance of finding one that is not there.",
     }
-    section = Section(
+    rule = "An effect counts as found when its 95% interval excludes no effect, on the right side."
+    return Section(
         "Power and false positives",
-        [
-            f"Each simulated study had {effect_in_words(power.results.settings)}, or no effect. An "
-            "effect counts as found when its 95% interval excludes no effect, on the right side. "
-            "Bars are 95% intervals for the Monte Carlo error."
-        ],
-        pictures=[Picture(plot_power(power, measure), text) for measure, text in captions.items()],
+        [f"{rule} {text}"],
+        pictures=[Picture(plot_power(power, measure), said) for measure, said in captions.items()],
         tables=[Table(power.table)],
     )
-    return _study_page(power, Verdict("good", "The study is complete.", []), [], [section])
 
 
 def calibration_page(calibration: Calibration) -> Page:
@@ -148,12 +169,7 @@ def _study_page(
     finding = [*finding, *(text for text in outcome.messages if text not in said)]
     sampling = ", ".join(f"{name} {value}" for name, value in settings["sampling"].items() if value)
     lines = [
-        f"Answers from {scenario['name']}, on the design: {scenario['design']}."
-        + f" Subjects: {scenario['subjects']}." * bool(scenario["subjects"])
-        + f" True values: {_in_words(scenario['truth'])}." * bool(scenario["truth"])
-        for scenario in settings["scenarios"]
-    ]
-    lines += [
+        *map(_scenario_in_words, settings["scenarios"]),
         f"Fitted with {', '.join(settings['fitted'])}: {sampling}, and otherwise the defaults.",
         f"Seed {outcome.seed}, with ambiguity-fit {settings['version']}.",
     ]
@@ -162,6 +178,14 @@ def _study_page(
     names = ", ".join(scenario["name"] for scenario in settings["scenarios"])
     title = f"{outcome.kind.capitalize()} study of {names}"
     return Page(title, verdict, finding, [*sections, how])
+
+
+def _scenario_in_words(scenario: dict[str, Any]) -> str:
+    return (
+        f"Answers from {scenario['name']}, on the design: {scenario['design']}."
+        + f" Subjects: {scenario['subjects']}." * bool(scenario["subjects"])
+        + f" True values: {_in_words(scenario['truth'])}." * bool(scenario["truth"])
+    )
 
 
 def _in_words(truth: object) -> str:

@@ -21,6 +21,7 @@ from ambiguity_fit.figures import (
 )
 from ambiguity_fit.studies.calibration import Calibration
 from ambiguity_fit.studies.power import ENOUGH, Power
+from ambiguity_fit.studies.quick_power import QuickPower
 from ambiguity_fit.studies.recovery_tables import Recovery
 
 MOST_REPLICATES = 100
@@ -107,24 +108,32 @@ def _heat_map(matrix: pd.DataFrame, rows: str, columns: str, colours: str, least
     return figure
 
 
-def plot_power(power: Power, measure: str = "power") -> Figure:
-    """Draw "power" or "false_positive_rate" against the size of the study, with 95% intervals."""
+def plot_power(power: Power | QuickPower, measure: str = "power") -> Figure:
+    """Draw "power" or "false_positive_rate" against the size of the study.
+
+    A simulated study has 95% intervals. A quick one has none, and is hollow where it is in doubt.
+    """
     if measure not in (aims := {"power": ENOUGH, "false_positive_rate": 0.05}):
         raise InputError(unknown_name("measure", measure, aims))
-    table = power.table
+    table, is_quick = power.table, isinstance(power, QuickPower)
+    column = "approximate_" * is_quick + measure
     by_subjects = table["subjects"].nunique() >= table["trials"].nunique()
     along, apart = ("subjects", "trials") if by_subjects else ("trials", "subjects")
     figure, (panel,) = grid(1, 3.2)
     lines, labels = [], []
     for position, (size, rows) in enumerate(table.groupby(apart)):
-        lines += panel.plot(rows[along], rows[measure], marker="o", **style(position))
-        lower, upper = rows[f"{measure}_lower"], rows[f"{measure}_upper"]
-        panel.vlines(rows[along], lower, upper, lines[-1].get_color(), lw=1)
+        lines += panel.plot(rows[along], rows[column], marker="o", **style(position))
         labels.append(f"{size} {apart}")
+        if not is_quick:
+            lower, upper = rows[f"{measure}_lower"], rows[f"{measure}_upper"]
+            panel.vlines(rows[along], lower, upper, lines[-1].get_color(), lw=1)
+    if is_quick and len(rows := table[table["doubts"] != ""]):
+        lines += panel.plot(rows[along], rows[column], "o", mec=GREY, mfc="white")
+        labels.append("Not to be trusted")
     lines.append(panel.axhline(aims[measure], color=GREY, linestyle=":"))
     panel.locator_params("x", integer=True, nbins=6)
     panel.set(
-        xlabel=along.capitalize(), ylabel=measure.replace("_", " ").capitalize(), ylim=(-0.03, 1.03)
+        xlabel=along.capitalize(), ylabel=column.replace("_", " ").capitalize(), ylim=(-0.03, 1.03)
     )
     legend_below(figure, lines, [*labels, f"{aims[measure]:.0%}"])
     return figure

@@ -16,6 +16,7 @@ from ambiguity_fit.reporting.result_pages import (
     calibration_page,
     comparison_page,
     power_page,
+    quick_power_page,
     recovery_page,
 )
 from ambiguity_fit.results.fit import Fit, load
@@ -23,6 +24,7 @@ from ambiguity_fit.studies.calibration import Calibration
 from ambiguity_fit.studies.loading import load_study
 from ambiguity_fit.studies.outcome import Outcome
 from ambiguity_fit.studies.power import Power
+from ambiguity_fit.studies.quick_power import QuickPower
 from ambiguity_fit.studies.recovery_tables import Recovery
 
 PAGE = "report.html"
@@ -32,12 +34,13 @@ _PAGES: dict[type, Callable[[Any], Page]] = {
     Comparison: comparison_page,
     Recovery: recovery_page,
     Power: power_page,
+    QuickPower: quick_power_page,
     Calibration: calibration_page,
 }
 
 
 def report(
-    result: Fit | Comparison | Outcome | PathLike,
+    result: Fit | Comparison | Outcome | QuickPower | PathLike,
     path: PathLike | None = None,
     *,
     overwrite: bool = False,

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from ambiguity_fit.model.simulation.truth import population_of
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
+from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.fisher import one_list
 from ambiguity_fit.studies.outcome import Outcome
@@ -36,6 +37,9 @@ from ambiguity_fit.studies.refitting import (
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
 from ambiguity_fit.studies.store import Replicate, Results
+
+if TYPE_CHECKING:
+    from ambiguity_fit.studies.quick_power import QuickPower
 
 # Each question, its predictor, and its default effect.
 QUESTIONS = {"averse": ("", 0.5), "groups": ("group", 0.5), "correlation": ("covariate", 0.3)}
@@ -79,8 +83,9 @@ def power(
     trials: int | Sequence[int] | None = None,
     neutral: float | None = None,
     truth: Mapping[str, Truth] | None = None,
+    quick: bool = False,
     **options: Any,
-) -> Power:
+) -> "Power | QuickPower":
     """Estimate the chance that the 95% interval of an effect excludes 0, on the right side.
 
     Args:
@@ -92,6 +97,8 @@ def power(
         effect: In standard deviations between people (0.5 by default), or a correlation (0.3).
         trials: One or more numbers of trials, or of bandit rounds. By default, the design's.
         neutral: For "averse", the value to test against, where the parameter has none.
+        quick: Approximate the power in seconds, without fitting anything. The result says where
+            the approximation cannot be trusted.
     """
     sampling, running = split_options(options)
     if question not in QUESTIONS:
@@ -138,9 +145,14 @@ def power(
         resize=trials is not None,
         sampling=sampling,
     )
+    how = Running(replicates=replicates, **running)
+    if quick:
+        from ambiguity_fit.studies.quick_power import quick_power  # it imports this module
+
+        return quick_power(job, how)
     for condition in range(0, job.n_conditions, 2):
         rehearse(job.simulate(condition, 0).trials, fitted, sampling)
-    return Power.of(run_study(job, Running(replicates=replicates, **running)))
+    return Power.of(run_study(job, how))
 
 
 @dataclass(frozen=True)
@@ -179,25 +191,31 @@ class PowerJob:
         } | agent_settings([self.model], lambda: self.simulate(0, 0).trials)
 
     def simulate(self, condition: int, seed: int) -> Simulation:
-        """Simulate a study. The effect shifts z-scores, so that the population keeps its shape."""
         n, trials = self.sizes[condition // 2]
-        effect = self.direction * abs(self.effect) * (condition % 2 == 0)
-        population: Any = population_of(self.population)
         score, covariate = np.random.default_rng([seed, 1]).standard_normal((2, n))
+        return self.study(self.people(score, covariate, condition % 2 == 0), trials).simulate(seed)
+
+    def people(self, score: Floats, covariate: Floats, has_effect: bool) -> pd.DataFrame:
+        """Return a table of people. The effect shifts z-scores, so a population keeps its shape."""
+        n, effect = len(score), self.direction * abs(self.effect) * has_effect
+        population: Any = population_of(self.population)
         people = pd.DataFrame({"subject": [f"s{number}" for number in range(1, n + 1)]})
         if self.question == "groups":
             people["group"] = np.resize(["A", "B"], n)
-            score += effect * np.resize([-0.5, 0.5], n)
+            score = score + effect * np.resize([-0.5, 0.5], n)
         elif self.question == "correlation":
             people["covariate"] = covariate
             score = effect * covariate + np.sqrt(1 - effect**2) * score
         else:
-            score += effect + _score_of(self.neutral, population)
+            score = score + (effect + _score_of(self.neutral, population))
         people[self.parameter] = population(score)
+        return people
+
+    def study(self, people: pd.DataFrame, trials: int) -> Scenario:
         table = self.scenario.design.trials.drop(columns=people.columns[1:], errors="ignore")
         table = resized(self.scenario.task, table, trials) if self.resize else table
         design = replace(self.scenario.design, trials=table)
-        return replace(self.scenario, design=design, subjects=people).simulate(seed)
+        return replace(self.scenario, design=design, subjects=people)
 
     def run(self, condition: int, seed: int) -> Replicate:
         fit = refit(self.simulate(condition, seed).trials, self.model, seed, self.sampling)
