@@ -15,6 +15,14 @@ from ambiguity_fit.sampling.compiler import Compiled
 
 STATISTICS = ["diverging", "depth", "maxdepth_reached", "n_steps", "step_size", "energy", "logp"]
 _PATIENCE = 0.2  # seconds between looks at the progress
+# Steps that are exact for a Normal posterior. Without a cap they could grow to half an orbit, which
+# only flips signs. The chain starts in the posterior, so one window serves for its mass matrix.
+_NEARLY_NORMAL = {
+    "exact_normal_trajectory": True,
+    "max_step_size": 0.9,
+    "window_switch_freq": 500,
+    "early_window_switch_freq": 500,
+}
 
 
 class Stage(NamedTuple):
@@ -54,6 +62,7 @@ def run_chains[T](
             running = nutpie.sample(
                 model,
                 **stage._asdict(),
+                **(_NEARLY_NORMAL if compiled.is_nearly_normal else {}),
                 chains=1,
                 cores=1,
                 seed=int(seeds[chain]),

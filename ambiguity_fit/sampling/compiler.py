@@ -38,6 +38,7 @@ class Compiled:
     Attributes:
         start, reach: Chains begin within `reach` of `start`.
         idle: The tapes that no thread is playing, by the names of their outputs.
+        is_nearly_normal: Whether warm-up has learnt coordinates, and has found no ridge.
     """
 
     graphs: Graphs
@@ -46,6 +47,7 @@ class Compiled:
     reach: Floats
     n_shared: int
     idle: defaultdict[tuple[str, ...], list[Tape]]
+    is_nearly_normal: bool = False
 
     def with_arrays(self, arrays: Arrays) -> "Compiled":
         """Return the same density with other values in the arrays that warm-up learns."""

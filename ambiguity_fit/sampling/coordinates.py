@@ -4,6 +4,8 @@ Only the speed of sampling depends on them. They are data, so nothing is compile
 docs/sampler.md gives the method.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ambiguity_fit.numerics.arrays import Floats
@@ -40,6 +42,8 @@ def learn_coordinates(compiled: Compiled, points: Floats) -> tuple[Compiled, Flo
         return compiled, points
     # Chains that have hardly moved teach nothing.
     is_sound = np.isfinite(moved).all() and np.isfinite(learnt.evaluate(moved[-1:])[0]).all()
+    has_ridge = np.any(learnt.arrays.get(STRAIGHTENING, 0) > UNSTRAIGHTENED)
+    learnt = replace(learnt, is_nearly_normal=not has_ridge)
     return (learnt, moved) if is_sound else (compiled, points)
 
 

@@ -1,6 +1,6 @@
 """The PyMC model that `fit` samples: the density of `to_pymc`, in coordinates that mix faster.
 
-Every size and every prior's number is data, so that one compiled graph serves many studies.
+Every size and every prior's number is data, so that the replicates of a study share one graph.
 """
 
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import log_exp_m1
 
 from ambiguity_fit.model.declarations import response_under
 from ambiguity_fit.model.likelihood import Likelihood, plain_array
@@ -41,6 +42,7 @@ LEARNT = (*PSEUDO_LIKELIHOOD, STRAIGHTENING, USUAL_NOISE)
 UNSTRAIGHTENED = 1e-6
 _FIRST_PRECISION = 10.0  # between centred and non-centred, until warm-up has learnt better
 _FIRST_NOISE = 0.1
+_BENDS_AT = 0.1
 
 
 class Density(NamedTuple):
@@ -128,6 +130,13 @@ def _add_family(density: Density, family: str, members: list[Variable]) -> Any:
     data = {name: _data(f"{family}.{name}", array) for name, array in arguments.items()}
     if family == CONSTANT:
         return data["value"]
+    if family == "HalfNormal":
+        # On a log scale, a small spread has a wall above it, at which chains diverge. So only the
+        # lowest tenth of the prior's scale is stretched out.
+        tenths = joined(member.start for member in members) / (_BENDS_AT * arguments["sigma"])
+        density.starts[family] = np.stack([np.log(np.expm1(tenths)), tenths / 2])
+        scale = pt.ones_like(data["sigma"]) / _BENDS_AT
+        return pm.HalfNormal(family, scale, default_transform=log_exp_m1) * _BENDS_AT * data["sigma"]
     middle = joined(map(start, members))
     reach = np.minimum(arguments["sigma"], 1) if family == "Normal" else np.ones_like(middle)
     density.starts[family] = np.stack([middle, reach])

@@ -113,10 +113,10 @@ def _warming_up(report: Progress, before: int, steps: int, _: int) -> None:
 
 
 def warm_up_stages(tune: int) -> list[Stage]:
-    """Split the first 70% of warm-up into two stages. The rest tunes the final step size."""
+    """Split the first 60% of warm-up into two stages. The rest tunes the final step size."""
     if tune < _LEAST_STAGED:
         return []
     return [
-        Stage(round(0.15 * tune), round(0.15 * tune), 0.8, maxdepth=6),
-        Stage(round(0.1 * tune), round(0.3 * tune), 0.85, maxdepth=7),
+        Stage(round(0.12 * tune), round(0.12 * tune), 0.7, maxdepth=5),
+        Stage(round(0.08 * tune), round(0.28 * tune), 0.8, maxdepth=7),
     ]
