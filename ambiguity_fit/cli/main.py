@@ -1,5 +1,8 @@
 """The entry point: the list of commands, and the exit status."""
 
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Sequence
 
@@ -41,7 +44,9 @@ app.command(solve)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
+    """Run one command and return its exit status. With no `arguments`, it is the whole program."""
+    if arguments is None:
+        _tune_process()
     try:
         return app(arguments, exit_on_error=False) or 0
     except CycloptsError:  # cyclopts has printed the message
@@ -52,3 +57,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
+
+
+def _tune_process() -> None:
+    """Spare a short process the seconds that libraries spend on nothing as they load and unload."""
+
+    def after_imports(*_: object) -> None:
+        gc.callbacks.remove(after_imports)
+        gc.freeze()
+        gc.set_threshold(5_000)
+
+    # Imports make at least this many objects, and hardly any garbage, so those are never examined.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(after_imports)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads spin for 2^n cycles
