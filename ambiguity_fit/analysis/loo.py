@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 
+from ambiguity_fit.analysis.importance import log_sum, smoothed, tail_length
 from ambiguity_fit.model.evaluation import Evaluator
-from ambiguity_fit.numerics.arrays import distinct
+from ambiguity_fit.numerics.arrays import Floats, distinct
 from ambiguity_fit.responses.stated import FIFTY_FIFTY, SLIP
 from ambiguity_fit.results.fit import Fit
+
+_TRIALS_AT_ONCE = 8  # so that the work stays in the processor's cache
 
 
 def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
@@ -31,9 +33,11 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
     for chunk in evaluator.chunks(unlike):
         fitted = evaluator.log_likelihood(chunk).T
         scored = fitted if scorer is evaluator else scorer.log_likelihood(chunk).T
-        scores.loc[chunk.index] = [
-            _leave_out(*draws, efficiency) for draws in zip(fitted, scored, strict=True)
-        ]
+        steps = range(_TRIALS_AT_ONCE, len(chunk), _TRIALS_AT_ONCE)
+        parts = np.split(fitted, steps)
+        pairs = zip(parts, parts if scored is fitted else np.split(scored, steps), strict=True)
+        scores.loc[chunk.index] = np.vstack([_leave_out(*pair, efficiency) for pair in pairs])
+        del fitted, scored, parts, pairs  # or two chunks would be held at once
     return scores.iloc[row].set_axis(observed.index)
 
 
@@ -47,18 +51,9 @@ def pareto_limit(n_draws: int) -> float:
     return min(1 - 1 / np.log10(n_draws), 0.7)
 
 
-def _leave_out(
-    log_likelihood: np.ndarray, score: np.ndarray, efficiency: float
-) -> tuple[float, float, float]:
-    draws = np.ascontiguousarray(log_likelihood)
-    try:
-        log_weights, k = array_stats.psislw(draws, r_eff=efficiency)
-    except ValueError:  # the largest weights are all equal, so there is no tail to smooth
-        log_weights, k = -draws - _log_sum(-draws), 0.0
-    elpd = _log_sum(log_weights + score)
-    return elpd, float(k), _log_sum(score) - np.log(len(draws)) - elpd
-
-
-def _log_sum(logs: np.ndarray) -> float:
-    """Return log(sum(exp(logs))). SciPy's logsumexp is several times slower on short vectors."""
-    return float(logs.max() + np.log(np.exp(logs - logs.max()).sum()))
+def _leave_out(log_likelihood: Floats, score: Floats, efficiency: float) -> Floats:
+    n_draws, fitted = score.shape[1], np.ascontiguousarray(log_likelihood)
+    score = fitted if score is log_likelihood else np.ascontiguousarray(score)
+    log_weights, k = smoothed(-fitted, tail_length(n_draws, efficiency))
+    elpd = log_sum(log_weights + score)
+    return np.column_stack([elpd, k, log_sum(score) - np.log(n_draws) - elpd])

@@ -1,16 +1,18 @@
-"""How far the estimates lean on their priors, by ArviZ's power scaling."""
+"""How far the estimates lean on their priors, by power scaling (Kallioinen et al. 2023)."""
 
-import warnings
-
-import arviz as az
 import numpy as np
 import pandas as pd
-import xarray as xr
+from scipy.special import rel_entr
 
+from ambiguity_fit.analysis.importance import LEAST_TAIL, smoothed, tail_length
 from ambiguity_fit.model.quantities import effects, group_quantities, people
-from ambiguity_fit.results.draws import SAMPLE
+from ambiguity_fit.numerics.arrays import Floats
+from ambiguity_fit.results.diagnostics import diagnose
 from ambiguity_fit.results.export import log_prior
 from ambiguity_fit.results.fit import FitLike, as_fit
+
+_POWERS = np.array([0.99, 1.01])
+_NOTABLE = 0.05
 
 
 def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
@@ -35,18 +37,39 @@ def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
         latents |= {(row.parameter, row.level): row.latent[..., 0] for row in alone}
     for effect in effects(plan, sampled):
         latents[effect.parameter, f"{effect.level} {effect.term}".strip()] = effect.latent
-    total = evaluator.total_log_likelihood(observed)
-    coords = {dim: posterior[dim] for dim in SAMPLE}
-    variables = {f"x{i}": (SAMPLE, draws) for i, draws in enumerate(latents.values())}
-    shape = [posterior.sizes[dim] for dim in SAMPLE]
-    tree = xr.DataTree.from_dict(
-        {
-            "posterior": xr.Dataset(variables, coords),
-            "log_likelihood": xr.Dataset({"total": (SAMPLE, np.reshape(total, shape))}, coords),
-            "log_prior": log_prior(plan, posterior),
-        }
+    densities = (x.to_numpy() for x in log_prior(plan, posterior).data_vars.values())
+    prior = np.sum([x.reshape(evaluator.size, -1).sum(axis=1) for x in densities], axis=0)
+    draws = np.reshape(list(latents.values()), (len(latents), -1))
+    table = power_scaling(draws, prior, evaluator.total_log_likelihood(observed))
+    return pd.DataFrame(list(latents), columns=["parameter", "level"]).join(table.round(3))
+
+
+def power_scaling(draws: Floats, log_prior: Floats, log_likelihood: Floats) -> pd.DataFrame:
+    """Return ArviZ's `psense_summary` for each row of draws, without the seconds to import it."""
+    prior, likelihood = _sensitivity(draws, log_prior), _sensitivity(draws, log_likelihood)
+    diagnosis = np.select(
+        [np.minimum(prior, likelihood) >= _NOTABLE, prior > _NOTABLE],
+        ["potential prior-data conflict", "potential strong prior / weak likelihood"],
+        "fine",
     )
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ's, of xarray
-        summary = az.psense_summary(tree).loc[list(variables)].reset_index(drop=True)
-    labels = pd.DataFrame(list(latents), columns=["parameter", "level"])
-    return labels.join(summary.assign(diagnosis=summary["diagnosis"].replace("✓", "fine")))
+    return pd.DataFrame({"prior": prior, "likelihood": likelihood, "diagnosis": diagnosis})
+
+
+def _sensitivity(draws: Floats, log_density: Floats) -> Floats:
+    """Return how far the distribution of each row moves, per doubling of the density's power."""
+    size = len(log_density)
+    efficiency = diagnose(log_density[None, :, None])["ess_tail"][0] / (size - size % 2)
+    length = max(tail_length(size, efficiency), LEAST_TAIL)
+    weights = np.exp(smoothed(np.outer(_POWERS - 1, log_density), length)[0])
+    moves = [np.maximum(_distance(row, weights), _distance(-row, weights)) for row in draws]
+    return (moves / np.abs(np.log2(_POWERS))).mean(axis=1)
+
+
+def _distance(draws: Floats, weights: Floats) -> Floats:
+    """Return the cumulative Jensen-Shannon distance that each row of weights moves the draws."""
+    order = draws.argsort()
+    widths, plain = np.diff(draws[order]), np.arange(1, len(draws)) / len(draws)
+    moved = weights[:, order].cumsum(axis=1)[:, :-1]
+    middle = (plain + moved) / 2
+    divergence = (rel_entr(plain, middle) + rel_entr(moved, middle)) @ widths / np.log(2)
+    return np.sqrt(np.maximum(divergence, 0) / (2 * middle @ widths))

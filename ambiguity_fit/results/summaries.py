@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import arviz_stats.base
 import numpy as np
 import pandas as pd
 
@@ -14,6 +13,7 @@ from ambiguity_fit.model.quantities import derived_effects, effects, group_quant
 from ambiguity_fit.model.terms.base import People, Quantity
 from ambiguity_fit.model.terms.effects import Effect
 from ambiguity_fit.numerics.arrays import Arrays, Floats
+from ambiguity_fit.results.diagnostics import diagnose, quantiles
 from ambiguity_fit.results.ridges import Key, Ridges, find_ridges, on_ridges
 
 # Contraction is 1 - posterior variance / prior variance, on the latent scale.
@@ -86,26 +86,13 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
 
 def estimates(draws: Floats) -> pd.DataFrame:
     """Summarise draws of shape (sample, quantity), with equal-tailed 95% intervals."""
-    lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975], axis=0)
+    lower, median, upper = quantiles(draws.T, [0.025, 0.5, 0.975])
     columns = [median, draws.mean(axis=0), draws.std(axis=0, ddof=1), lower, upper]
     return pd.DataFrame(dict(zip(ESTIMATE, columns, strict=True)))
 
 
-def _diagnosed(draws: Floats) -> dict[str, Floats]:
-    """Diagnose draws of shape (chain, draw, quantity)."""
-    diagnose = arviz_stats.base.array_stats
-    with np.errstate(invalid="ignore", divide="ignore"):  # a chain that never moved gives NaN
-        return {
-            "ess_bulk": diagnose.ess(draws, chain_axis=0, draw_axis=1, method="bulk"),
-            "ess_tail": diagnose.ess(
-                draws, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95)
-            ),
-            "r_hat": diagnose.rhat(draws, chain_axis=0, draw_axis=1),
-        }
-
-
 def _described(draws: Floats, diagnosis: dict[str, Floats] | None = None) -> pd.DataFrame:
-    return estimates(draws.reshape(-1, draws.shape[-1])).assign(**diagnosis or _diagnosed(draws))
+    return estimates(draws.reshape(-1, draws.shape[-1])).assign(**diagnosis or diagnose(draws))
 
 
 def _contraction[T: (Quantity, Effect)](posterior: T, prior: T) -> float:
@@ -148,7 +135,7 @@ def _subject_table(plan: Plan, everybody: Iterable[People], on_ridge: set[Key]) 
             natural = np.ascontiguousarray(row.draws[..., some])
             contraction = 1 - row.latent[..., some].var(axis=(0, 1)) / row.prior_variance
             verdict = _verdict(contraction, Key(row.parameter) in on_ridge)
-            diagnosis = _diagnosed(natural)  # rank-based, so it holds for a derived quantity too
+            diagnosis = diagnose(natural)  # rank-based, so it holds for a derived quantity too
             labels = {"subject": plan.subjects[some], "order": range(len(plan.subjects))[some]}
             for name, draws in with_derived(plan, row.parameter, natural).items():
                 table = _described(draws, diagnosis).assign(parameter=name, level=row.level)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
-import arviz_stats.base
 import numpy as np
 import pandas as pd
 
@@ -72,7 +71,8 @@ class Run:
             for name in ("r_hat", "ess_bulk", "ess_tail")
         )
         with np.errstate(invalid="ignore", divide="ignore"):
-            bfmi = arviz_stats.base.array_stats.bfmi(statistics["energy"])
+            energy = statistics["energy"]
+            bfmi = (np.diff(energy) ** 2).mean(axis=1) / energy.var(axis=1, ddof=1)
         worst = map(float, (r_hat.max(), bulk.min(), tail.min(), bfmi.min()))
         max_r_hat, min_bulk, min_tail, min_bfmi = (x if math.isfinite(x) else None for x in worst)
         return cls(
