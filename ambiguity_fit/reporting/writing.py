@@ -3,41 +3,32 @@
 import os
 import re
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import ambiguity_fit as af
 from ambiguity_fit.analysis.comparison import COMPARISON_FILE, Comparison
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.outputs import write_file
-from ambiguity_fit.reporting.fit_page import fit_page
-from ambiguity_fit.reporting.page import Page
-from ambiguity_fit.reporting.result_pages import (
-    calibration_page,
-    comparison_page,
-    power_page,
-    recovery_page,
-)
 from ambiguity_fit.results.fit import Fit, load
-from ambiguity_fit.studies.calibration import Calibration
-from ambiguity_fit.studies.loading import load_study
-from ambiguity_fit.studies.outcome import Outcome
-from ambiguity_fit.studies.power import Power
-from ambiguity_fit.studies.recovery_tables import Recovery
+
+if TYPE_CHECKING:
+    from ambiguity_fit.studies.outcome import Outcome
 
 PAGE = "report.html"
 _EARLIER_ENDING = re.compile(rb"Written by ambiguity-fit 0\.[12]\.0\.</footer>\s</body>\s</html>\Z")
-_PAGES: dict[type, Callable[[Any], Page]] = {
-    Fit: fit_page,
-    Comparison: comparison_page,
-    Recovery: recovery_page,
-    Power: power_page,
-    Calibration: calibration_page,
+# The module of each kind of result's page. It is imported when needed, as each takes long to load.
+_PAGES = {
+    "Fit": "fit_page",
+    "Comparison": "comparison_page",
+    **dict.fromkeys(["Recovery", "Power", "Calibration"], "study_pages"),
 }
 
 
 def report(
-    result: Fit | Comparison | Outcome | PathLike,
+    result: "Fit | Comparison | Outcome | PathLike",
     path: PathLike | None = None,
     *,
     overwrite: bool = False,
@@ -53,7 +44,7 @@ def report(
     default = Path(PAGE)
     if isinstance(result, str | os.PathLike):
         result, default = _saved(Path(result))
-    if type(result) not in _PAGES:
+    if type(result).__name__ not in _PAGES:
         raise InputError(
             f"There is no page for {type(result).__name__}. Give a fit, comparison or study."
         )
@@ -67,7 +58,9 @@ def report(
 
 
 def page_bytes(result: Any) -> bytes:
-    return _PAGES[type(result)](result).html().encode()
+    kind = type(result).__name__
+    module = import_module(f"{__package__}.{_PAGES[kind]}")
+    return getattr(module, f"{kind.lower()}_page")(result).html().encode()
 
 
 def is_earlier_page(path: Path) -> bool:
@@ -75,14 +68,14 @@ def is_earlier_page(path: Path) -> bool:
     return path.is_file() and bool(_EARLIER_ENDING.search(path.read_bytes().replace(b"\r", b"")))
 
 
-def _saved(source: Path) -> tuple[Fit | Comparison | Outcome, Path]:
+def _saved(source: Path) -> tuple["Fit | Comparison | Outcome", Path]:
     if source.name in ("study.json", COMPARISON_FILE, "fit.nc"):
         source = source.parent
     if not source.is_dir():
         return load(source), source.with_suffix(".html")
     openers: dict[str, Callable[[Path], Any]] = {
         "fit.nc": load,
-        "study.json": load_study,
+        "study.json": lambda folder: af.load_study(folder),
         COMPARISON_FILE: Comparison.load,
     }
     for name, open_result in openers.items():
