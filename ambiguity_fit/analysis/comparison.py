@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from ambiguity_fit.analysis.loo import pareto_limit, pointwise_loo, scores_cells
 from ambiguity_fit.errors import InputError, listed
@@ -99,7 +99,7 @@ def compare(*fits: FitLike | Iterable[FitLike] | Mapping[str, FitLike]) -> Compa
     clusters = elpd.groupby(subject).sum() if len(set(subject)) > 1 else elpd
     behind = clusters.sub(clusters.iloc[:, 0], axis=0)
     error = behind.std() * np.sqrt(len(clusters))
-    margin = stats.t.ppf(0.975, len(clusters) - 1) * error
+    margin = stdtrit(len(clusters) - 1, 0.975) * error
     table = pd.DataFrame(
         {
             "elpd_loo": elpd.sum(),
@@ -175,7 +175,7 @@ def _difference(first: pd.DataFrame, second: pd.DataFrame) -> str:
         return f"only one has subject {listed(natural_order(lone))}"
     if len(first) != len(second):
         return f"one has {counted(len(first), 'answer')} and the other {len(second):,}"
-    differs = (first.to_numpy() != second[first.columns].to_numpy()).any(axis=1)
+    differs = np.any([first[name].to_numpy() != second[name].to_numpy() for name in first], axis=0)
     who = natural_order(first.loc[differs, "subject"].unique())
     return f"the trials or answers differ for subject {listed(who)}" if who else ""
 

@@ -128,7 +128,7 @@ def _write_fit(result: "Fit", output: Output) -> None:
         raise WriteError(f"{error} {_rescued(saved)}") from None
 
 
-def _rescued(saved: memoryview) -> str:
+def _rescued(saved: bytes) -> str:
     path = None
     try:
         handle, path = tempfile.mkstemp(".nc", "ambiguity-fit-")

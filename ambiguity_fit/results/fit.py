@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from ambiguity_fit.agents.base import Agent
-from ambiguity_fit.agents.registry import HOW_TO_NAME, agent_names, as_agent
+from ambiguity_fit.agents.registry import HOW_TO_NAME, agent_names, all_agents, as_agent
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import describe_plan
@@ -149,7 +150,7 @@ class Fit:
     def live_plan(self) -> Plan:
         """The Plan with its agent's code, after checking that the code has not changed since."""
         name = self.plan.declared.name
-        if not (self.plan.code or name in agent_names()):
+        if not (self.plan.code or name in all_agents() or name in agent_names()):
             raise InputError(f"This needs the code of the fit's agent, {name}. {HOW_TO_NAME}")
         plan = replace(self.plan, code=self.plan.agent)
         if self._signature is not None:
@@ -167,8 +168,10 @@ class Fit:
 
     def findings(self) -> list[Finding]:
         """Return what the checks found, as data. A fit of format 1 is checked now."""
-        if self.checks.findings:
-            return self.checks.findings
+        return self.checks.findings or self._late_findings
+
+    @cached_property
+    def _late_findings(self) -> list[Finding]:
         first, *others = self.checks.messages
         of_sampler = [first, *(text for text in others if text.startswith("Run "))]
         parts = self.shared_trials(), self.observed(), self.plan, self.sampled(), self._summaries

@@ -31,7 +31,7 @@ FORMAT = {"format": "ambiguity-fit fit", "format_version": 2}
 _TABLES = ("group", "subjects", "effects", "slips")
 
 
-def fit_bytes(fit: Any) -> memoryview:
+def fit_bytes(fit: Any) -> bytes:
     """Return a Fit's file. It is made in memory, because HDF5 crashes on a full disk."""
     tree, summaries = fit.trace.copy(), fit._summaries
     # Only an integer index is saved, because any other may hold people's names.
@@ -53,7 +53,12 @@ def fit_bytes(fit: Any) -> memoryview:
     }
     tree.attrs = FORMAT | {"seed": fit.seed} | {k: json.dumps(x) for k, x in settings.items()}
     tree.attrs["checksum"] = checksum(tree)
-    return tree.to_netcdf(engine="h5netcdf")
+    memory = io.BytesIO()
+    with h5netcdf.File(memory, "w") as file:  # to_netcdf would take half a second to import Dask
+        for node in tree.subtree:
+            store = xr.backends.H5NetCDFStore(file, node.path, mode="w")
+            node.to_dataset(inherit=False).dump_to_store(store)
+    return memory.getvalue()
 
 
 def _packed(table: pd.DataFrame, attributes: dict[str, str]) -> xr.DataTree:

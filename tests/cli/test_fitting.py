@@ -1,7 +1,10 @@
 """The commands that simulate, fit and analyse, run in this process."""
 
+import gc
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -143,3 +146,28 @@ def test_an_interrupted_write_leaves_no_result(clinic_csv, clinic_fit, tmp_path,
     monkeypatch.setattr(type(clinic_fit.checks), "to_json", interrupt)
     assert command("fit", clinic_csv, "--out", tmp_path) == 130
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name", ["compare", "regressors", "predict", "check", "sensitivity", "report"]
+)
+def test_commands_on_saved_fits_import_only_what_they_need(name, results, clinic_csv, tmp_path):
+    others = {
+        "compare": [shutil.copy(results / "fit.nc", tmp_path)],
+        "regressors": ["--out", tmp_path],
+        "predict": [clinic_csv],
+        "report": ["--out", tmp_path],
+    }
+    slow = {"pymc", "nutpie", "arviz_stats", "dask", "matplotlib", "scipy.stats", "scipy.optimize"}
+    needed = {"report": {"matplotlib"}, "sensitivity": {"scipy.stats", "scipy.optimize"}}
+    code = "import sys; from ambiguity_fit.cli.main import main; assert main() == 0; "
+    code += f"sys.exit(', '.join(sys.modules.keys() & {slow - needed.get(name, set())}) or 0)"
+    arguments = [sys.executable, "-c", code, name, results, *others.get(name, [])]
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_command_called_from_python_leaves_the_session_as_it_was():
+    before = gc.get_threshold(), gc.callbacks.copy(), dict(os.environ)
+    assert main(["--version"]) == 0
+    assert (gc.get_threshold(), gc.callbacks, dict(os.environ)) == before

@@ -6,6 +6,7 @@ import ambiguity_fit as af
 from ambiguity_fit.agents.registry import all_agents
 from ambiguity_fit.model.description import spelt_out
 from ambiguity_fit.model.spec import built_in_models
+from ambiguity_fit.model.terms import priors
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "models").glob("*.toml"))
 
@@ -55,3 +56,11 @@ def test_a_wrong_file_names_itself_and_the_cause(text, message, tmp_path):
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(af.InputError, match="Did you mean 'reu-published'"):
         af.Model.load("reu_published")
+
+
+@pytest.mark.parametrize("family", priors._FAMILIES)
+def test_each_family_s_support_is_scipy_s(family):
+    numbers = ", ".join(["3", "4", "5"][: len(priors._FAMILIES[family][0])])
+    for floor in ["", "0.02+"] if family == "LogNormal" else [""]:
+        text = f"{floor}{family}({numbers})"
+        assert priors.support(text) == priors.parse_prior(text).scipy.support()

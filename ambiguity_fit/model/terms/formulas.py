@@ -4,10 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass, replace
 from functools import cache
-
-import formulaic
-from formulaic.errors import FormulaicError
-from formulaic.parser.types import Factor
+from typing import Any
 
 from ambiguity_fit.errors import InputError
 
@@ -87,6 +84,8 @@ def _parse(text: str) -> Formula:
 
 
 def _terms(text: str, categories: set[str]) -> tuple[Product, ...]:
+    import formulaic  # slow to import, and many Models have no formula
+
     operators = re.sub(r"""([`'"]).*?\1""", "", text)
     if "**" in operators or "^" in operators:
         raise InputError("A formula has no powers. Add the square to the data as a column.")
@@ -94,7 +93,7 @@ def _terms(text: str, categories: set[str]) -> tuple[Product, ...]:
         raise InputError(f"A formula may cross its predictors {MAX_CROSSINGS} times at most.")
     try:
         parsed = formulaic.Formula(text)
-    except (FormulaicError, SyntaxError, ValueError) as error:
+    except (formulaic.errors.FormulaicError, SyntaxError, ValueError) as error:
         cause = str(error).splitlines()[0].rstrip(".")
         raise InputError(
             f"It cannot be read ({cause}). Join columns with +, {_EXAMPLE}, and put a name that "
@@ -112,8 +111,8 @@ def _terms(text: str, categories: set[str]) -> tuple[Product, ...]:
     return tuple(dict.fromkeys(tuple(sorted(set(term), key=order.index)) for term in terms))
 
 
-def _column(factor: Factor, categories: set[str]) -> str:
-    if factor.eval_method is Factor.EvalMethod.LOOKUP:
+def _column(factor: Any, categories: set[str]) -> str:
+    if factor.eval_method is factor.EvalMethod.LOOKUP:
         return factor.expr
     if marked := _AS_CATEGORY.fullmatch(factor.expr):
         categories.add(marked[1] or marked[2])

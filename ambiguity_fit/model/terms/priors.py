@@ -8,29 +8,30 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from ambiguity_fit.declarations import Population
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.terms.links import FLOOR
 from ambiguity_fit.numerics.arrays import Floats
 
-
-def _logit_normal(mu: float, sigma: float) -> Any:
-    return stats.johnsonsb(-mu / sigma, 1 / sigma)
-
-
-# Each family's arguments, under PyMC's names for them, and the same distribution in SciPy.
-_FAMILIES: dict[str, tuple[tuple[str, ...], Callable[..., Any]]] = {
-    "Normal": (("mu", "sigma"), stats.norm),
-    "StudentT": (("nu", "mu", "sigma"), stats.t),
-    "HalfNormal": (("sigma",), lambda sigma: stats.halfnorm(scale=sigma)),
-    "LogNormal": (("mu", "sigma"), lambda mu, sigma: stats.lognorm(sigma, scale=math.exp(mu))),
-    "LogitNormal": (("mu", "sigma"), _logit_normal),
-    "Uniform": (("lower", "upper"), lambda lower, upper: stats.uniform(lower, upper - lower)),
-    "Beta": (("alpha", "beta"), stats.beta),
-    "Gamma": (("alpha", "beta"), lambda alpha, beta: stats.gamma(alpha, scale=1 / beta)),
-    "Exponential": (("lam",), lambda lam: stats.expon(scale=1 / lam)),
+_REAL, _POSITIVE, _SHARE = (-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)
+# Each family's arguments, under PyMC's names for them, its support, and how to make it from
+# scipy.stats, which is slow to import and so is loaded only when it is used.
+_FAMILIES: dict[str, tuple[tuple[str, ...], tuple[float, float], Callable[..., Any]]] = {
+    "Normal": (("mu", "sigma"), _REAL, lambda stats, *given: stats.norm(*given)),
+    "StudentT": (("nu", "mu", "sigma"), _REAL, lambda stats, *given: stats.t(*given)),
+    "HalfNormal": (("sigma",), _POSITIVE, lambda stats, sigma: stats.halfnorm(scale=sigma)),
+    "LogNormal": (
+        ("mu", "sigma"),
+        _POSITIVE,
+        lambda stats, m, s: stats.lognorm(s, scale=math.exp(m)),
+    ),
+    "LogitNormal": (("mu", "sigma"), _SHARE, lambda stats, m, s: stats.johnsonsb(-m / s, 1 / s)),
+    "Uniform": (("lower", "upper"), _REAL, lambda stats, a, b: stats.uniform(a, b - a)),
+    "Beta": (("alpha", "beta"), _SHARE, lambda stats, a, b: stats.beta(a, b)),
+    "Gamma": (("alpha", "beta"), _POSITIVE, lambda stats, a, b: stats.gamma(a, scale=1 / b)),
+    "Exponential": (("lam",), _POSITIVE, lambda stats, lam: stats.expon(scale=1 / lam)),
 }
 CONSTANT = "Constant"
 _UNRESTRICTED = {"mu", "lower", "upper"}
@@ -47,8 +48,8 @@ class Prior:
 
     @cached_property
     def scipy(self) -> Any:
-        plain = _FAMILIES[self.family][1](*self.arguments.values())
-        return stats.lognorm(*plain.args, self.floor, **plain.kwds) if self.floor else plain
+        plain = _FAMILIES[self.family][2](scipy.stats, *self.arguments.values())
+        return scipy.stats.lognorm(*plain.args, self.floor, **plain.kwds) if self.floor else plain
 
     @property
     def link(self) -> str | None:
@@ -99,7 +100,11 @@ def parse_prior(text: str | float) -> Prior:
 
 def support(prior: str | float) -> tuple[float, float]:
     """Return the least and greatest values of a distribution, or of a constant."""
-    return parse_prior(prior).scipy.support() if isinstance(prior, str) else (prior, prior)
+    if not isinstance(prior, str):
+        return prior, prior
+    parsed = parse_prior(prior)
+    least, most = _FAMILIES[parsed.family][1]
+    return parsed.arguments.get("lower", least + parsed.floor), parsed.arguments.get("upper", most)
 
 
 def mean_and_variance(prior: str | float) -> tuple[float, float]:

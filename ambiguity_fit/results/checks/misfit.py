@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import bdtrc, chdtrc, ndtri
 
 from ambiguity_fit.model.declarations import RESPONSES, STATED
 from ambiguity_fit.model.evaluation import Evaluator
@@ -85,7 +85,7 @@ def _scored(table: pd.DataFrame) -> pd.DataFrame:
 
 def _miss(split: str, table: pd.DataFrame, plan: Plan) -> Finding | None:
     """Find groups of trials whose miss is large, and significant after Bonferroni correction."""
-    is_sure = table["outside"] & (table["z"].abs() > stats.norm.isf(_FALSE_ALARM / 2 / len(table)))
+    is_sure = table["outside"] & (table["z"].abs() > -ndtri(_FALSE_ALARM / 2 / len(table)))
     # Small groups are skipped, because the mean of a few answers with slips is far from Normal.
     missed = table[is_sure & (table["miss"].abs() > table["least"]) & (table["trials"] >= 10)]
     if missed.empty:
@@ -114,9 +114,9 @@ def _miss(split: str, table: pd.DataFrame, plan: Plan) -> Finding | None:
 def _missed_subjects(table: pd.DataFrame, plan: Plan) -> Finding | None:
     """Test whether subjects' means miss their predictions more often, or by more, than chance."""
     outside = table[table["outside"] & (table["miss"].abs() > table["least"])]
-    by_count = stats.binom.sf(len(outside) - 1, len(table), 0.05)
+    by_count = bdtrc(len(outside) - 1, len(table), 0.05)
     # Each score is capped, so that one odd person does not condemn the model.
-    by_size = stats.chi2.sf((table["z"].clip(-3, 3) ** 2).sum(), len(table))
+    by_size = chdtrc(len(table), (table["z"].clip(-3, 3) ** 2).sum())
     ordered = outside["miss"].abs().sort_values(ascending=False, kind="stable")
     who = ordered.index.unique("subject").tolist()
     if min(by_count, by_size) > _FALSE_ALARM / 2 or len(who) < _LEAST_OUTSIDE * len(plan.subjects):

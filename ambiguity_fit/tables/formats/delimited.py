@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.cells import decimal_marks
@@ -62,6 +61,8 @@ def _marks(rows: Rows, delimiter: str) -> str:
 
 
 def _text(path: Path, label: str, log: Log) -> str:
+    from bs4 import UnicodeDammit  # slow to import, and a saved fit needs no text file
+
     data = path.read_bytes()
     check_size(label, rows=data.count(b"\n") - 1)
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit, logit
 
 from ambiguity_fit.errors import InputError
@@ -149,7 +149,7 @@ class BanditSolution:
         grid = self._cutoff_log_odds(math.inf) + np.geomspace(1e-12, 1e3, 3000)
         best = int(np.argmax(self._surplus(grid)))
         left, right = grid[max(best - 1, 0)], grid[min(best + 1, grid.size - 1)]
-        peak = minimize_scalar(
+        peak = scipy.optimize.minimize_scalar(
             lambda x: -self._surplus(x), bounds=(left, right), options={"xatol": 1e-12}
         )
         surplus = abs(float(peak.fun))

@@ -8,7 +8,7 @@ bounds meet.
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import minimize_scalar, root
+import scipy
 from scipy.special import softmax
 
 from ambiguity_fit.errors import AmbiguityFitError, InputError
@@ -105,7 +105,9 @@ def _peaks(game: Game, loss: Loss, rule: Floats) -> tuple[Floats, Floats]:
         if np.ptp(heights[before : after + 1]) <= noise:
             continue
         left, right = grid[before], grid[after]
-        top = minimize_scalar(depth, bounds=(0, 1), args=(left, right), options={"xatol": 1e-6})
+        top = scipy.optimize.minimize_scalar(
+            depth, bounds=(0, 1), args=(left, right), options={"xatol": 1e-6}
+        )
         if -top.fun > heights[i] + noise:  # or rounding would pull a peak off the interval's end
             places[i] = left + top.x * (right - left)
         heights[i] = max(heights[i], -top.fun)
@@ -142,7 +144,7 @@ def _polished(game: Game, loss: Loss, mixture: Mixture) -> Mixture | None:
     unknowns = free + size - 1
     options = {"xtol": 1e-11, "eps": 1e-11, "factor": 1, "maxfev": 3 * unknowns + 30}
     # The solver sizes its steps by the unknowns, so they start from one and not from zero.
-    solved = root(lambda x: conditions(x - 1), np.ones(unknowns), options=options)
+    solved = scipy.optimize.root(lambda x: conditions(x - 1), np.ones(unknowns), options=options)
     support, weights = unpack(solved.x - 1)
     if not (np.abs(solved.fun).max() < 1e-6 and (np.diff(support) > 0).all()):
         return None

@@ -5,7 +5,7 @@ at each choice. Newton's method maximises it, with non-negative least squares fo
 """
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.theory.minimax.games import Chances
@@ -79,7 +79,7 @@ def _newton_target(chances: Chances, loss: Loss, weights: Floats, regrets: Float
     triangle = np.linalg.qr(root.T, mode="r")
     matrix = np.vstack([triangle, damping * np.eye(size), np.ones(size)])
     wanted = np.concatenate([triangle @ weights, damping * weights + excess / damping, [1]])
-    target, _ = nnls(matrix, wanted, maxiter=100 * size)
+    target, _ = scipy.optimize.nnls(matrix, wanted, maxiter=100 * size)
     return target / target.sum()
 
 
