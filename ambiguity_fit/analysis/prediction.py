@@ -14,8 +14,9 @@ from ambiguity_fit.model.observations import beside, predictor_columns, with_col
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import draw_people
 from ambiguity_fit.model.terms.predictors import PREFIX, refuse_blanks
-from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.numerics.arrays import Arrays, distinct
 from ambiguity_fit.responses.choice import Choice
+from ambiguity_fit.results.diagnostics import quantiles
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 from ambiguity_fit.tables.cells import column_text
 from ambiguity_fit.tasks.reading import read, read_design
@@ -59,8 +60,9 @@ def predict(
             f"that holds {fit.plan.subjects[0]!r}."
         )
     shown = shown.join(_predictors(fit.plan, fit.trials.task, table, shown["subject"]))
+    unlike, row = distinct(shown, list(shown.columns))  # repeated trials are predicted once
     fitted, results = fit.evaluator(DRAWS), []
-    for is_known, rows in shown.groupby(known):
+    for is_known, rows in unlike.sort_index().groupby(known):
         evaluator = fitted
         if not is_known:
             # New people with the same between-subject predictors have the same prediction.
@@ -74,9 +76,10 @@ def predict(
                     draws = evaluator.chance_of_one(chunk, response)
                 else:
                     draws = evaluator.answers(chunk, rng)
-                summary = [draws.mean(axis=0), *np.quantile(draws, [0.025, 0.975], axis=0)]
+                summary = [draws.mean(axis=0), *quantiles(draws.T, [0.025, 0.975])]
                 results.append(pd.DataFrame(np.transpose(summary), chunk.index, _COLUMNS))
-    task, scaled = TASKS[fit.trials.task], pd.concat(results).loc[table.index]
+    task = TASKS[fit.trials.task]
+    scaled = pd.concat(results).loc[unlike.index[row]].set_axis(table.index)
     answers = scaled.apply(lambda share: task.as_answered(table, shown["response"], share))
     return beside(table, (~known).to_frame("new_subject").join(answers)).set_axis(given.index)
 

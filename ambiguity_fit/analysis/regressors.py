@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.model.observations import beside, predictor_columns, with_columns
+from ambiguity_fit.numerics.arrays import distinct
 from ambiguity_fit.results.checks.slips import slip_probabilities, stated_with_slips
 from ambiguity_fit.results.fit import FitLike, as_fit
 from ambiguity_fit.tasks.registry import TASKS
+from ambiguity_fit.tasks.schemas import SCHEMAS
 
 DRAWS = 1000
 MEANINGS = {
@@ -47,10 +49,15 @@ def regressors(fit: FitLike, *, carry: str | Sequence[str] = ()) -> pd.DataFrame
     for predictor in plan.predictors.values():
         usable &= ~np.isnan(predictor.values(shown))
     shown = with_columns(task.name, shown[usable], table, plan.declared.columns)
+    keys = shown.join(table.filter(SCHEMAS[task.name].columns).add_suffix(" as given"))
+    if not plan.agent.is_built_in:  # it may read any column, so no trial is like another
+        keys = keys.index.to_frame(name="row")
+    unlike, row = distinct(keys, list(keys.columns))  # repeated trials are worked out once
     values = pd.concat(
         pd.DataFrame(plan.agent.regressors(evaluator, chunk, table.loc[chunk.index]), chunk.index)
-        for chunk in evaluator.chunks(shown, copies=8)
+        for chunk in evaluator.chunks(shown.loc[unlike.index], copies=8)
     )
+    values = values.loc[unlike.index[row]].set_axis(shown.index)
     if stated_with_slips(plan):
         values = values.join(slip_probabilities(plan, fit.sampled(), fit.observed()))
     results = pd.DataFrame({"missed": ~trials.answered}, table.index).join(values)
