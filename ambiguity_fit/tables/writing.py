@@ -5,6 +5,7 @@ import os
 import re
 from typing import TextIO
 
+import numpy as np
 import pandas as pd
 
 from ambiguity_fit.files import PathLike
@@ -32,9 +33,9 @@ def write_csv(
     if isinstance(destination, str | os.PathLike):
         write_file(destination, csv_bytes(frame, separator, blank), USER, overwrite)
         return
-    guarded = frame.copy()
-    for name in frame.select_dtypes(exclude=["number", "bool", "datetime"]):
-        guarded[name] = frame[name].map(_guard)
+    guarded = frame.copy(deep=False)
+    for position, (_, column) in enumerate(frame.items()):
+        guarded.isetitem(position, _cells(column))
     guarded.rename(columns=_guard).to_csv(
         destination, sep=separator, na_rep=blank, index=False, lineterminator="\n"
     )
@@ -51,6 +52,15 @@ def unguard(text: pd.Series) -> pd.Series:
     if not text.str.startswith("'").any():
         return text
     return text.mask(text.str.match(f"'{_FORMULA}"), text.str.slice(1))
+
+
+def _cells(column: pd.Series) -> pd.Series:
+    """Guard text. Floats are slow to format and often repeat, so format each only once."""
+    if column.dtype == np.float64:
+        codes, bits = pd.factorize(column.to_numpy().view(np.int64))  # so that -0.0 keeps its sign
+        text = np.array(list(map(repr, bits.view(np.float64).tolist())), dtype=object)
+        return pd.Series(text[codes], column.index, object).mask(column.isna())
+    return column.map(_guard) if column.dtype.kind in "OU" else column
 
 
 def _guard(cell: object) -> object:

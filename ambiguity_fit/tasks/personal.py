@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, unknown_name
@@ -42,25 +43,27 @@ def holds_addresses(text: pd.Series) -> bool:
 
 def is_personal(name: str, column: pd.Series, subject: pd.Series) -> bool:
     """Whether a column may say something about one person, or a few."""
-    text = column_text(column)
-    filled = ~is_blank(text)
-    pairs = pd.DataFrame({"subject": subject, "text": text})[filled].drop_duplicates()
+    # Finite numbers hold no address, date or path, and are much quicker to compare than text.
+    is_numeric = column.dtype.kind in "iuf" and not np.isinf(column).any()
+    cells = column if is_numeric else column_text(column)
+    filled = cells.notna() if is_numeric else ~is_blank(cells)
+    pairs = pd.DataFrame({"subject": subject, "cell": cells})[filled].drop_duplicates()
     if pairs.empty:
         return False
-    sharing, variety = pairs["text"].value_counts(), pairs["subject"].value_counts()
+    sharing, variety = pairs["cell"].value_counts(), pairs["subject"].value_counts()
     if name_key(name) in _OF_THE_SCAN:
-        return holds_addresses(pairs["text"])
-    if sharing.index.str.contains(f"{_ADDRESS}|{_DATE}|{_PATH}").any():
+        return not is_numeric and holds_addresses(pairs["cell"])
+    if not is_numeric and sharing.index.str.contains(f"{_ADDRESS}|{_DATE}|{_PATH}").any():
         return True
     changes = variety.median() > 1
     if not changes and _TELLING_NAME.search(name_key(name)):
         return True
-    if changes and sharing.index.str.fullmatch(PLAIN_NUMBER).all():
+    if changes and (is_numeric or sharing.index.str.fullmatch(PLAIN_NUMBER).all()):
         trials = subject[filled].value_counts()
-        if (variety >= (trials[variety.index] / 2).clip(upper=_MANY_VALUES)).mean() >= 0.5:
+        if (variety >= (trials.loc[variety.index] / 2).clip(upper=_MANY_VALUES)).mean() >= 0.5:
             return False
         # If nearly all values are shared, a rare one (such as a stray key code) is not personal.
-        if (sharing[pairs["text"]] >= LEAST_SHARING).mean() >= 0.9:
+        if sharing[sharing >= LEAST_SHARING].sum() / len(pairs) >= 0.9:
             return False
     # With one or two subjects, only what changes within them can be shown to describe trials.
     needed = min(LEAST_SHARING, subject.nunique()) if changes else LEAST_SHARING
@@ -83,7 +86,8 @@ def shareable(
             raise InputError(f"--carry: {unknown}{hint if name in record.withheld else ''}")
         carried += headers
     others = table.columns.drop([*SCHEMAS[trials.task].columns, *used, *carried], errors="ignore")
-    withheld = [name for name in others if is_personal(name, table[name], table["subject"])]
+    subject = pd.Series(pd.factorize(table["subject"])[0])
+    withheld = [name for name in others if is_personal(name, table[name], subject)]
     warnings = record.warnings
     if holds_addresses(table["subject"]):
         warnings += (
