@@ -14,9 +14,9 @@ pytestmark = pytest.mark.slow
 
 # One kernel that uses a helper from another file, by itself and inside a compiled graph.
 CODE = """
-import numpy as np, ambiguity_fit, pytensor, pytensor.tensor as pt
+import numpy as np, ambiguity_fit, pymc, pytensor, pytensor.tensor as pt
 from ambiguity_fit.responses.totals import ChoiceTotal
-arrays = [np.ones(1), np.ones(1), np.zeros(1), np.zeros(1, "int32"), np.ones(1), np.ones(1)]
+arrays = [np.ones(1), np.ones(1), np.zeros(1), np.int32([[0], [0], [1]]), np.ones(1), np.ones(1)]
 x = pt.dvector()
 graph = pytensor.function([x], ChoiceTotal()(x, *arrays[1:])[0], mode="NUMBA")
 print(*np.round([ChoiceTotal.run(*arrays)[0][0], graph(arrays[0])[0]], 4))

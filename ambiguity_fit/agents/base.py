@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
 from pytensor.tensor import TensorVariable
 from scipy.special import expit
@@ -21,7 +20,7 @@ from ambiguity_fit.declarations import (
     Population,
 )
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
+from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, medians
 from ambiguity_fit.tasks.registry import ANSWERS, TASKS
 
 __all__ = ["Agent", "Option", "Parameter", "Population"]
@@ -147,7 +146,7 @@ class Agent(ABC):
     def regressors(self, posterior: Any, stimuli: pd.DataFrame, table: pd.DataFrame) -> Arrays:
         """Return the model's quantities for rows of a tidy table, given the fit's Evaluator."""
         response = posterior.plan.responses[0]
-        median = np.median(posterior.predictions(stimuli.assign(response=response)), axis=0)
+        median = medians(posterior.predictions(stimuli.assign(response=response)))
         if ANSWERS[response].kind == "choice":
             chance = posterior.chance_of_one(stimuli, response).mean(axis=0)
             return {"prediction": median, "choice_probability": chance}

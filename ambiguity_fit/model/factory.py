@@ -24,6 +24,7 @@ from ambiguity_fit.model.terms.priors import CONSTANT
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Tensors
+from ambiguity_fit.numerics.kernel_op import allow_compiling
 from ambiguity_fit.responses.choice import Choice
 from ambiguity_fit.tasks.reading import read
 from ambiguity_fit.tasks.trials import Trials
@@ -48,6 +49,7 @@ def to_pymc(
     """
     trials = trials if isinstance(trials, Trials) else read(trials)
     plan, observed = planned(Model.load(model).with_formula(formula), trials)
+    allow_compiling()
     likelihood, units = Likelihood(plan.agent, plan.constants), lay_units(plan, observed)
 
     def latents_of(populations: dict[str, Normals]) -> dict[str, Any]:

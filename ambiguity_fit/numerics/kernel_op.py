@@ -1,5 +1,6 @@
 """A numba kernel as a PyTensor Op."""
 
+import sys
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar
@@ -81,4 +82,11 @@ def _compiled(op: type[KernelOp]) -> Any:
     return op.kernel
 
 
-backend.register_op(KernelOp, _compiled)
+@cache
+def allow_compiling() -> None:
+    """Teach PyTensor's compiler these Ops. Tapes do without it, and it is slow to import."""
+    backend.register_op(KernelOp, _compiled)
+
+
+if "pymc" in sys.modules:  # as in a process that PyMC has started, to run a chain
+    allow_compiling()

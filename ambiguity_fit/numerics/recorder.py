@@ -82,7 +82,9 @@ class Recorder:
         offsets = np.asarray(rearrange(_offsets(array)))
         if (view := _view(array, offsets)) is not None:
             return view
-        return self._indexed((steps.take, steps.take_runs), array, offsets, self.empty(offsets.shape))
+        return self._indexed(
+            (steps.take, steps.take_runs), array, offsets, self.empty(offsets.shape)
+        )
 
     def add_at(self, out: Floats, index: Any, values: Floats) -> None:
         """As np.add.at, for an `out` that is contiguous."""

@@ -16,6 +16,7 @@ from pytensor.graph.rewriting.basic import MergeOptimizer
 
 from ambiguity_fit.numerics import backend, steps
 from ambiguity_fit.numerics.arrays import Arrays, Floats
+from ambiguity_fit.numerics.kernel_op import allow_compiling
 from ambiguity_fit.numerics.recorder import Recorder
 from ambiguity_fit.numerics.tracing import Live, NoStepError, Tracer
 
@@ -37,6 +38,7 @@ class Graph:
 
     @cached_property
     def _functions(self) -> tuple[Any, Any]:
+        allow_compiling()
         inputs = list(self.inputs.values())
         joined = pt.concatenate([*(x.ravel().astype(float) for x in self.outputs), [0.0]])
         unchecked = pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert")

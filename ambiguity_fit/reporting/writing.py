@@ -3,44 +3,36 @@
 import os
 import re
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import ambiguity_fit as af
 from ambiguity_fit.analysis.comparison import COMPARISON_FILE, Comparison
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.outputs import write_file
-from ambiguity_fit.reporting.fit_page import fit_page
-from ambiguity_fit.reporting.page import Page
-from ambiguity_fit.reporting.result_pages import (
-    calibration_page,
-    comparison_page,
-    power_page,
-    quick_power_page,
-    recovery_page,
-)
 from ambiguity_fit.results.fit import Fit, load
-from ambiguity_fit.studies.calibration import Calibration
-from ambiguity_fit.studies.loading import load_study
-from ambiguity_fit.studies.outcome import Outcome
-from ambiguity_fit.studies.power import Power
-from ambiguity_fit.studies.quick_power import QuickPower
-from ambiguity_fit.studies.recovery_tables import Recovery
+
+if TYPE_CHECKING:
+    from ambiguity_fit.studies.outcome import Outcome
+    from ambiguity_fit.studies.quick_power import QuickPower
 
 PAGE = "report.html"
 _EARLIER_ENDING = re.compile(rb"Written by ambiguity-fit 0\.[12]\.0\.</footer>\s</body>\s</html>\Z")
-_PAGES: dict[type, Callable[[Any], Page]] = {
-    Fit: fit_page,
-    Comparison: comparison_page,
-    Recovery: recovery_page,
-    Power: power_page,
-    QuickPower: quick_power_page,
-    Calibration: calibration_page,
+# What makes each kind of result's page. It is imported when needed, as each takes long to load.
+_PAGES = {
+    "Fit": "fit_page.fit_page",
+    "Comparison": "comparison_page.comparison_page",
+    "Recovery": "study_pages.recovery_page",
+    "Power": "study_pages.power_page",
+    "QuickPower": "study_pages.quick_power_page",
+    "Calibration": "study_pages.calibration_page",
 }
 
 
 def report(
-    result: Fit | Comparison | Outcome | QuickPower | PathLike,
+    result: "Fit | Comparison | Outcome | QuickPower | PathLike",
     path: PathLike | None = None,
     *,
     overwrite: bool = False,
@@ -56,7 +48,7 @@ def report(
     default = Path(PAGE)
     if isinstance(result, str | os.PathLike):
         result, default = _saved(Path(result))
-    if type(result) not in _PAGES:
+    if type(result).__name__ not in _PAGES:
         raise InputError(
             f"There is no page for {type(result).__name__}. Give a fit, comparison or study."
         )
@@ -70,7 +62,8 @@ def report(
 
 
 def page_bytes(result: Any) -> bytes:
-    return _PAGES[type(result)](result).html().encode()
+    module, function = _PAGES[type(result).__name__].split(".")
+    return getattr(import_module(f"{__package__}.{module}"), function)(result).html().encode()
 
 
 def is_earlier_page(path: Path) -> bool:
@@ -78,14 +71,14 @@ def is_earlier_page(path: Path) -> bool:
     return path.is_file() and bool(_EARLIER_ENDING.search(path.read_bytes().replace(b"\r", b"")))
 
 
-def _saved(source: Path) -> tuple[Fit | Comparison | Outcome, Path]:
+def _saved(source: Path) -> tuple["Fit | Comparison | Outcome", Path]:
     if source.name in ("study.json", COMPARISON_FILE, "fit.nc"):
         source = source.parent
     if not source.is_dir():
         return load(source), source.with_suffix(".html")
     openers: dict[str, Callable[[Path], Any]] = {
         "fit.nc": load,
-        "study.json": load_study,
+        "study.json": lambda folder: af.load_study(folder),
         COMPARISON_FILE: Comparison.load,
     }
     for name, open_result in openers.items():

@@ -43,7 +43,10 @@ def _choices(
     while run < runs.shape[1]:
         first, begin, size = run, np.uint64(runs[1, run]), np.uint64(0)
         while run < runs.shape[1] and size < _BATCH:
-            own, end = (sensitivity[runs[0, run]], lapse[runs[0, run]]), np.uint64(runs[2, run]) - begin
+            own, end = (
+                (sensitivity[runs[0, run]], lapse[runs[0, run]]),
+                np.uint64(runs[2, run]) - begin,
+            )
             for i in range(size, end):
                 steepness[i], rate[i] = own
             run, size = run + 1, end

@@ -136,7 +136,9 @@ def _add_family(density: Density, family: str, members: list[Variable]) -> Any:
         tenths = joined(member.start for member in members) / (_BENDS_AT * arguments["sigma"])
         density.starts[family] = np.stack([np.log(np.expm1(tenths)), tenths / 2])
         scale = pt.ones_like(data["sigma"]) / _BENDS_AT
-        return pm.HalfNormal(family, scale, default_transform=log_exp_m1) * _BENDS_AT * data["sigma"]
+        return (
+            pm.HalfNormal(family, scale, default_transform=log_exp_m1) * _BENDS_AT * data["sigma"]
+        )
     middle = joined(map(start, members))
     reach = np.minimum(arguments["sigma"], 1) if family == "Normal" else np.ones_like(middle)
     density.starts[family] = np.stack([middle, reach])

@@ -129,7 +129,7 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
 
     def logp(moved: Key, step: float) -> Floats:
         values = {key: links[key](latents[key] + step * (key == moved)) for key in keys}
-        return likelihood.logp(blocks, unit_values(plan, _as_draw(values), units.arrays))
+        return likelihood.logp(blocks, unit_values(plan, _as_draw(plan, values), units.arrays))
 
     scores = np.array([(logp(key, _STEP) - logp(key, -_STEP)) / (2 * _STEP) for key in keys])
     cell = study.trials.numbered.loc[observed.index, _POSITION] * n + units.trials["unit"]
@@ -202,12 +202,12 @@ def _true_latents(plan: Plan, truth: pd.DataFrame) -> tuple[dict[Key, Link], dic
     return links, latents
 
 
-def _as_draw(values: dict[Key, Floats]) -> Arrays:
-    names = dict.fromkeys(key.parameter for key in values)
-    return {
+def _as_draw(plan: Plan, values: dict[Key, Floats]) -> Arrays:
+    draw = {
         name: np.concatenate([x for key, x in values.items() if key.parameter == name])
-        for name in names
+        for name in dict.fromkeys(key.parameter for key in values)
     }
+    return draw | {k: draw[k][0] for k, term in plan.having(Shared).items() if not term.urns}
 
 
 def _prior_latents(plan: Plan, links: dict[Key, Link]) -> dict[Key, Floats]:

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Constants
-from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
+from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, medians
 
 
 def bayesian_advantage(stimuli: pd.DataFrame) -> pd.Series:
@@ -45,10 +45,10 @@ class BayesBandit(Agent):
         log_odds, distrust, cost = stimuli[["log_odds", "distrust", "cost"]].to_numpy().T
         belief = expit(log_odds + posterior.plan.constants.get("kappa", 0) * distrust * aversion)
         low, high, safe = table[["theta_lo", "theta_hi", "r"]].to_numpy().T
-        risky = np.median(low + (high - low) * (belief - cost * aversion), axis=0)
+        risky = medians(low + (high - low) * (belief - cost * aversion))
         arm = table["arm"].astype(float)
         return {
-            "belief": np.median(belief, axis=0),
+            "belief": medians(belief),
             "value_risky": risky,
             "value_safe": safe,
             "value_chosen": np.select([arm == 1, arm == 0], [risky, safe], np.nan),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.agents.lottery.utility import level_of
-from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.numerics.arrays import Arrays, medians
 from ambiguity_fit.tasks.lottery.words import amounts
 
 
@@ -16,7 +16,7 @@ def lottery_regressors(
 ) -> Arrays:
     """Return the matching probability and, where the trials have outcomes, the options' values."""
     m = posterior.under(predict).predictions(stimuli.assign(response="matching_p"))
-    columns = {"matching_probability": np.median(m, axis=0)}
+    columns = {"matching_probability": medians(m)}
     plan, given = posterior.plan, amounts(table).notna()
     if plan.responses == ("matching_p",):
         return columns
@@ -32,7 +32,7 @@ def lottery_regressors(
 
     def value(name: str, rows: pd.Series) -> np.ndarray:
         valuing = posterior.under(predict, choice_rule=name)
-        return where(rows, lambda trials: np.median(valuing.predictions(trials), axis=0))
+        return where(rows, lambda trials: medians(valuing.predictions(trials)))
 
     lottery = columns["value_lottery"] = value("value_lottery", valued)
     if "choice" in plan.responses:
