@@ -22,7 +22,7 @@ class Sampling:
         tune: Warm-up steps of each chain.
         chains: Number of chains.
         target_accept: The sampler's target acceptance rate. By default 0.9, or 0.95 where beliefs
-            are estimated. Higher is slower and safer.
+            are estimated, and less in a very large study. Higher is slower and safer.
     """
 
     draws: int | None = None

@@ -90,6 +90,11 @@ class Plan:
         """The variables that a sampler must keep."""
         return [name for term in self.estimates.values() for name in term.stored]
 
+    @property
+    def n_latents(self) -> int:
+        """How many latents all subjects have together."""
+        return len(self.subjects) * sum(term.n_latents for term in self.estimates.values())
+
     def having[T](self, kind: type[T]) -> dict[str, T]:
         """Return the terms of one kind, including the estimates of per-urn parameters."""
         terms = self.estimates if issubclass(kind, Estimate) else self.terms

@@ -22,13 +22,13 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import caching, cgutils
-from numba.extending import intrinsic
 
 from ambiguity_fit.cache import cache_folder
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
+intrinsic: Any = extending.intrinsic  # its types do not allow for the argument that it removes
 _capsules: list[Any] = []  # NumPy frees a loop's data with its capsule
 
 
@@ -125,7 +125,7 @@ def has_inner_loop(ufunc: Any) -> bool:
 
 @functools.cache
 def inner_loop(ufunc: Any) -> tuple[tuple[int, int, int], np.dtype]:
-    """Return the addresses of a ufunc's loop for floats, its context and data, and what it gives."""
+    """Return the addresses of a ufunc's loop, context and data for floats, and what it gives."""
     dtypes, capsule = ufunc._resolve_dtypes_and_context((*[np.dtype(float)] * ufunc.nin, None))
     ufunc._get_strided_loop(capsule)
     _capsules.append(capsule)

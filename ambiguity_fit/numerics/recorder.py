@@ -96,7 +96,7 @@ class Recorder:
             self._indexed((steps.add_at, steps.add_runs), self.contiguous(values), offsets, out)
 
     def kernel(self, kernel: Any, arrays: Sequence[np.ndarray], shapes: Sequence[tuple]) -> list:
-        """Record a numba function, compiled for these contiguous arrays, whose results are floats."""
+        """Record a kernel that is compiled for these contiguous arrays, and gives floats."""
         outs = list(map(self.empty, shapes))
         slots = [n for x in arrays for n in (x.ctypes.data, *x.shape)]
         slots += [n for x in outs for n in (x.ctypes.data, x.size)]
@@ -123,14 +123,13 @@ class Recorder:
 
     def _loop(self, loop: tuple[int, int, int], *arrays: np.ndarray) -> np.ndarray:
         """Add a step for each run of entries along one axis, and return the last array."""
-        if 0 in (size := [x.size for x in arrays]):
+        sizes = [x.size for x in arrays]
+        if max(sizes) == 1 == min(sizes):
+            self._add(loop, [1], [[x.ctypes.data for x in arrays]], [])
+        if max(sizes) == 1 or min(sizes) == 0:
             return arrays[-1]
-        views: Any = arrays
-        if max(size) > 1:  # the iterator broadcasts, and merges the axes that it can
-            views = np.nditer(arrays, order="C").itviews
-        shape, strides = views[0].shape or (1,), [[0]] * len(views)
-        strides = np.array([x.strides for x in views] if max(size) > 1 else strides)
-        shape = shape if max(size) > 1 else (1,)
+        views = np.nditer(arrays, order="C").itviews  # broadcast, with axes merged if they can be
+        shape, strides = views[0].shape, np.array([x.strides for x in views])
         inner = len(shape) - 1 if shape[-1] >= _SHORT else int(np.argmax(shape))
         starts = np.array([[x.ctypes.data for x in views]])
         for axis in set(range(len(shape))) - {inner}:

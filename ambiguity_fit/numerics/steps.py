@@ -109,8 +109,8 @@ def kernel_step(takes: str, gives: str) -> Callable:
 
 
 @inlined
-def _play(first: int, end: int) -> int:
-    for row in range(first, end, 8 * WIDTH):
+def _play(first: int, last: int) -> int:
+    for row in range(first, last + 1, 8 * WIDTH):
         step = at(row, np.int64)
         tables = row + 8 * ADDRESSES, row + 8 * SIZES, row + 8 * STRIDES
         if call_step(step[0], (step[1], tables[0], tables[1], tables[2], step[2])):
@@ -118,11 +118,11 @@ def _play(first: int, end: int) -> int:
     return 0
 
 
-def _play_rows(first: int, end: int, times: int, moving: int, n_moving: int) -> int:
+def _play_rows(first: int, last: int, times: int, moving: int, n_moving: int) -> int:
     """Play the steps so many times. After each, some of their addresses move on by a row."""
     moves = at(moving, np.int64)
     for _ in range(times):
-        if _play(first, end):
+        if _play(first, last):
             return _FAILED
         for k in range(n_moving):
             at(moves[2 * k], np.int64)[0] += moves[2 * k + 1]
@@ -130,11 +130,11 @@ def _play_rows(first: int, end: int, times: int, moving: int, n_moving: int) -> 
 
 
 def play(steps: np.ndarray, times: int = 1, moves: np.ndarray | None = None) -> None:
-    """Play steps. Each row of `moves` has the address of an address, and the bytes that it moves."""
+    """Play steps. Each row of `moves` has the place of an address, and the bytes that it moves."""
     function = compiled(_play_rows, _WORD(*[_WORD] * 5))
     call = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 6)(function.address)
     moving = (0, 0) if moves is None else (moves.ctypes.data, len(moves))
-    if call(steps.ctypes.data, steps.ctypes.data + steps.nbytes, times, *moving):
+    if call(steps.ctypes.data, steps.ctypes.data + steps.nbytes - 8 * WIDTH, times, *moving):
         raise ValueError("Its compiled code has failed")
 
 
@@ -160,7 +160,7 @@ def _keep(size: int, _: int, point: Any, out: Any, tape: Any) -> int:
 def sampler_functions() -> tuple[Any, Any]:
     """Return nutpie's two functions: the log density, and one that keeps the point as it is.
 
-    Their data are five addresses: of the steps and their end, the point, the value and the gradient.
+    Their data are the addresses of the first and last step, the point, the value and the gradient.
     """
     return (
         compiled(_logp, _WORD(_WORD, _DOUBLES, _DOUBLES, _DOUBLES, _WORDS)),

@@ -25,7 +25,7 @@ class Graph:
     """Outputs, as functions of inputs that have names."""
 
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        merged = FunctionGraph(inputs, outputs)
+        merged: Any = FunctionGraph(inputs, outputs)
         MergeOptimizer().rewrite(merged)
         used = (x for x in merged.inputs if merged.clients[x])
         self.inputs, self.outputs = {x.name: x for x in used}, merged.outputs

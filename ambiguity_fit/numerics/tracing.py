@@ -1,10 +1,10 @@
-"""Goes once through a PyTensor graph, working out what depends on data alone, and recording the rest.
+"""Goes once through a PyTensor graph: works out what depends on data alone, and records the rest.
 
 Sizes and indices are then known, so NumPy checks them here, and no step needs to.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial, reduce, singledispatchmethod
 from importlib import import_module
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from pytensor import scalar
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import TypeCastingOp
-from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.traversal import toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor import basic, elemwise, math, subtensor
@@ -27,8 +27,8 @@ from ambiguity_fit.numerics.recorder import Recorder
 
 # Truth values are the floats 0 and 1 here.
 _LOGICAL = {scalar.and_: np.minimum, scalar.or_: np.maximum, scalar.xor: np.not_equal}
-_NEUTRAL = {np.add: 0.0, np.multiply: 1.0, np.maximum: -np.inf, np.minimum: np.inf}
-_NEUTRAL_ON_THE_RIGHT = {np.subtract: 0.0, np.divide: 1.0, np.power: 1.0}
+_NEUTRAL: dict = {np.add: 0.0, np.multiply: 1.0, np.maximum: -np.inf, np.minimum: np.inf}
+_NEUTRAL_ON_THE_RIGHT: dict = {np.subtract: 0.0, np.divide: 1.0, np.power: 1.0}
 
 
 class NoStepError(Exception):
@@ -88,56 +88,56 @@ class Tracer:
             return np.broadcast_to(self.recorder.kept(value.flat[0]), value.shape)
         return self.recorder.kept(value)
 
-    def _node(self, node: Apply, *inputs: Any) -> list[Any]:
-        if not any(map(_is_live, inputs)) and not isinstance(node.op, OpFromGraph):
+    def _node(self, node: Any, *inputs: Any) -> list[Any]:
+        # PyTensor would carry out these in Python, entry by entry.
+        is_slow = isinstance(getattr(node.op, "scalar_op", None), scalar.Second | scalar.Cast)
+        if not (any(map(_is_live, inputs)) or is_slow or isinstance(node.op, OpFromGraph)):
             return _performed(node, inputs)
         found = self._record(node.op, node, *inputs)
         return found if isinstance(found, list) else [found]
 
     @singledispatchmethod
-    def _record(self, op: Any, node: Apply, *inputs: Any) -> Any:
+    def _record(self, op: Any, node: Any, *inputs: Any) -> Any:
         raise NoStepError(op)
 
     @_record.register
-    def _inner_graph(self, op: OpFromGraph, node: Apply, *inputs: Any) -> Any:
+    def _inner_graph(self, op: OpFromGraph, node: Any, *inputs: Any) -> Any:
         return self.trace(dict(zip(op.inner_inputs, inputs, strict=True)), op.inner_outputs)
 
     @_record.register
-    def _shape(self, op: Shape | Shape_i, node: Apply, x: Live) -> Any:
+    def _shape(self, op: Shape | Shape_i, node: Any, x: Live) -> Any:
         return _performed(node, [np.broadcast_to(0.0, x.shape)])
 
     @_record.register
     def _unchanged(
         self,
         op: TypeCastingOp | CheckAndRaise | basic.ScalarFromTensor | basic.TensorFromScalar,
-        node: Apply,
+        node: Any,
         x: Any,
         *conditions: Any,
     ) -> Any:
         return x
 
     @_record.register
-    def _view(
-        self, op: elemwise.DimShuffle | SpecifyShape, node: Apply, x: Any, *sizes: Any
-    ) -> Any:
+    def _view(self, op: elemwise.DimShuffle | SpecifyShape, node: Any, x: Any, *sizes: Any) -> Any:
         return Live(_performed(node, [self.floats(x), *_known(sizes)])[0])
 
     @_record.register
-    def _reshape(self, op: Reshape, node: Apply, x: Any, sizes: Any) -> Any:
+    def _reshape(self, op: Reshape, node: Any, x: Any, sizes: Any) -> Any:
         return Live(self.recorder.contiguous(self.floats(x)).reshape(*_known([sizes])))
 
     @_record.register
-    def _alloc(self, op: basic.Alloc, node: Apply, x: Any, *sizes: Any) -> Any:
+    def _alloc(self, op: basic.Alloc, node: Any, x: Any, *sizes: Any) -> Any:
         return Live(np.broadcast_to(self.floats(x), _known(sizes)))
 
     @_record.register
-    def _split(self, op: basic.Split, node: Apply, x: Any, *sizes: Any) -> Any:
+    def _split(self, op: basic.Split, node: Any, x: Any, *sizes: Any) -> Any:
         ends = np.cumsum(_known(sizes)[0])[:-1]
         return list(map(Live, np.split(self.floats(x), ends, op.axis)))
 
     @_record.register
     def _index(
-        self, op: subtensor.Subtensor | subtensor.AdvancedSubtensor, node: Apply, x: Any, *at: Any
+        self, op: subtensor.Subtensor | subtensor.AdvancedSubtensor, node: Any, x: Any, *at: Any
     ) -> Any:
         index = tuple(subtensor.unflatten_index_variables(_known(at), op.idx_list))
         return Live(self.recorder.rearranged(self.floats(x), lambda entries: entries[index]))
@@ -146,7 +146,7 @@ class Tracer:
     def _increment(
         self,
         op: subtensor.IncSubtensor | subtensor.AdvancedIncSubtensor,
-        node: Apply,
+        node: Any,
         x: Any,
         y: Any,
         *at: Any,
@@ -165,11 +165,11 @@ class Tracer:
         return _Increments(self, start, [*terms, (index, part)])
 
     @_record.register
-    def _join(self, op: basic.Join, node: Apply, *parts: Any) -> Any:
+    def _join(self, op: basic.Join, node: Any, *parts: Any) -> Any:
         return Live(self._joined(list(map(self.floats, parts)), op.axis))
 
     @_record.register
-    def _vector(self, op: basic.MakeVector, node: Apply, *entries: Any) -> Any:
+    def _vector(self, op: basic.MakeVector, node: Any, *entries: Any) -> Any:
         return Live(self._joined([self.floats(entry)[None] for entry in entries], 0))
 
     def _joined(self, parts: list[Floats], axis: int) -> Floats:
@@ -180,20 +180,20 @@ class Tracer:
         return out
 
     @_record.register
-    def _dot(self, op: math.Dot | Blockwise, node: Apply, *matrices: Any) -> Any:
+    def _dot(self, op: math.Dot | Blockwise, node: Any, *matrices: Any) -> Any:
         if not isinstance(getattr(op, "core_op", op), math.Dot) or node.outputs[0].ndim != 2:
             raise NoStepError(op)
         return Live(self.recorder.matmul(*map(self.floats, matrices)))
 
     @_record.register
-    def _reduce(self, op: elemwise.CAReduce, node: Apply, x: Live) -> Any:
+    def _reduce(self, op: elemwise.CAReduce, node: Any, x: Live) -> Any:
         if (ufunc := _ufunc(op.scalar_op, node)) not in _NEUTRAL or op.scalar_op in _LOGICAL:
             raise NoStepError(op)
         axes = range(x.array.ndim) if op.axis is None else op.axis
         return Live(self.recorder.reduce(ufunc, _NEUTRAL[ufunc], x.array, axes))
 
     @_record.register
-    def _kernel(self, op: KernelOp, node: Apply, *inputs: Any) -> Any:
+    def _kernel(self, op: KernelOp, node: Any, *inputs: Any) -> Any:
         recorder = self.recorder
         arrays = [
             recorder.contiguous(x.array) if isinstance(x, Live) else recorder.kept(x, typed.dtype)
@@ -206,7 +206,7 @@ class Tracer:
         return list(map(Live, recorder.kernel(op.kernel, arrays, shapes)))
 
     @_record.register
-    def _elementwise(self, op: elemwise.Elemwise, node: Apply, *inputs: Any) -> Any:
+    def _elementwise(self, op: elemwise.Elemwise, node: Any, *inputs: Any) -> Any:
         shapes = list(map(np.shape, inputs))
         whole = np.broadcast_shapes(*shapes)
         for variable, sizes in zip(node.inputs, shapes, strict=True):
@@ -221,22 +221,20 @@ class Tracer:
             return found if found.shape == whole else Live(np.broadcast_to(found.array, whole))
         return np.broadcast_to(np.asarray(found, node.outputs[0].dtype), whole)
 
-    def _formula(self, op: Any, node: Apply, x: Any, *others: Any) -> Any:
-        apply = self._apply
+    def _formula(self, op: Any, node: Any, x: Any, *others: Any) -> Any:
+        apply, dtypes = self._apply, (node.inputs[0].dtype, node.outputs[0].dtype)
         match op:
             case scalar.Second():
                 return others[0]
             case scalar.Identity():
                 return x
-            case scalar.Cast() if np.can_cast(
-                node.inputs[0].dtype, node.outputs[0].dtype, "same_kind"
-            ):
+            case scalar.Cast() if not _is_live(x) or np.can_cast(*dtypes, "same_kind"):
                 return x
             case scalar.Switch():
                 return self._switch(x, *others)
             case scalar.Clip():
                 return apply(np.minimum, apply(np.maximum, x, others[0]), others[1])
-            case scalar.Invert() if node.outputs[0].dtype == "bool":
+            case scalar.Invert() if dtypes[1] == "bool":
                 return apply(np.subtract, 1, x)
             case scalar.Sigmoid():  # NumPy's exp vectorises, and SciPy's expit does not
                 return apply(np.divide, 1, apply(np.add, 1, apply(np.exp, apply(np.negative, x))))
@@ -249,7 +247,7 @@ class Tracer:
             return reduce(partial(apply, ufunc), ordered)
         return apply(ufunc, x, *others)
 
-    def _apply(self, ufunc: np.ufunc, *inputs: Any) -> Any:
+    def _apply(self, ufunc: Any, *inputs: Any) -> Any:
         if not any(map(_is_live, inputs)):
             return ufunc(*(np.asarray(x, float) for x in inputs))
         if _is_all(inputs[0], _NEUTRAL.get(ufunc)):
@@ -294,13 +292,16 @@ def _known(values: Sequence[Any]) -> list[Any]:
     return [x[()] if isinstance(x, np.ndarray) else x for x in values]
 
 
-def _performed(node: Apply, inputs: Sequence[Any]) -> list[Any]:
+def _performed(node: Any, inputs: Sequence[Any]) -> list[Any]:
     cells: list[list[Any]] = [[None] for _ in node.outputs]
-    node.op.perform(node, list(inputs), cells)
+    try:
+        node.op.perform(node, list(inputs), cells)
+    except NotImplementedError as error:
+        raise NoStepError(node.op) from error
     return [cell[0] for cell in cells]
 
 
-def _ufunc(op: Any, node: Apply) -> Callable:
+def _ufunc(op: Any, node: Any) -> Any:
     """Return the ufunc of NumPy or SciPy that PyTensor names for a scalar operation."""
     is_truth = node.outputs[0].dtype == "bool"
     if op in _LOGICAL and is_truth:

@@ -8,7 +8,6 @@ import pandas as pd
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
-from scipy.special import expit
 
 from ambiguity_fit.declarations import POSITIVE, SHARE, Constants, Option, Parameter, Population
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, runs
@@ -91,6 +90,6 @@ class Choice(Response):
         constants: Constants,
         rng: np.random.Generator,
     ) -> Floats:
-        lapse = params["lapse"]
-        chance = lapse / 2 + (1 - lapse) * expit(params["sensitivity"] * prediction)
+        # lapse / 2 + (1 - lapse) expit(x), in a form that NumPy vectorises and SciPy does not
+        chance = (1 + (1 - params["lapse"]) * np.tanh(params["sensitivity"] * prediction / 2)) / 2
         return (rng.random(chance.shape) < chance).astype(float)

@@ -78,7 +78,7 @@ def _choices(
 
 
 class ChoiceTotal(_Total):
-    """Takes each row's prediction, each unit's sensitivity and lapse, the `runs` of units, and the choices."""
+    """Takes each row's prediction, each unit's sensitivity and lapse, their `runs`, the choices."""
 
     kernel = staticmethod(_choices)
     takes, gives, n_variables = "f1 f1 f1 i2 f1 f1", "f1 f1 f1 f1", 3

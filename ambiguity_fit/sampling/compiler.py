@@ -67,7 +67,7 @@ class Compiled:
             return self.start + jitter if start is None else start.copy()
 
         with self._tape() as tape:
-            arrays = tape.steps, tape.steps.ravel()[-1:], tape.inputs[_POINT], *tape.outputs
+            arrays = tape.steps, tape.steps[-1], tape.inputs[_POINT], *tape.outputs
             data = np.array([x.ctypes.data for x in arrays])
             first_point.tape = tape  # type: ignore[attr-defined]  # nutpie then keeps it alive
             yield backend.nutpie_model(

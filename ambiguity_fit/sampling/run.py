@@ -83,7 +83,7 @@ def fit(
         chains: Number of chains.
         cores: Chains run at once. By default, as many as the job has cores.
         target_accept: The sampler's target acceptance rate. By default 0.9, or 0.95 where beliefs
-            are estimated.
+            are estimated, and less in a very large study.
         quiet: Print neither the model, the progress nor the checks.
 
     Raises:
@@ -172,8 +172,7 @@ def _given_settings(sampling: Sampling) -> dict[str, Any]:
 
 
 def _size(plan: Plan, settings: Settings) -> int:
-    latents = len(plan.subjects) * sum(term.n_latents for term in plan.estimates.values())
-    return settings.chains * settings.draws * (latents + len(plan.stored))
+    return settings.chains * settings.draws * (plan.n_latents + len(plan.stored))
 
 
 def _refuse_oversized(plan: Plan, settings: Settings) -> None:

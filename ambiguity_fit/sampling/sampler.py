@@ -7,6 +7,7 @@ from functools import partial
 
 import joblib
 import numpy as np
+from scipy.special import ndtr, ndtri
 from threadpoolctl import threadpool_limits
 
 from ambiguity_fit.model.plan import Plan
@@ -20,14 +21,24 @@ from ambiguity_fit.sampling.progress import timed
 type Progress = Callable[[int, int], None]
 
 RETUNE = 150  # steps that tune a resumed chain
+_MANY_LATENTS, _LEAST_ACCEPTANCE = 1500, 0.7
 _LEAST_STAGED = 150  # steps of warm-up
 _DRAWS_TO_LEARN_FROM = 2000
 _VALUES_TO_LEARN_FROM = 10_000_000
 
 
 def default_settings(plan: Plan, seed: int) -> Settings:
-    """Per-urn parameters can put the posterior on a ridge, whose ends need smaller steps."""
-    return Settings(seed, 1000, 500, target_accept=0.95 if plan.estimates_urns else 0.9)
+    """Per-urn parameters can put the posterior on a ridge, whose ends need smaller steps.
+
+    With steps of one size, the sd of a path's energy error grows as the root of the number of
+    latents. So in a large study a lower acceptance rate gives steps that are just as safe.
+    """
+    error = ndtri((0.95 if plan.estimates_urns else 0.9) / 2) * math.sqrt(
+        max(plan.n_latents / _MANY_LATENTS, 1)
+    )
+    return Settings(
+        seed, 1000, 500, target_accept=max(round(2 * float(ndtr(error)), 2), _LEAST_ACCEPTANCE)
+    )
 
 
 def _unreported(steps: int, divergences: int) -> None:
@@ -55,8 +66,9 @@ class Sampler:
 
     def start(self, report: Progress = _unreported) -> None:
         """Warm up, and draw. `report` gets the number of steps done, and of divergences."""
-        stages, settings, done = warm_up_stages(self.settings.tune), self.settings, 0
-        for stage in stages:
+        settings, done = self.settings, 0
+        for usual in warm_up_stages(settings.tune):
+            stage = usual._replace(target_accept=min(usual.target_accept, settings.target_accept))
             self._run(stage, partial(_warming_up, report, settings.chains * done), keep=False)
             done += stage.tune + stage.draws
         last = Stage(settings.tune - done, settings.draws, settings.target_accept)

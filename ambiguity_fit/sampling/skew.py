@@ -20,6 +20,7 @@ SKEW = "skew"  # the name of its array
 # of the slopes on its two sides.
 _BENDS = list(itertools.product((-1.2, -0.5, 0.2, 0.9), ((0.8, 0.3), (0.5, 0.6), (0.3, 0.9))))
 _WORTHWHILE = 0.97
+_VALUES_AT_ONCE = 16_000  # so that the work stays in the processor's cache
 
 
 def no_skew(size: int) -> Floats:
@@ -38,8 +39,17 @@ def learn_skew(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
 
     The sd of a coordinate times that of its gradient is 1 for a Normal, and more for all else.
     """
+    step = _VALUES_AT_ONCE // len(draws) + 1
+    blocks = (slice(start, start + step) for start in range(0, draws.shape[1], step))
+    skews, points = zip(
+        *(_best(draws[:, k].copy(), slopes[:, k].copy()) for k in blocks), strict=True
+    )
+    return np.hstack(skews), np.hstack(points)
+
+
+def _best(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
     mean, sd = draws.mean(axis=0), draws.std(axis=0)
-    side = np.where(((draws - mean) ** 3).mean(axis=0) < 0, -1.0, 1.0)
+    side = np.where(((draws - mean) ** 2 * (draws - mean)).mean(axis=0) < 0, -1.0, 1.0)
     skew, points = no_skew(draws.shape[1]), draws.copy()
     least = _WORTHWHILE * sd * slopes.std(axis=0)
     for place, (width, tilt) in _BENDS:

@@ -1,6 +1,6 @@
 """The bandit: from each round's history to stimuli, and from a list of rounds to a history."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -105,18 +105,23 @@ def _opening(table: pd.DataFrame) -> pd.DataFrame:
 
 def _lessons(steps: pd.DataFrame) -> pd.DataFrame:
     """Return what each step adds to the history that later steps start from."""
-    low, high, dt = steps["theta_lo"], steps["theta_hi"], steps["dt"]
-    risky = steps["arm"] == 1
-    from_payoff = beliefs.evidence(steps["payoff"].where(risky), low, high, steps["sigma"], dt)
-    expert = steps.reindex(columns=["signal", "gamma"])
-    from_signal = beliefs.evidence(expert["signal"], low, high, expert["gamma"], dt)
+    names = "theta_lo", "theta_hi", "dt", "delta", "arm", "payoff", "sigma", "signal", "gamma"
+    low, high, dt, delta, arm, payoff, sigma, signal, gamma = _columns(steps, *names)
+    risky = arm == 1
+    from_payoff = beliefs.evidence(np.where(risky, payoff, np.nan), low, high, sigma, dt)
+    from_signal = beliefs.evidence(signal, low, high, gamma, dt)
     return pd.DataFrame(
         {
             "log_odds": np.nan_to_num(from_payoff) + np.nan_to_num(from_signal),
-            "distrust": risky * beliefs.distrust_drift(high - low, steps["delta"], 1, dt),
+            "distrust": risky * beliefs.distrust_drift(high - low, delta, 1, dt),
         },
         index=steps.index,
     )
+
+
+def _columns(table: pd.DataFrame, *names: str) -> list[Any]:
+    """Return arrays, which are far quicker than Series in a loop over steps. Blanks are NaN."""
+    return [table[k].to_numpy(float, na_value=np.nan) if k in table else np.nan for k in names]
 
 
 def _draw_lengths(rounds: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
@@ -139,11 +144,10 @@ def _draw_lengths(rounds: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
 
 def _play(rounds: pd.DataFrame, arm: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     """Return one step of each round, with what the chosen arm paid and the expert said."""
+    theta, dt, r, sigma, gamma = _columns(rounds, "theta", "dt", "r", "sigma", "gamma")
 
-    def observe(noise: pd.Series) -> pd.Series:
-        shock = noise * np.sqrt(rounds["dt"]) * rng.standard_normal(len(rounds))
-        return rounds["theta"] * rounds["dt"] + shock
+    def observe(noise: np.ndarray) -> np.ndarray:
+        return theta * dt + noise * np.sqrt(dt) * rng.standard_normal(len(rounds))
 
-    payoff = observe(rounds["sigma"]).where(arm == 1, rounds["r"] * rounds["dt"])
-    step = rounds.assign(arm=arm, payoff=payoff)
-    return step.assign(signal=observe(rounds["gamma"])) if "gamma" in rounds else step
+    step = rounds.assign(arm=arm, payoff=np.where(arm == 1, observe(sigma), r * dt))
+    return step.assign(signal=observe(gamma)) if "gamma" in rounds else step
