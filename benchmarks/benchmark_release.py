@@ -13,9 +13,8 @@ from ambiguity_fit.model.simulation.people import resized
 from ambiguity_fit.tasks.base import Design
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.tasks.registry import TASKS
-from benchmarks.speed.processes import ROOT, Cost, Version
+from benchmarks.speed.processes import LAYOUTS, Cost, Version
 
-LAYOUTS = ROOT / "tests" / "layouts"
 CHOICES = ["subject", "p_low", "p_high", "prize", "ref_prize", "choice"]
 
 

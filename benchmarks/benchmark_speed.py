@@ -1,14 +1,11 @@
-"""Every ratio of speed in docs/benchmarks.md, from one run. It takes about an hour on two cores.
+"""The sampler alone: against the published grid, Stan and plain PyMC, and as a study grows.
 
 Times are CPU seconds. Those of sampling include warm-up, and leave out compiling. Each ratio is the
 median over its repeats, with the least and the most.
 """
 
 import argparse
-import io
 import multiprocessing
-import subprocess
-import tarfile
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -21,11 +18,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import ambiguity_fit as af
-from benchmarks.speed import commands, gradients, grid_error, runs
+from benchmarks.speed import gradients, grid_error, runs
+from benchmarks.speed.processes import LAYOUTS
 from benchmarks.speed.runs import Run
-
-ROOT = Path(__file__).parents[1]
-LAYOUTS = ROOT / "tests" / "layouts"
 
 
 @dataclass(frozen=True)
@@ -122,18 +117,6 @@ def scaling(bench: Bench) -> None:
         say(f"Memory, 10 times the {name}: {memory:.1f}")
 
 
-def start(bench: Bench) -> None:
-    folders = [bench.folder / f"start-{number}" for number in range(bench.given.repeats)]
-    first, second, added = np.transpose(
-        list(bench.pool.map(commands.first_and_second_start, folders))
-    )
-    say(
-        f"Command to first draw, second run over first: {spread(second / first)}; "
-        f"{np.median(second):.1f} against {np.median(first):.1f} s; "
-        f"{added.max():.0f} functions compiled again"
-    )
-
-
 def peers(bench: Bench) -> None:
     trials = af.read(bench.given.korem, LAYOUTS / "korem-qualmod.toml")
     mine = bench.repeated(runs.ours, trials, "maxmin", runs.MAXMIN_NAMES)
@@ -149,33 +132,15 @@ def peers(bench: Bench) -> None:
         say_distance(f"maxmin against {name}", ours, theirs)
 
 
-def online(bench: Bench) -> None:
-    archive = subprocess.check_output(["git", "archive", bench.given.before], cwd=ROOT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tree:
-        tree.extractall(bench.folder / "before", filter="data")
-    files = bench.given.online, LAYOUTS / "levy-medical-online.toml"
-    before = bench.repeated(runs.earlier, bench.folder / "before", *files)
-    now = bench.repeated(runs.ours, af.read(*files), "reu", None)
-    title = f"ESS per second on 394 people, now over {bench.given.before}"
-    say_speeds(title, finished("now", now), finished("before", before))
-
-
-def biobank(bench: Bench) -> None:
-    subjects = bench.given.subjects
-    say(f"{subjects:,} subjects: {commands.biobank(bench.folder, subjects, bench.given.cores)}")
-
-
-PARTS = {part.__name__: part for part in (grid, jitter, scaling, start, peers, online, biobank)}
-NEEDS = {"peers": "korem", "online": "online"}
+PARTS = {part.__name__: part for part in (grid, jitter, scaling, peers)}
+NEEDS = {"peers": "korem"}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--korem", type=Path, help="mon_clean.csv of KoremNSN/QualMod")
-    parser.add_argument("--online", type=Path, help="phase1_monetary.csv of the Levy lab's study")
-    parser.add_argument("--before", default="514e7a1", help="the commit to compare with on that")
     parser.add_argument("--direct-grid", action="store_true", help="sample it as published: hours")
-    for option, usual in {"repeats": 3, "cores": 2, "subjects": 5000}.items():
+    for option, usual in {"repeats": 3, "cores": 2}.items():
         parser.add_argument(f"--{option}", type=int, default=usual)
     given = parser.parse_args()
     with (

@@ -28,7 +28,9 @@ RELIED_ON = {
     "pytensor.link.numba.cache:compile_numba_function_src": "src global_env cache_key",
     "pytensor.link.numba.dispatch:basic": "numba_njit register_funcify_and_cache_key "
     "numba_funcify_ensure_cache",
-    "nutpie:compile_pymc": "address_as_void_pointer",
+    "numba.core:cgutils": "gep unpack_tuple",
+    "numba.core.callconv:CPUCallConv": "get_function_type call_function return_status_propagate",
+    "numpy:ufunc": "_resolve_dtypes_and_context _get_strided_loop",
     "nutpie.compile_pymc:CompiledPyMCModel": "compiled_logp_func compiled_expand_func "
     "initial_point_func user_data shared_data shared_var_keys n_expanded shape_info logp_func "
     "expand_func dims _n_dim _shapes _coords",
@@ -43,7 +45,8 @@ def test_private_interfaces_are_as_the_backend_expects(source):
     found = getattr(importlib.import_module(module), name, None)
     if name == "IndexDataCacheFile":  # the backend has put a function in its place
         found = backend._CheckedFile.__bases__[0]
-    offered = {*dir(found), *(inspect.signature(found).parameters if callable(found) else ())}
+    has_arguments = callable(found) and name != "ufunc"
+    offered = {*dir(found), *(inspect.signature(found).parameters if has_arguments else ())}
     lacking = set(RELIED_ON[source].split()) - offered
     assert not lacking, f"{module}.{name} no longer has {lacking}. Mend numerics/backend.py."
 

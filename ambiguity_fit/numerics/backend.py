@@ -147,20 +147,24 @@ def graph_kernel(function: Any, arrays: Sequence[np.ndarray]) -> Any:
     passed = " + ".join(f"({', '.join(some)},)" for some in itertools.batched(names, 20))
     source = f"def whole({', '.join(names)}):\n    return graph(*({passed}))"
     digest = key and hashlib.sha256((key + source).encode()).hexdigest()
-    whole = compile_numba_function_src(source, "whole", globals() | {"graph": graph}, None, digest)
+    whole = compile_numba_function_src(
+        source, "whole", globals() | {"graph": graph}, cache_key=digest
+    )
     return numba.njit(tuple(map(numba.typeof, arrays)), cache=key is not None)(whole)
 
 
-def entry_point(kernel: Any) -> tuple[int, str, str]:
-    """Return the address of a kernel that has one signature, and the arrays it takes and gives."""
-    [compiled] = kernel.overloads.values()
-    takes, gives = compiled.signature.args, compiled.signature.return_type.types
-    if any(x.layout != "C" for x in (*takes, *gives)) or any(
-        x.dtype != types.float64 for x in gives
-    ):
-        raise TypeError(f"A kernel must take contiguous arrays, and give them of floats: {kernel}.")
+def entry_point(kernel: Any, arrays: Sequence[np.ndarray]) -> tuple[int, str, str]:
+    """Return the address of a kernel's code for these arrays, and the kinds it takes and gives."""
+
+    def kinds(some: Any) -> str:
+        return " ".join(f"{x.dtype}:{x.ndim}" for x in some if getattr(x, "layout", "C") == "C")
+
+    compiled = next(x for taken, x in kernel.overloads.items() if kinds(taken) == kinds(arrays))
+    gives = compiled.signature.return_type.types
+    if kinds(gives).count("float64") < len(gives):
+        raise TypeError(f"{kernel.__name__} must return contiguous arrays of floats, not {gives}.")
     address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-    return address, *(" ".join(f"{x.dtype}:{x.ndim}" for x in some) for some in (takes, gives))
+    return address, kinds(arrays), kinds(gives)
 
 
 @intrinsic

@@ -1,7 +1,7 @@
 """Sums of exponentials, from PyTensor's primitive operations.
 
-Its own softplus, logaddexp and softmax are slow, or start a compiler, when a graph is only
-evaluated, as it is for simulation.
+Its own softplus, logaddexp and softmax are slow, or start a compiler, when it evaluates a graph in
+Python, as tests do for an independent value.
 """
 
 import pytensor.tensor as pt

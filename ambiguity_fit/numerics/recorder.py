@@ -100,7 +100,7 @@ class Recorder:
         outs = list(map(self.empty, shapes))
         slots = [n for x in arrays for n in (x.ctypes.data, *x.shape)]
         slots += [n for x in outs for n in (x.ctypes.data, x.size)]
-        address, *kinds = backend.entry_point(kernel)
+        address, *kinds = backend.entry_point(kernel, arrays)
         step = steps.compiled(steps.kernel_step(*kinds)).address
         self._kept.append(kernel)
         self._add((step, self.kept(slots, np.int64).ctypes.data, address), [], [[]], [])

@@ -199,7 +199,7 @@ class Tracer:
             recorder.contiguous(x.array) if isinstance(x, Live) else recorder.kept(x, typed.dtype)
             for x, typed in zip(inputs, node.inputs, strict=True)
         ]
-        if any(x.dtype != typed.dtype for x, typed in zip(arrays, node.inputs, strict=True)):
+        if "i" in op.gives or [x.dtype for x in arrays] != [x.dtype for x in node.inputs]:
             raise NoStepError(op)
         recorder.catch_up()
         shapes = [result.shape for result in op.run(*arrays)]

@@ -19,7 +19,7 @@ import pandas as pd
 from numpyro.diagnostics import summary
 from numpyro.infer import MCMC, NUTS, init_to_median
 
-NODES, MARGIN, STEP = 16, 0.01, 0.01
+NODES, MARGIN, STEP = 24, 0.01, 0.001
 
 
 def latent(name: str, centre: float, people: int, spread: float = 1.0) -> Any:
@@ -53,8 +53,9 @@ def maxmin(table: pd.DataFrame) -> Callable[[], None]:
 
 
 def reu(table: pd.DataFrame) -> Callable[[], None]:
-    """Matching probabilities in whole percent, with a belief for each urn."""
+    """Matching probabilities in tenths of a percent, with a belief about each urn."""
     subject, people = pd.factorize(table["subject"], sort=True)
+    table = table.assign(mirrored=table["bet_on"] != "blue")
     groups = table.groupby(["urn", "mirrored", "p_low", "p_high"])
     mask, masks = groups.ngroup().to_numpy(), groups.size().index.to_frame()
     (urn, urns), mirrored = pd.factorize(masks["urn"], sort=True), masks["mirrored"].to_numpy(bool)

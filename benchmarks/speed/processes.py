@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parents[2]
+LAYOUTS = ROOT / "tests" / "layouts"
 _COMMAND = "import sys; from ambiguity_fit.cli.main import main; sys.exit(main())"
 _NOT_CONVERGED = 3
 

@@ -1,11 +1,8 @@
 """One fit by us or by a peer, with the CPU time of its sampling. Each uses one core."""
 
-import json
 import os
 import resource
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,20 +27,6 @@ PEOPLE = ["aversion", "rho", "sensitivity"]
 MAXMIN_NAMES = ["lapse", *(name + part for name in PEOPLE for part in ("", "_mu", "_sigma"))]
 AS_OURS = {"tune": 500, "draws": 1000, "chains": 4, "target_accept": 0.9}
 AS_PUBLISHED = {"tune": 2000, "draws": 2000, "chains": 3, "target_accept": 0.95}
-
-# Runs on any version of the package. A given acceptance rate keeps it to one run of the sampler.
-_ONE_RUN = """
-import json, sys
-import ambiguity_fit as af
-try:
-    from ambiguity_fit.sampling.progress import SPENT
-except ImportError:
-    from ambiguity_fit.fitting.sampler import SPENT
-data, layout, seed = sys.argv[1:]
-fit = af.fit(af.read(data, layout), seed=int(seed), target_accept=0.9, cores=1, quiet=True)
-checks = fit.checks
-print(json.dumps([SPENT["sampling"], checks.min_ess_bulk, checks.max_r_hat, checks.divergences]))
-"""
 
 
 @dataclass(frozen=True)
@@ -81,13 +64,6 @@ def ours(trials: af.Trials, model: str, names: list[str] | None, seed: int) -> R
     return Run.of(
         seconds, {name: fit.trace["posterior"][name] for name in names}, checks.divergences
     )
-
-
-def earlier(checkout: Path, data: Path, layout: Path, seed: int) -> Run:
-    """`reu` under the package in another checkout."""
-    command = [sys.executable, "-c", _ONE_RUN, data.resolve(), layout.resolve(), seed]
-    printed = subprocess.check_output(list(map(str, command)), cwd=checkout)
-    return Run(*json.loads(printed))
 
 
 def grid(table: pd.DataFrame, by_mask: bool, seed: int) -> Run:

@@ -1,0 +1,104 @@
+"""Every command and its Python function, on a small input and on one ten times as large.
+
+Times are CPU seconds, with compiled code in the cache. A function's time leaves out imports, but
+not the workers that it starts. Nothing should grow more than its input does.
+"""
+
+import argparse
+import contextlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import ambiguity_fit as af
+from benchmarks.speed.processes import Version
+
+AGENT, RIVAL, DESIGN = "levy-exp", "maxmin", "mixed-signs"
+OWN_AGENT = """
+import ambiguity_fit as af
+
+class Shy(af.LotteryAgent):
+    attitude = af.Parameter("shyness", "dislike", af.Population("tanh(x)", "Normal(0, 1)"), 0.3)
+
+    def match(self, params, data):
+        return data["midpoint"] - params["shyness"][data["mask_unit"]] * data["width"] ** 2 / 2
+"""
+
+
+def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
+    """Return each command for n people, with its function. Some read what earlier ones write."""
+    data, model = "study/trials.csv", f"--model {AGENT} --design {DESIGN} --subjects {n}"
+    study = f"{model} --replicates 2 --seed 1 --cores 1 --out"
+    options: dict[str, Any] = {"replicates": 2, "seed": 1, "cores": 1, "quiet": True}
+    af.write_csv(af.simulate("neo-additive", "three-events", n, seed=1).trials.table, "events.csv")
+    af.fit(af.simulate(AGENT, DESIGN, n, seed=1).trials, RIVAL, seed=1, quiet=True).save("rival.nc")
+    Path("own.py").write_text(OWN_AGENT)
+    return {
+        "simulate": (
+            f"{model} --seed 1 --out study",
+            lambda: af.simulate(AGENT, DESIGN, n, seed=1),
+        ),
+        "layout": (data, None),
+        "tidy": (data, lambda: af.read(data)),
+        "indices": ("events.csv", lambda: af.ambiguity_indices("events.csv")),
+        "fit": (
+            f"{data} --model {AGENT} --seed 1 --out fit",
+            lambda: af.fit(data, AGENT, seed=1, quiet=True),
+        ),
+        "check": ("fit", lambda: af.predictive_check("fit")),
+        "sensitivity": ("fit", lambda: af.prior_sensitivity("fit")),
+        "regressors": ("fit", lambda: af.regressors("fit")),
+        "predict": (f"fit {data}", lambda: af.predict("fit", data)),
+        "compare": ("fit rival.nc", lambda: af.compare("fit", "rival.nc")),
+        "report": ("fit", lambda: af.report("fit")),
+        "design check": (
+            f"{DESIGN} --model {AGENT} --subjects {n}",
+            lambda: af.check_design(DESIGN, AGENT, n),
+        ),
+        "design optimise": (
+            f"{DESIGN} --model {AGENT} --trials {n}",
+            lambda: af.optimise_design(DESIGN, n, model=AGENT),
+        ),
+        "power --quick": (model, lambda: af.power(AGENT, DESIGN, n, quick=True)),
+        "power": (f"{study} power-{n}", lambda: af.power(AGENT, DESIGN, n, **options)),
+        "recover": (f"{study} recovery-{n}", lambda: af.recover(AGENT, DESIGN, n, **options)),
+        "calibrate": (
+            f"{study} calibration-{n}",
+            lambda: af.calibrate(AGENT, DESIGN, n, **options),
+        ),
+        "solve minimax": (f"--n {50 * n}", lambda: af.solve_minimax(50 * n)),
+        "check-agent": ("own.py", None),
+        "models": ("", None),
+        "demo": ("", None),
+    }
+
+
+def seconds(function: Callable[[], object]) -> float:
+    before = sum(os.times()[:4])
+    function()
+    return sum(os.times()[:4]) - before
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=12, help="in the small input")
+    small, times = parser.parse_args().people, {}
+    with tempfile.TemporaryDirectory() as out:
+        version = Version(Path(out))
+        with contextlib.chdir(version.folder):
+            version.command("demo", "--draws", 10, "--tune", 10)
+            for name in af.__all__:
+                getattr(af, name)
+            for size, people in {"small": small, "large": 10 * small}.items():
+                for name, (arguments, function) in jobs(people).items():
+                    cost = version.command(*f"{name} {arguments}".split())
+                    times[name, "command", size] = cost.cpu
+                    if function:
+                        times[name, "Python", size] = seconds(function)
+    table = pd.Series(times).unstack([1, 2]).loc[list(dict.fromkeys(key[0] for key in times))]
+    table["Python", "growth"] = table["Python", "large"] / table["Python", "small"]
+    print(table.round(2).to_string(na_rep=""))

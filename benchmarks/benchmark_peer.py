@@ -1,0 +1,108 @@
+"""`fit`, with its checks and report, against a NumPyro script. Times are whole processes' CPU."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+
+import ambiguity_fit as af
+from benchmarks.speed.processes import LAYOUTS, Version, timed
+
+PEER = Path(__file__).parent / "speed" / "numpyro_peer.py"
+OTHER_PRIORS = """agent = "maxmin"
+[priors]
+aversion = { mu = "StudentT(4, 0, 1)", sd = "Exponential(1)" }
+lapse = "Beta(1, 20)"
+"""
+_AXES = {"chain_axis": 0, "draw_axis": 1}
+
+
+def write_inputs(korem: Path, folder: Path) -> None:
+    table = af.read(korem, LAYOUTS / "korem-qualmod.toml").table
+    person, standard = table["subject"].factorize()[0], af.simulate(seed=1).trials.table
+    tables = {
+        "korem": table,
+        "fewer": table[person > 0],
+        "groups": table.assign(group=np.where(person % 2, "a", "b")),
+        "standard": standard,
+        "two-urns": standard[standard["urn"] != "B"],
+    }
+    for name, each in tables.items():
+        af.write_csv(each, folder / f"{name}.csv")
+    (folder / "priors.toml").write_text(OTHER_PRIORS)
+
+
+def one_round(ours: Version, python: Path, seed: int) -> Iterator[dict[str, Any]]:
+    """Run the peer on each study, and then our fits of it, from caches that start empty."""
+    cache, folder = f"cache-{seed}", ours.folder
+    studies: dict[tuple[str, str], dict[str, list[str]]] = {
+        ("maxmin", "korem.csv"): {
+            "first fit": ["korem.csv", "--model", "maxmin"],
+            "the same again": ["korem.csv", "--model", "maxmin"],
+            "other people": ["fewer.csv", "--model", "maxmin"],
+            "other priors": ["korem.csv", "--model", "priors.toml"],
+            "a formula": ["groups.csv", "--model", "maxmin", "--formula", "aversion ~ group"],
+        },
+        ("reu", "standard.csv"): {
+            "first fit": ["standard.csv"],
+            "the same again": ["standard.csv"],
+            "other urns": ["two-urns.csv"],
+        },
+    }
+    for (agent, data), fits in studies.items():
+        peer = timed([python, PEER, agent, data, "peer.npz", seed], folder)
+        theirs = dict(np.load(folder / "peer.npz"))
+        divergences = theirs.pop("diverging").sum()
+        least = min(np.min(array_stats.ess(x, **_AXES)) for x in theirs.values())
+        r_hat = max(np.max(array_stats.rhat(x, **_AXES)) for x in theirs.values())
+        print(f"NumPyro, {agent}: ESS {least:.0f}, R-hat {r_hat:.3f}, {divergences} divergences")
+        for name, arguments in fits.items():
+            compiled = len(list((folder / cache / agent).rglob("*.nbc")))
+            cost = ours.command(
+                "fit", *arguments, "--seed", seed, "--out", "fit", cache=f"{cache}/{agent}"
+            )
+            checks = ours.checks("fit")
+            row = {"agent": agent, "fit": name, "ours": cost.cpu, "NumPyro": peer.cpu}
+            row |= {"ratio": cost.cpu / peer.cpu, "clock": cost.wall / peer.wall}
+            row["compiled"] = len(list((folder / cache / agent).rglob("*.nbc"))) - compiled
+            row["converged"] = int(checks["converged"])
+            if name == "the same again":
+                row["ESS per second"] = checks["min_ess_bulk"] / cost.cpu / (least / peer.cpu)
+                row["errors apart"] = distance(af.load(folder / "fit").sampled(), theirs)
+            yield row
+
+
+def distance(ours: dict[str, Any], theirs: dict[str, Any]) -> float:
+    """Return the largest gap in a mean or sd of a population's value, in Monte Carlo errors."""
+    statistics: dict[str, Any] = {"mean": np.mean, "sd": np.std}
+    return max(
+        abs(statistic(ours[name]) - statistic(theirs[name]))
+        / np.hypot(*(array_stats.mcse(x[name], method=kind, **_AXES) for x in (ours, theirs)))
+        for name in theirs
+        if name.endswith(("_mu", "_sigma"))
+        for kind, statistic in statistics.items()
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--korem", type=Path, required=True, help="mon_clean.csv of KoremNSN/QualMod"
+    )
+    parser.add_argument("--python", type=Path, default=sys.executable, help="one that has NumPyro")
+    parser.add_argument("--repeats", type=int, default=3)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as out:
+        version = Version(Path(out))
+        write_inputs(given.korem, version.folder)
+        rounds = (one_round(version, given.python.absolute(), k + 1) for k in range(given.repeats))
+        results = pd.DataFrame([row for rows in rounds for row in rows])
+    for statistic in ("median", "min", "max"):
+        table = results.groupby(["agent", "fit"], sort=False).agg(statistic)
+        print(f"\n{statistic}\n{table.round(2).to_string(na_rep='')}")
