@@ -26,12 +26,16 @@ _NEARLY_NORMAL = {
 
 
 class Stage(NamedTuple):
-    """A stretch of every chain, in one set of coordinates."""
+    """A stretch of every chain, in one set of coordinates.
+
+    If the posterior is nearly Normal, paths may be cut at about `path_length` of its sds.
+    """
 
     tune: int
     draws: int
     target_accept: float
     maxdepth: int = 10
+    path_length: float | None = None
 
 
 def run_chains[T](
@@ -56,13 +60,16 @@ def run_chains[T](
         threading.Lock(),
     )
     progress: dict[int, Any] = {}
+    settings = stage._asdict()
+    path = {"target_integration_time": settings.pop("path_length")}
+    if compiled.is_nearly_normal:
+        settings |= _NEARLY_NORMAL | (path if stage.path_length else {})
 
     def run(chain: int) -> T:
         with compiled.for_nutpie(starts[chain]) as model:
             running = nutpie.sample(
                 model,
-                **stage._asdict(),
-                **(_NEARLY_NORMAL if compiled.is_nearly_normal else {}),
+                **settings,
                 chains=1,
                 cores=1,
                 seed=int(seeds[chain]),
@@ -113,6 +120,7 @@ def _finish(running: Any, stop: threading.Event) -> Any:
 def _unpacked(trace: Any, stage: Stage) -> tuple[np.ndarray, Arrays]:
     draws, statistics = backend.raw_draws(trace, stage.tune)
     kept = {name: statistics[name].to_numpy(zero_copy_only=False).copy() for name in STATISTICS}
+    kept["maxdepth_reached"] &= kept["depth"] >= stage.maxdepth  # and not a path that was cut
     if len(statistics) != stage.draws or not np.isfinite(kept["logp"]).all():
         raise SamplingError("The sampler stopped before its chains were complete.")
     return draws.reshape(stage.draws, -1), kept

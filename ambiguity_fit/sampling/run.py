@@ -99,7 +99,7 @@ def fit(
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_density(build_density(plan, observed))
-    sampler = _started(plan, compiled, settings, cores, quiet)
+    sampler = _started(plan, compiled, settings, cores, quiet, may_retry)
     runs: list[Run] = []
     discarded: dict[int, pd.DataFrame] = {}
     while True:
@@ -184,7 +184,12 @@ def _refuse_oversized(plan: Plan, settings: Settings) -> None:
 
 
 def _started(
-    plan: Plan, compiled: Compiled, settings: Settings, cores: int | None, quiet: bool
+    plan: Plan,
+    compiled: Compiled,
+    settings: Settings,
+    cores: int | None,
+    quiet: bool,
+    may_resume: bool = False,
 ) -> Sampler:
     remark(
         f"Sampling {settings.chains} x {settings.draws:,} draws after {settings.tune:,} of warm-up "
@@ -193,7 +198,7 @@ def _started(
     )
     sampler, steps = Sampler(compiled, plan.stored, settings, cores), settings.tune + settings.draws
     with progress(settings.chains * steps, "divergences", quiet) as report:
-        sampler.start(report)
+        sampler.start(report, may_resume)
     return sampler
 
 

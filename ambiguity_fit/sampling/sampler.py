@@ -21,7 +21,8 @@ from ambiguity_fit.sampling.progress import timed
 type Progress = Callable[[int, int], None]
 
 RETUNE = 150  # steps that tune a resumed chain
-_MANY_LATENTS, _LEAST_ACCEPTANCE = 1500, 0.7
+_MANY_LATENTS, _LEAST_ACCEPTANCE = 1500, 0.8
+_SHORT_PATH = 2.2  # a third of an orbit; the rest helps a mean, but not a tail or R-hat
 _LEAST_STAGED = 150  # steps of warm-up
 _DRAWS_TO_LEARN_FROM = 2000
 _VALUES_TO_LEARN_FROM = 10_000_000
@@ -64,14 +65,18 @@ class Sampler:
         self._cores = min(cores or joblib.cpu_count(), settings.chains)
         self._rng = np.random.default_rng(settings.seed)
 
-    def start(self, report: Progress = _unreported) -> None:
-        """Warm up, and draw. `report` gets the number of steps done, and of divergences."""
+    def start(self, report: Progress = _unreported, may_resume: bool = False) -> None:
+        """Warm up, and draw. `report` gets the number of steps done, and of divergences.
+
+        A large study's paths are cut short, if chains that fall short can resume with whole ones.
+        """
         settings, done = self.settings, 0
-        for usual in warm_up_stages(settings.tune):
-            stage = usual._replace(target_accept=min(usual.target_accept, settings.target_accept))
+        is_large = len(self.compiled.start) > 2 * _MANY_LATENTS
+        path = _SHORT_PATH if may_resume and is_large else None
+        for stage in (each._replace(path_length=path) for each in warm_up_stages(settings.tune)):
             self._run(stage, partial(_warming_up, report, settings.chains * done), keep=False)
             done += stage.tune + stage.draws
-        last = Stage(settings.tune - done, settings.draws, settings.target_accept)
+        last = Stage(settings.tune - done, settings.draws, settings.target_accept, path_length=path)
         self._run(last, lambda steps, count: report(settings.chains * done + steps, count))
 
     def resume(self, target_accept: float, report: Progress = _unreported) -> None:
