@@ -17,7 +17,7 @@ from ambiguity_fit.declarations import Constants
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.model.declarations import response_under
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
-from ambiguity_fit.numerics.tape import Graph, Tape
+from ambiguity_fit.numerics.tape import Graph, InPython, Tape, tape_or_python
 
 _PARAMETER = "parameter "  # before its name, so that it cannot clash with an array's
 
@@ -33,7 +33,7 @@ class Block:
     arrays: Arrays
     trials: NDArray[np.int64]
     scales: Callable[[], Arrays]
-    tapes: dict[tuple, Tape] = field(default_factory=dict)
+    tapes: dict[tuple, Tape | InPython] = field(default_factory=dict)
 
 
 class Likelihood:
@@ -142,7 +142,7 @@ class Likelihood:
             self._graphs[key] = Graph(inputs, outputs if purpose else [outputs])
         recorded = (self._graphs[key], *map(np.size, first.values()))
         if recorded not in block.tapes:
-            block.tapes[recorded] = Tape(self._graphs[key], arrays, first)
+            block.tapes[recorded] = tape_or_python(self._graphs[key], arrays, first)
         tape, leading = block.tapes[recorded], _leading(params)
         for name, values in first.items():
             tape.inputs[name][...] = values

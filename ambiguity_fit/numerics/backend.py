@@ -117,9 +117,11 @@ def register_op(op_type: Any, kernel_of: Callable[[Any], Any]) -> None:
 
 
 def has_inner_loop(ufunc: Any) -> bool:
-    """Whether this is a ufunc that turns floats into one float or truth value."""
-    return isinstance(ufunc, np.ufunc) and any(
-        f"{'d' * ufunc.nin}->{k}" in ufunc.types for k in "d?"
+    """Whether this is a ufunc that turns up to three floats into one float or truth value."""
+    return (
+        isinstance(ufunc, np.ufunc)
+        and ufunc.nin <= 3
+        and any(f"{'d' * ufunc.nin}->{k}" in ufunc.types for k in "d?")
     )
 
 

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pytensor.compile import SharedVariable
+from pytensor.graph import clone_replace, graph_inputs
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.basic import MergeOptimizer
 
@@ -22,32 +24,61 @@ from ambiguity_fit.numerics.tracing import Live, NoStepError, Tracer
 
 
 class Graph:
-    """Outputs, as functions of inputs that have names."""
+    """Outputs, as functions of inputs that have names, and of any shared variables."""
 
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-        merged: Any = FunctionGraph(inputs, outputs)
+        shared = [x for x in graph_inputs(outputs) if isinstance(x, SharedVariable)]
+        self.shared = {f"shared variable {k}": x for k, x in enumerate(shared)}
+        stand_ins: dict[Any, Any] = {x: x.type(name) for name, x in self.shared.items()}
+        outputs = clone_replace(outputs, stand_ins) if shared else outputs
+        merged: Any = FunctionGraph([*inputs, *stand_ins.values()], outputs)
         MergeOptimizer().rewrite(merged)
         used = (x for x in merged.inputs if merged.clients[x])
         self.inputs, self.outputs = {x.name: x for x in used}, merged.outputs
-
-    def whole(self, arrays: Sequence[np.ndarray]) -> tuple[Any, list[np.ndarray]]:
-        """Return the graph as one kernel with one result, and its outputs for these inputs."""
-        plain, compiled = self._functions
-        outputs = plain(*arrays)  # compiled code checks no index, so this comes first
-        return backend.graph_kernel(compiled, arrays), outputs
+        self._kernel: Any = None
 
     @cached_property
-    def _functions(self) -> tuple[Any, Any]:
-        allow_compiling()
-        inputs = list(self.inputs.values())
-        joined = pt.concatenate([*(x.ravel().astype(float) for x in self.outputs), [0.0]])
-        unchecked = pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert")
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Loop fusion failed")  # they then run one by one
-            return (
-                pytensor.function(inputs, self.outputs, mode="FAST_COMPILE"),
-                pytensor.function(inputs, [joined], mode=unchecked),
-            )
+    def in_python(self) -> Any:
+        """PyTensor's own function of the inputs, which is slow, and checks every index."""
+        return pytensor.function(list(self.inputs.values()), self.outputs, mode="FAST_COMPILE")
+
+    def whole(self, arrays: Sequence[np.ndarray]) -> Any:
+        """Return the graph as one kernel, which gives its outputs end to end."""
+        if self._kernel is None:
+            allow_compiling()
+            joined = pt.concatenate([*(x.ravel().astype(float) for x in self.outputs), [0.0]])
+            mode = pytensor.compile.get_mode("NUMBA").including("local_remove_all_assert")
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Loop fusion failed")  # they then run one by one
+                function = pytensor.function(list(self.inputs.values()), [joined], mode=mode)
+            self._kernel = backend.graph_kernel(function, arrays)
+        return self._kernel
+
+    def given(self, arrays: Arrays) -> Arrays:
+        """Return the value of each input, in order."""
+        known = arrays | {name: x.get_value() for name, x in self.shared.items()}
+        return {name: known[name] for name in self.inputs}
+
+
+def tape_or_python(graph: Graph, arrays: Arrays, changing: Collection[str]) -> "Tape | InPython":
+    """For a few thousand draws, where checking each is worth more than a compiler's speed."""
+    try:
+        return Tape(graph, arrays, changing, may_compile=False)
+    except NoStepError:
+        return InPython(graph, arrays, changing)
+
+
+class InPython:
+    """Stands in for the Tape of a graph that has none."""
+
+    def __init__(self, graph: Graph, arrays: Arrays, changing: Collection[str]) -> None:
+        self._graph, self.inputs = graph, {name: arrays[name].copy() for name in changing}
+        self._arrays = arrays | self.inputs
+
+    def over(self, rows: Mapping[str, Floats], n: int) -> list[Floats]:
+        each = (self._arrays | {name: x[k] for name, x in rows.items()} for k in range(n))
+        found = (self._graph.in_python(*self._graph.given(arrays).values()) for arrays in each)
+        return [np.array(output, float) for output in zip(*found, strict=True)]
 
 
 class Tape:
@@ -58,10 +89,14 @@ class Tape:
         outputs: The contiguous arrays that a play fills.
     """
 
-    def __init__(self, graph: Graph, arrays: Arrays, changing: Collection[str]) -> None:
+    def __init__(
+        self, graph: Graph, arrays: Arrays, changing: Collection[str], may_compile: bool = True
+    ) -> None:
         try:
             self._record(graph, arrays, changing, self._step_by_step)
         except NoStepError:
+            if not may_compile:
+                raise
             self._record(graph, arrays, changing, self._as_one_step)
 
     def over(self, rows: Mapping[str, Floats], n: int) -> list[Floats]:
@@ -94,7 +129,9 @@ class Tape:
         self._recorder = recorder = Recorder()
         self.inputs = {name: recorder.kept(arrays[name]) for name in changing}
         with np.errstate(all="ignore"):
-            self.outputs: list[Floats] = list(map(recorder.contiguous, way(graph, arrays)))
+            self.outputs: list[Floats] = list(
+                map(recorder.contiguous, way(graph, graph.given(arrays)))
+            )
         self.steps = np.concatenate(recorder.rows)
 
     def _step_by_step(self, graph: Graph, arrays: Arrays) -> list[Floats]:
@@ -108,8 +145,8 @@ class Tape:
             self.inputs[name] if name in self.inputs else self._recorder.kept(arrays[name], x.dtype)
             for name, x in graph.inputs.items()
         ]
-        kernel, examples = graph.whole(given)
+        examples = graph.in_python(*given)  # compiled code checks no index, so this comes first
         ends = np.cumsum([example.size for example in examples])
-        [joined] = self._recorder.kernel(kernel, given, [(ends[-1],)])
+        [joined] = self._recorder.kernel(graph.whole(given), given, [(ends[-1],)])
         parts = zip(np.split(joined, ends[:-1]), examples, strict=True)
         return [part.reshape(example.shape) for part, example in parts]

@@ -110,13 +110,13 @@ class Tracer:
 
     @_record.register
     def _unchanged(
-        self,
-        op: TypeCastingOp | CheckAndRaise | basic.ScalarFromTensor | basic.TensorFromScalar,
-        node: Any,
-        x: Any,
-        *conditions: Any,
+        self, op: TypeCastingOp | basic.ScalarFromTensor | basic.TensorFromScalar, node: Any, x: Any
     ) -> Any:
         return x
+
+    @_record.register
+    def _checked(self, op: CheckAndRaise, node: Any, x: Any, *conditions: Any) -> Any:
+        return _performed(node, [x, *_known(conditions)])
 
     @_record.register
     def _view(self, op: elemwise.DimShuffle | SpecifyShape, node: Any, x: Any, *sizes: Any) -> Any:
@@ -232,8 +232,15 @@ class Tracer:
                 return x
             case scalar.Switch():
                 return self._switch(x, *others)
-            case scalar.Clip():
-                return apply(np.minimum, apply(np.maximum, x, others[0]), others[1])
+            case scalar.Clip():  # where the bounds cross, PyTensor tries the lower one first
+                below = apply(np.less, x, others[0])
+                return self._switch(below, others[0], apply(np.minimum, x, others[1]))
+            case scalar.RoundHalfToEven():
+                return apply(np.rint, x)
+            case scalar.Log1mexp():
+                near = apply(np.log, apply(np.negative, apply(np.expm1, x)))
+                far = apply(np.log1p, apply(np.negative, apply(np.exp, x)))
+                return self._switch(apply(np.less, x, -np.log(2)), far, near)
             case scalar.Invert() if dtypes[1] == "bool":
                 return apply(np.subtract, 1, x)
             case scalar.Sigmoid():  # NumPy's exp vectorises, and SciPy's expit does not
@@ -288,7 +295,7 @@ def _is_all(value: Any, number: float | None) -> bool:
 
 def _known(values: Sequence[Any]) -> list[Any]:
     if any(map(_is_live, values)):
-        raise NoStepError("A size or an index depends on the parameters.")
+        raise NoStepError("A size, an index or a check depends on the parameters.")
     return [x[()] if isinstance(x, np.ndarray) else x for x in values]
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from pytensor.raise_op import Assert
 from scipy import special
 
-from ambiguity_fit.numerics.tape import Graph, Tape
+from ambiguity_fit.numerics.tape import Graph, Tape, tape_or_python
 
 N = 40
 X, INDEX, RUNS, DATA = pt.dvector("x"), pt.ivector("index"), pt.ivector("runs"), pt.dmatrix("data")
@@ -29,6 +30,10 @@ STEP_BY_STEP = {
     "truth values": pt.switch(((X > 0) & ~(X > 1)) | (DATA[0] > 0), X, X**2) + (X < 0) * 2,
     "known conditions": pt.switch(DATA > 0, X, 1.0) + pt.switch(DATA > -9, X**2, np.nan),
     "limits": pt.clip(X, -0.5, DATA[1] ** 2) + pt.maximum(X, 0) * pt.abs(X) + pt.floor(X),
+    "bounds that cross": pt.clip(X, DATA[0], DATA[1]) + pt.round(X),
+    "near one": pt.log1mexp(-pt.exp(9 * X)),
+    "a shared variable": X * pytensor.shared(np.arange(N, dtype=float)),
+    "a check of the data": Assert("too large")(X, pt.all(DATA < 9)),
     "neutral numbers": (X * pt.ones_like(DATA) + 0) ** 1 / 1 - pt.zeros_like(X),
     "indices": X[INDEX] * X[::-1] + X[::-1][INDEX] + X[7],
     "runs": X[RUNS] * X[3:][RUNS // 2],
@@ -115,11 +120,27 @@ def test_memory_is_not_used_again_while_a_random_graph_needs_it(seed):
         (X[1:] * X, ValueError),
         (X[: RUNS[0] - 2] * X, ValueError),
         (DATA @ X[1:], ValueError),
+        (Assert("too large")(X, pt.all(DATA < 1)), AssertionError),
     ],
 )
 def test_wrong_indices_and_sizes_are_refused_before_any_step_reads_them(output, error):
     with pytest.raises(error):
         Tape(Graph(INPUTS, [output]), ARRAYS, ["x"])
+
+
+def test_without_a_tape_every_draw_is_checked():
+    def played(output, *values):
+        player = tape_or_python(Graph(INPUTS, [output]), ARRAYS, ["x"])
+        return player.over({"x": np.outer(values, np.ones(N))}, len(values))[0]
+
+    looked_up = DATA[0, X[0].astype(int)]
+    np.testing.assert_array_equal(played(looked_up, 1, 7), ARRAYS["data"][0, [1, 7]])
+    with pytest.raises(IndexError):
+        played(looked_up, 1, N)
+    with pytest.raises(AssertionError, match="negative"):
+        played(Assert("negative")(X, X[0] >= 0), 1, -1)
+    # It has more arguments than a step has room for.
+    np.testing.assert_allclose(played(pt.hyp2f1(1, 1, 2, -X), 0.5), 2 * np.log(1.5))
 
 
 def test_tapes_of_one_graph_can_be_played_at_once():
