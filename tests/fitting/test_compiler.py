@@ -6,6 +6,9 @@ import pytensor.tensor as pt
 import pytest
 
 import ambiguity_fit as af
+from ambiguity_fit.agents.registry import all_agents
+from ambiguity_fit.numerics.kernel_op import allow_compiling
+from ambiguity_fit.numerics.tape import Graph
 from ambiguity_fit.results.checks.convergence import Run
 from ambiguity_fit.sampling import run, sampler
 from ambiguity_fit.sampling.centring import Deviations, PseudoLikelihood, scores
@@ -41,13 +44,41 @@ def more_coefficients(fit):
 @pytest.mark.parametrize(
     ("which", "other"), [("standard_fit", fewer_people_and_urns), ("clinic_fit", more_coefficients)]
 )
-def test_other_sizes_and_priors_need_no_compiling_and_give_pymc_s_density(which, other, request):
+def test_other_sizes_and_priors_share_a_graph_and_give_pymc_s_density(which, other, request):
     fit = request.getfixturevalue(which)
     compiled_for(fit.trials.table, fit.model)
     density, before = build_density(*planned(*other(fit))), SPENT["compilations"]
-    compiled, model = compile_density(density), density.model
+    compiled = compile_density(density)
     assert SPENT["compilations"] == before
+    assert_as_pymc(compiled, density)
 
+
+EVERY_FAMILY = {
+    "aversion": {"mu": "StudentT(4, 0, 1)", "sd": "Exponential(2)"},
+    "rho": {"link": "2*Phi(x)", "mu": "Uniform(-2, 1)", "sd": "Gamma(2, 3)"},
+    "sensitivity": {"mu": 0.5, "sd": "LogNormal(0, 1)"},
+    "lapse": "Beta(1, 20)",
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "design"),
+    [
+        *((name, None) for name in all_agents()),
+        (af.Model("maxmin", priors=EVERY_FAMILY), "levy"),
+        (af.Model("maxmin", options={"utility": "levels", "choice_rule": "ratio"}), "levels"),
+        (af.Model("reu", options={"weighting": "prelec", "rounded": False}), "long-odds"),
+    ],
+)
+def test_no_built_in_model_is_compiled_whole(model, design, monkeypatch):
+    monkeypatch.delattr(Graph, "whole")
+    monkeypatch.delattr(Graph, "in_python")
+    density = build_density(*planned(af.simulate(model, design, 3, seed=1).trials.table, model))
+    assert_as_pymc(compile_density(density), density)
+
+
+def assert_as_pymc(compiled, density):
+    model = density.model
     outputs = [model.logp(), *pt.grad(model.logp(), model.value_vars)]
     plain = pytensor.function(model.value_vars, outputs, mode="FAST_COMPILE")
     values = [np.random.default_rng(0).normal(start[0], 0.3) for start in density.starts.values()]
@@ -74,6 +105,7 @@ def test_centring_under_a_correlated_population():
         deviations, log_jacobian, *_ = Deviations()(mean, root @ root.T, z, *pseudo)
         return (deviations**3).sum() + log_jacobian[0]
 
+    allow_compiling()
     pytensor.gradient.verify_grad(total, [mean, root, z], rng=rng, mode="FAST_COMPILE")
 
 
@@ -163,6 +195,23 @@ def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, m
     ]
     assert (again.settings.draws, again.settings.target_accept) == (60, 0.975)
     assert not np.isin(again.sampled()["phi"], short.sampled()["phi"]).any()
+
+
+def test_a_large_study_keeps_its_step_size_and_cuts_its_paths(clinic_fit, monkeypatch):
+    """Here a small study passes for a large one."""
+    plan = clinic_fit.plan
+    monkeypatch.setattr(sampler, "_MANY_LATENTS", plan.n_latents / 2.25)
+    # Acceptance is 2 Phi(-sd / 2), and 0.9 means an sd of 0.251.
+    assert sampler.default_settings(plan, 1).target_accept == 0.85
+    monkeypatch.setattr(sampler, "_SHORT_PATH", 0.5)
+    compiled, depths = compiled_for(clinic_fit.trials.table, clinic_fit.model), []
+    for may_resume in (False, True):
+        chains = sampler.Sampler(compiled, ["lapse"], sampler.Settings(1, 50, 300, 2), 1)
+        chains.start(may_resume=may_resume)
+        assert not chains.statistics["maxdepth_reached"].any()
+        depths.append(chains.statistics["depth"].mean())
+    chains.resume(0.9)
+    assert depths[1] + 1 <= min(depths[0], chains.statistics["depth"][:, 50:].mean())
 
 
 def test_an_interrupted_run_returns_nothing(standard_study, standard_fit):
