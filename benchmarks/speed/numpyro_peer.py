@@ -3,7 +3,8 @@
     python numpyro_peer.py MODEL TIDY.csv OUT.npz SEED
 
 It stands alone, so that it runs where only NumPyro and pandas are installed. Like trials are merged
-into counts in an array of people by trials, latents are centred, and nothing loops.
+into counts in an array of people by trials, and nothing loops. Latents are centred, but for
+those of the noise, which hardly differs between people and would then not converge.
 """
 
 import sys
@@ -22,9 +23,11 @@ from numpyro.infer import MCMC, NUTS, init_to_median
 NODES, MARGIN, STEP = 24, 0.01, 0.001
 
 
-def latent(name: str, centre: float, people: int, spread: float = 1.0) -> Any:
+def latent(name: str, centre: float, people: int, spread: float = 1, centred: bool = True) -> Any:
     mu = numpyro.sample(f"{name}_mu", dist.Normal(centre))
     sigma = numpyro.sample(f"{name}_sigma", dist.HalfNormal(spread))
+    if not centred:
+        return mu + sigma * numpyro.sample(name, dist.Normal().expand([people]))[:, None]
     return numpyro.sample(name, dist.Normal(mu, sigma).expand([people]))[:, None]
 
 
@@ -70,7 +73,7 @@ def reu(table: pd.DataFrame) -> Callable[[], None]:
 
     def model() -> None:
         phi = 1 - 2 * jnp.sinh(2 * latent("phi", 0, len(people)))
-        noise = 0.01 + jnp.exp(latent("noise", np.log(0.08), len(people), 0.5))[subject, 0]
+        noise = 0.01 + jnp.exp(latent("noise", np.log(0.08), len(people), 0.5, False))[subject, 0]
         mean = jax.nn.sigmoid(numpyro.sample("belief_mean", dist.Normal().expand([len(urns)])))
         size = numpyro.sample("belief_size", dist.Normal(np.log(4)).expand([len(urns)]))
         mean, size = (
