@@ -58,11 +58,10 @@ def maxmin(table: pd.DataFrame) -> Callable[[], None]:
 def reu(table: pd.DataFrame) -> Callable[[], None]:
     """Matching probabilities in tenths of a percent, with a belief about each urn."""
     subject, people = pd.factorize(table["subject"], sort=True)
-    table = table.assign(mirrored=table["bet_on"] != "blue")
-    groups = table.groupby(["urn", "mirrored", "p_low", "p_high"])
-    mask, masks = groups.ngroup().to_numpy(), groups.size().index.to_frame()
-    (urn, urns), mirrored = pd.factorize(masks["urn"], sort=True), masks["mirrored"].to_numpy(bool)
-    low, high = masks[["p_low", "p_high"]].to_numpy().clip(MARGIN, 1 - MARGIN).T[..., None]
+    urn, urns = pd.factorize(table["urn"], sort=True)
+    side = urn + len(urns) * (table["bet_on"] != "blue").to_numpy()
+    masks, mask = np.unique(table[["p_low", "p_high"]], axis=0, return_inverse=True)
+    low, high = masks.clip(MARGIN, 1 - MARGIN).T[..., None]
     position, weight = np.polynomial.legendre.leggauss(NODES)
     ends = np.log(low / (1 - low)), np.log(high / (1 - high))
     p = 1 / (1 + np.exp(-ends[0] - (ends[1] - ends[0]) * (1 + position) / 2))
@@ -76,14 +75,11 @@ def reu(table: pd.DataFrame) -> Callable[[], None]:
         noise = 0.01 + jnp.exp(latent("noise", np.log(0.08), len(people), 0.5, False))[subject, 0]
         mean = jax.nn.sigmoid(numpyro.sample("belief_mean", dist.Normal().expand([len(urns)])))
         size = numpyro.sample("belief_size", dist.Normal(np.log(4)).expand([len(urns)]))
-        mean, size = (
-            jnp.where(mirrored, 1 - mean[urn], mean[urn])[:, None],
-            jnp.exp(size)[urn, None],
-        )
-        belief = jax.nn.softmax(
-            size * (mean * np.log(p) + (1 - mean) * np.log1p(-p)) + np.log(weight)
-        )
-        m = ((belief * jnp.exp(phi[..., None] * np.log(p))).sum(-1) ** (1 / phi))[subject, mask]
+        a, b = (jnp.exp(size) * share for share in (mean, 1 - mean))
+        a, b = jnp.r_[a, b][:, None, None], jnp.r_[b, a][:, None, None]
+        belief = jax.nn.softmax(a * np.log(p) + b * np.log1p(-p) + np.log(weight))
+        means = jnp.einsum("smn,pmn->mps", belief, jnp.exp(phi[..., None] * np.log(p)))
+        m = jnp.exp(jnp.log(means[mask, subject, side]) / phi[subject, 0])
         inside = jax.lax.erf((above - m) / noise / 2**0.5) - jax.lax.erf(
             (below - m) / noise / 2**0.5
         )
