@@ -71,7 +71,7 @@ class Sampler:
         A large study's paths are cut short, if chains that fall short can resume with whole ones.
         """
         settings, done = self.settings, 0
-        is_large = len(self.compiled.start) > 2 * _MANY_LATENTS
+        is_large = len(self.compiled.start) > _MANY_LATENTS
         path = _SHORT_PATH if may_resume and is_large else None
         for stage in (each._replace(path_length=path) for each in warm_up_stages(settings.tune)):
             self._run(stage, partial(_warming_up, report, settings.chains * done), keep=False)
