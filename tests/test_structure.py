@@ -41,7 +41,7 @@ RELIED_ON = {
 @pytest.mark.parametrize("source", RELIED_ON)
 def test_private_interfaces_are_as_the_backend_expects(source):
     module, name = source.split(":")
-    importlib.import_module("nutpie.compile_pymc")
+    importlib.import_module("pytensor.link.numba.dispatch")  # its parent does not import it
     found = getattr(importlib.import_module(module), name, None)
     if name == "IndexDataCacheFile":  # the backend has put a function in its place
         found = backend._CheckedFile.__bases__[0]

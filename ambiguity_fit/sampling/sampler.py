@@ -34,12 +34,10 @@ def default_settings(plan: Plan, seed: int) -> Settings:
     With steps of one size, the sd of a path's energy error grows as the root of the number of
     latents. So in a large study a lower acceptance rate gives steps that are just as safe.
     """
-    error = ndtri((0.95 if plan.estimates_urns else 0.9) / 2) * math.sqrt(
-        max(plan.n_latents / _MANY_LATENTS, 1)
-    )
-    return Settings(
-        seed, 1000, 500, target_accept=max(round(2 * float(ndtr(error)), 2), _LEAST_ACCEPTANCE)
-    )
+    usual = 0.95 if plan.estimates_urns else 0.9
+    growth = math.sqrt(max(plan.n_latents / _MANY_LATENTS, 1))
+    acceptance = round(2 * float(ndtr(growth * ndtri(usual / 2))), 2)
+    return Settings(seed, 1000, 500, target_accept=max(acceptance, _LEAST_ACCEPTANCE))
 
 
 def _unreported(steps: int, divergences: int) -> None:
