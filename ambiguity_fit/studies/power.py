@@ -274,6 +274,13 @@ def _share(name: str, outcomes: list[bool]) -> dict[str, float]:
     return dict(zip(columns, [float(np.mean(outcomes)), interval.low, interval.high], strict=True))
 
 
+def smallest_in_words(row: pd.Series, sought: str) -> str:
+    return (
+        f"To find {sought}, the smallest size tried with {ENOUGH:.0%} power is "
+        f"{row['subjects']:.0f} subjects with {row['trials']:.0f} trials"
+    )
+
+
 def _findings(table: pd.DataFrame, results: Results) -> list[str]:
     enough = table[table["power"] >= ENOUGH].sort_values(["subjects", "trials"])
     sought = effect_in_words(results.settings)
@@ -283,8 +290,7 @@ def _findings(table: pd.DataFrame, results: Results) -> list[str]:
     if len(enough):
         row = enough.iloc[0]
         messages = [
-            f"To find {sought}, the smallest size tried with {ENOUGH:.0%} power is "
-            f"{row['subjects']:.0f} subjects with {row['trials']:.0f} trials: {row['power']:.0%} "
+            f"{smallest_in_words(row, sought)}: {row['power']:.0%} "
             f"[{row['power_lower']:.0%}, {row['power_upper']:.0%}]."
         ]
     if len(high := table[table["false_positive_rate_lower"] > 0.05]):

@@ -24,7 +24,7 @@ from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.ridges import Key, on_ridges, ridges_in
 from ambiguity_fit.results.summaries import WEAK_BELOW
 from ambiguity_fit.studies.fisher import Information, trial_information
-from ambiguity_fit.studies.power import ENOUGH, PowerJob, effect_in_words
+from ambiguity_fit.studies.power import ENOUGH, PowerJob, effect_in_words, smallest_in_words
 
 FEW_PEOPLE = 20
 # A person whose reliability is below the first number says little. The second is a share of people.
@@ -311,8 +311,7 @@ def _findings(table: pd.DataFrame, sought: str) -> list[str]:
     if len(enough := table[table["approximate_power"] >= ENOUGH]):
         row = enough.iloc[0]
         messages = [
-            f"To find {sought}, the smallest size tried with {ENOUGH:.0%} power is "
-            f"{row['subjects']} subjects with {row['trials']} trials: about "
+            f"{smallest_in_words(row, sought)}: about "
             f"{row['approximate_power']:.0%}{', which is not to be trusted' * bool(row['doubts'])}."
         ]
     if len(high := table[table["approximate_false_positive_rate"] > 0.075]):
