@@ -91,7 +91,7 @@ if __name__ == "__main__":
         version = Version(Path(out))
         with contextlib.chdir(version.folder):
             version.command("demo", "--draws", 10, "--tune", 10)
-            for name in af.__all__:
+            for name in dir(af):
                 getattr(af, name)
             for size, people in {"small": small, "large": 10 * small}.items():
                 for name, (arguments, function) in jobs(people).items():

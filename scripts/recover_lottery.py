@@ -10,7 +10,7 @@ import ambiguity_fit as af
 MODEL = "reu"  # or a Model file
 DESIGN = "both-colours"  # or a CSV file of your trials, or a saved fit
 SUBJECTS = 30
-TRUTH = {"phi": "Normal(0.6, 0.8)", "noise": 0.03}
+TRUTH: dict[str, str | float] = {"phi": "Normal(0.6, 0.8)", "noise": 0.03}
 
 if __name__ == "__main__":  # workers import this file, and must not start studies of their own
     options = study_options(__doc__)

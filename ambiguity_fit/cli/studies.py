@@ -4,7 +4,7 @@ import sys
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from cyclopts import App, Parameter
 
@@ -204,7 +204,7 @@ def power(
                 "approximation in seconds, give --quick."
             )
         output = options.output("power", design)
-        return _finish(ask(), output)
+        return _finish(cast("Outcome", ask()), output)
     folder = options.out and checked_folder(
         options.out, "quick power", [QUICK_POWER], [design], options.overwrite
     )

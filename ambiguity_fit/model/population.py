@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import Normals, Values, Variable
-from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.numerics.arrays import Arrays, Floats
 
 type Latents = Callable[[dict[str, Normals]], Mapping[str, Any]]
 """Gives people their latents, by parameter, from each parameter's population."""
@@ -88,3 +88,18 @@ def draw_people(
 
     values = {name: np.asarray(draw) for name, draw in draws.items()}
     return people_values(plan, values, people_arrays(plan, people), drawn)
+
+
+def people_at(plan: Plan, draws: Arrays, people: pd.DataFrame | None, deviates: Floats) -> Arrays:
+    """Place people in each draw's population, by standard Normal deviates.
+
+    `deviates` has the draws' leading axes, and then one for the latents and one for the people.
+    """
+
+    def placed(normals: dict[str, Normals]) -> Arrays:
+        ends = np.cumsum([each.sigmas.shape[-1] for each in normals.values()])
+        parts = zip(normals.items(), np.split(deviates, ends[:-1], axis=-2), strict=True)
+        return {k: means + sigmas[..., None] * z for (k, (means, sigmas)), z in parts}
+
+    values = {name: np.asarray(draw) for name, draw in draws.items()}
+    return people_values(plan, values, people_arrays(plan, people), placed)

@@ -60,7 +60,8 @@ def ours(trials: af.Trials, model: str, names: list[str] | None, seed: int) -> R
     fit = af.fit(trials, model, seed=seed, cores=1, quiet=True)
     seconds, checks = SPENT["sampling"] - before, fit.checks
     if names is None:
-        return Run(seconds, checks.min_ess_bulk, checks.max_r_hat, checks.divergences)
+        ess, r_hat = checks.min_ess_bulk or 0.0, checks.max_r_hat or float("inf")
+        return Run(seconds, ess, r_hat, checks.divergences)
     return Run.of(
         seconds, {name: fit.trace["posterior"][name] for name in names}, checks.divergences
     )

@@ -98,7 +98,7 @@ def solve_minimax(
 
 
 def solve_masked_lottery(
-    low: float, high: float, n: int = 0, loss: str | Generator | Loss = "squared"
+    low: float, high: float, n: float = 0, loss: str | Generator | Loss = "squared"
 ) -> MinimaxSolution:
     """Find the minimax-regret estimate of a chance in [low, high], after each count of wins.
 
