@@ -7,6 +7,9 @@ from .analysis.agent_check import check_agent as check_agent
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.events import write_events as write_events
+from .analysis.people.mixing import types as types
+from .analysis.people.scoring import score as score
+from .analysis.people.types import Types as Types
 from .analysis.prediction import predict as predict
 from .analysis.predictive import predictive_check as predictive_check
 from .analysis.regressors import regressors as regressors

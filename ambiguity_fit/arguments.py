@@ -30,6 +30,10 @@ class Sampling:
     chains: int = 4
     target_accept: float | None = None
 
+    @property
+    def may_retry(self) -> bool:
+        return self.chains > 1 and (self.draws, self.tune, self.target_accept) == (None, None, None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Running:

@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
+Names = Annotated[Repeated, Parameter(metavar="NAME")]
 Overwrite = Annotated[
     bool,
     Parameter(

@@ -125,6 +125,10 @@ class Agent(ABC):
         """Return whether a parameter can change the prediction for each trial."""
         return pd.Series(True, stimuli.index)
 
+    def is_by_option(self, parameter: str) -> bool:
+        """Whether `predict` reads a parameter at `ref_unit` for a trial's second option."""
+        return False
+
     def caution(self, subjects: pd.DataFrame) -> list[str]:
         """Return what a reader must know about this table of each subject's estimates."""
         return []

@@ -1,7 +1,6 @@
 """Tests an agent before it is trusted with data."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ def check_agent(
     Raises:
         InputError: At the first test that fails.
     """
-    model, rng = replace(Model.load(agent), formula=()), np.random.default_rng(seed)
+    model, rng = Model.load(agent).without_formula(), np.random.default_rng(seed)
     code = model.implementation
     task, idle, neutral = TASKS[code.task], dict[str, bool](), False
     for source in task.for_checks if design is None else [design]:

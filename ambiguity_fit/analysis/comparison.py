@@ -9,8 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ambiguity_fit.analysis.loo import pareto_limit, pointwise_loo, scores_cells
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.analysis.loo import (
+    SUBJECT_DRAWS,
+    pareto_limit,
+    pointwise_loo,
+    scores_cells,
+    subjectwise_loo,
+)
+from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike, json_bytes, read_json
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.outputs import write_file
@@ -20,6 +26,7 @@ from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tables.record import counted
 
 LEAST_DIFFERENCE = 4.0
+LEAVE_OUT = ("trial", "subject")
 COMPARISON_FILE = "comparison.json"
 _FORMAT = {"format": "ambiguity-fit comparison", "format_version": 1}
 
@@ -34,12 +41,14 @@ class Comparison:
         subjects: Each model's elpd_loo for each subject, and how far it is behind their best.
         winner: The model that clearly beats every other, if there is one.
         messages: The verdict and its caveats, in words.
+        leave_out: What was left out in turn: each "trial", or each "subject".
     """
 
     table: pd.DataFrame
     subjects: pd.DataFrame
     winner: str | None
     messages: list[str]
+    leave_out: str = "trial"
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write comparison.json in a folder, for `load` and `report`."""
@@ -48,7 +57,8 @@ class Comparison:
 
     def to_json(self) -> bytes:
         tables = {name: getattr(self, name).to_dict("list") for name in ("table", "subjects")}
-        return json_bytes(_FORMAT | tables | {"winner": self.winner, "messages": self.messages})
+        verdict = {"winner": self.winner, "messages": self.messages, "leave_out": self.leave_out}
+        return json_bytes(_FORMAT | tables | verdict)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return both tables, by the name of their file."""
@@ -61,7 +71,9 @@ class Comparison:
         if lacking := {"table", "subjects", "winner", "messages"} - saved.keys():
             raise InputError(f"The comparison in {folder} is damaged: it has no {min(lacking)}.")
         table, subjects = pd.DataFrame(saved["table"]), pd.DataFrame(saved["subjects"])
-        return cls(table, subjects, saved["winner"], saved["messages"])
+        return cls(
+            table, subjects, saved["winner"], saved["messages"], saved.get("leave_out", "trial")
+        )
 
     def __repr__(self) -> str:
         return as_text(self.table, self.messages, "{:.1f}")
@@ -74,24 +86,37 @@ def _is_comparison(path: Path) -> bool:
     return path.read_bytes().startswith(json_bytes(_FORMAT)[:-2])
 
 
-def compare(*fits: FitLike | Iterable[FitLike] | Mapping[str, FitLike]) -> Comparison:
-    """Compare fits of the same answers by leave-one-trial-out cross-validation (PSIS-LOO).
+def compare(
+    *fits: FitLike | Iterable[FitLike] | Mapping[str, FitLike], leave_out: str = "trial"
+) -> Comparison:
+    """Compare fits of the same answers by leave-one-out cross-validation (PSIS-LOO).
 
     Args:
         fits: Two or more Fits or saved fits, or a list of them, or a dict that names them.
+        leave_out: "trial" asks how well a model predicts one more answer of somebody whom it knows.
+            "subject" asks how well it predicts all the answers of somebody new. Only that can
+            judge a predictor between people, such as a diagnosis.
 
     Raises:
         InputError: If they were not fitted to the same answers.
     """
+    if leave_out not in LEAVE_OUT:
+        raise InputError(unknown_name("thing to leave out", leave_out, LEAVE_OUT))
     named = _named(fits)
     orders = _aligned(named)
     # A density cannot be compared with a probability. So if the fits score stated values in
     # different ways, all are scored by the probability of the answer's step (cell) of the scale.
     kinds = {tuple(map(fit.plan.options.get, ("rounded", "censored"))) for fit in named.values()}
     as_cells = len(kinds) > 1
-    scores = {name: pointwise_loo(fit, as_cells).loc[orders[name]] for name, fit in named.items()}
-    first = next(iter(named))
-    subject = named[first].trials.numbered.loc[orders[first], "subject"].to_numpy()
+    first, most_draws = next(iter(named)), np.inf
+    of_trials = subject = named[first].trials.numbered.loc[orders[first], "subject"].to_numpy()
+    if leave_out == "trial":
+        scores = {k: pointwise_loo(fit, as_cells).loc[orders[k]] for k, fit in named.items()}
+    elif named[first].plan.has_population:
+        scores = {name: subjectwise_loo(fit, as_cells) for name, fit in named.items()}
+        subject, most_draws = scores[first].index.to_numpy(), SUBJECT_DRAWS
+    else:
+        raise InputError("These fits have one subject, so none can be left out. Leave out trials.")
     elpd = pd.DataFrame({name: loo["elpd"].to_numpy() for name, loo in scores.items()})
     elpd = elpd[elpd.sum().sort_values(ascending=False, kind="stable").index]
 
@@ -109,19 +134,24 @@ def compare(*fits: FitLike | Iterable[FitLike] | Mapping[str, FitLike]) -> Compa
             "se_diff": error,
             "lower": behind.sum() - margin,
             "upper": behind.sum() + margin,
-            "high_pareto_k": {name: _unreliable(named[name], loo) for name, loo in scores.items()},
+            "high_pareto_k": {
+                k: _unreliable(named[k], loo, most_draws) for k, loo in scores.items()
+            },
             "converged": {name: fit.checks.converged for name, fit in named.items()},
         },
         index=pd.Index(elpd.columns, name="model"),
     )
-    winner, messages = _verdict(table, len(elpd))
+    winner, messages = _verdict(table, len(elpd), leave_out)
     if as_cells:
         rescored = listed(name for name, fit in named.items() if not scores_cells(fit))
         messages.append(
             f"So that all are on one scale, each answer under {rescored} is scored by the chance "
             "of its step of the scale, with the ends open, as the default model scores it."
         )
-    return Comparison(table.reset_index(), _by_subject(elpd, subject), winner, messages)
+    if leave_out == "trial":
+        messages += _between_people(named)
+    subjects = _by_subject(elpd, subject, pd.Series(of_trials).value_counts())
+    return Comparison(table.reset_index(), subjects, winner, messages, leave_out)
 
 
 def _named(given: tuple) -> dict[str, Fit]:
@@ -180,11 +210,26 @@ def _difference(first: pd.DataFrame, second: pd.DataFrame) -> str:
     return f"the trials or answers differ for subject {listed(who)}" if who else ""
 
 
-def _unreliable(fit: Fit, scores: pd.DataFrame) -> int:
-    return int((scores["pareto_k"] > pareto_limit(fit.settings.chains * fit.settings.draws)).sum())
+def _unreliable(fit: Fit, scores: pd.DataFrame, most_draws: float) -> int:
+    n_draws = int(min(fit.settings.chains * fit.settings.draws, most_draws))
+    return int((scores["pareto_k"] > pareto_limit(n_draws)).sum())
 
 
-def _verdict(table: pd.DataFrame, n_trials: int) -> tuple[str | None, list[str]]:
+def _between_people(fits: dict[str, Fit]) -> list[str]:
+    """Say so if the models differ in columns that describe people, which trials cannot judge."""
+    lasting = [
+        {k for k, column in fit.plan.coded.items() if not column.within}
+        | {measure.column.name for measure in fit.plan.measures.values()}
+        for fit in fits.values()
+    ]
+    differing = sorted(set.union(*lasting) - set.intersection(*lasting))
+    return [
+        f"The models differ in {listed(differing)}, which a person's other trials make all but "
+        "needless. To judge what differs between people, use --leave-out subject."
+    ] * bool(differing)
+
+
+def _verdict(table: pd.DataFrame, count: int, leave_out: str) -> tuple[str | None, list[str]]:
     best, rest = table.index[0], table.iloc[1:]
     # For models that predict nearly alike, the standard error of a difference is too small.
     close = rest.index[~((rest["upper"] < 0) & (rest["elpd_diff"] < -LEAST_DIFFERENCE))]
@@ -203,21 +248,22 @@ def _verdict(table: pd.DataFrame, n_trials: int) -> tuple[str | None, list[str]]
             f"{best} predicts best: it is ahead of {rest.index[0]} by {-margin['elpd_diff']:.1f} "
             f"[{-margin['upper']:.1f}, {-margin['lower']:.1f}]."
         ]
+    if leave_out == "subject":
+        messages.append("Each score is for all the answers of a person who was left out.")
     if len(shaky := table["high_pareto_k"][table["high_pareto_k"] > 0]):
-        counts = listed(f"{count:,} under {name}" for name, count in shaky.items())
+        counts = listed(f"{number:,} under {name}" for name, number in shaky.items())
         messages.append(
-            f"Of {n_trials:,} trials, some sway the fit too much to be left out reliably (high "
+            f"Of {count:,} {leave_out}s, some sway the fit too much to be left out reliably (high "
             f"Pareto k): {counts}. Their scores are optimistic, so distrust a small difference."
         )
     return winner, messages
 
 
-def _by_subject(elpd: pd.DataFrame, subject: np.ndarray) -> pd.DataFrame:
-    people = elpd.groupby(subject)
-    sums = people.sum().loc[list(natural_order(set(subject)))]
+def _by_subject(elpd: pd.DataFrame, subject: np.ndarray, counts: pd.Series) -> pd.DataFrame:
+    sums = elpd.groupby(subject).sum().loc[list(natural_order(set(subject)))]
     stacked = sums.rename_axis(index="subject", columns="model").stack()
     table = stacked.rename("elpd_loo").reset_index()
-    trials = table["subject"].map(people.size())
+    trials = table["subject"].map(counts)
     return table.assign(
         trials=trials,
         elpd_per_trial=table["elpd_loo"] / trials,

@@ -1,4 +1,4 @@
-"""Trial-wise PSIS-LOO, in chunks, so that no array of all draws by all trials is ever held."""
+"""PSIS-LOO by trial or by subject, in chunks, so that no array of draws by trials is ever held."""
 
 from dataclasses import replace
 
@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.analysis.importance import log_sum, smoothed, tail_length
+from ambiguity_fit.analysis.people.particles import Integrator, integrators, population_draws
 from ambiguity_fit.model.evaluation import Evaluator
+from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.numerics.arrays import Floats, distinct
 from ambiguity_fit.responses.stated import FIFTY_FIFTY, SLIP
 from ambiguity_fit.results.fit import Fit
 
+SUBJECT_DRAWS = 1000
+_PARTICLES = 4  # for each draw and latent
+_COLUMNS = ["elpd", "pareto_k", "p_loo"]
 _TRIALS_AT_ONCE = 8  # so that the work stays in the processor's cache
 
 
@@ -23,13 +28,10 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
     observed, evaluator = fit.observed(), fit.evaluator()
     scorer = evaluator
     if as_cells and not scores_cells(fit):
-        options = fit.plan.options | {"rounded": True, "censored": True}
-        fixed = {} if fit.plan.options["rounded"] else {SLIP: 0.0, FIFTY_FIFTY: 0.0}
-        scorer = Evaluator(replace(evaluator.plan, options=options).fixing(fixed), fit.sampled())
+        scorer = Evaluator(_by_cells(evaluator.plan), fit.sampled())
     unlike, row = distinct(observed, list(observed.columns))  # repeated trials score alike
-    ess = pd.concat([fit.group()["ess_bulk"], fit.subjects()["ess_bulk"]]).astype(float)
-    efficiency = float(np.clip(np.nan_to_num(ess.mean() / evaluator.size, nan=1.0), 0.01, 1))
-    scores = pd.DataFrame(index=unlike.index, columns=["elpd", "pareto_k", "p_loo"], dtype=float)
+    efficiency = _efficiency(pd.concat([fit.group(), fit.subjects()]), evaluator.size)
+    scores = pd.DataFrame(index=unlike.index, columns=_COLUMNS, dtype=float)
     for chunk in evaluator.chunks(unlike):
         fitted = evaluator.log_likelihood(chunk).T
         scored = fitted if scorer is evaluator else scorer.log_likelihood(chunk).T
@@ -39,6 +41,41 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
         scores.loc[chunk.index] = np.vstack([_leave_out(*pair, efficiency) for pair in pairs])
         del fitted, scored, parts, pairs  # or two chunks would be held at once
     return scores.iloc[row].set_axis(observed.index)
+
+
+def subjectwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
+    """As `pointwise_loo`, for all of each subject's answers, with their latents integrated out."""
+    plan, observed, rng = fit.live_plan, fit.observed(), np.random.default_rng(fit.seed)
+    draws = population_draws(plan, fit.sampled(), SUBJECT_DRAWS)
+    n_draws, size = len(next(iter(draws.values()))), plan.n_latents // len(plan.subjects)
+    count, efficiency, tables = max(_PARTICLES * size, 1), _efficiency(fit.group(), n_draws), []
+    for fitted in integrators(plan, draws, observed, n_draws * count, rng):
+        # The weights and the scores get separate particles, or their noise would bias the result.
+        first, second = _evidence(fitted.adapt(), count), _evidence(fitted, count)
+        pairs = [(first, second), (second, first)]
+        if as_cells and not scores_cells(fit):
+            theirs = observed[observed["subject"].isin(fitted.plan.subjects)]
+            scored = _evidence(Integrator(_by_cells(plan), draws, theirs, rng).adapt(), count)
+            pairs = [(first, scored), (second, scored)]
+        scores = np.mean([_leave_out(*pair, efficiency) for pair in pairs], axis=0)
+        tables.append(pd.DataFrame(scores, fitted.plan.subjects, _COLUMNS))
+    return pd.concat(tables).loc[list(plan.subjects)]
+
+
+def _evidence(integrator: Integrator, count: int) -> Floats:
+    """Return the log probability of each person's answers, by person and draw."""
+    by_person = integrator.sample(count).log_weights.transpose(2, 0, 1)
+    return log_sum(by_person.reshape(-1, count)).reshape(by_person.shape[:2]) - np.log(count)
+
+
+def _by_cells(plan: Plan) -> Plan:
+    fixed = {} if plan.options["rounded"] else {SLIP: 0.0, FIFTY_FIFTY: 0.0}
+    return replace(plan, options=plan.options | {"rounded": True, "censored": True}).fixing(fixed)
+
+
+def _efficiency(estimates: pd.DataFrame, n_draws: int) -> float:
+    share = estimates["ess_bulk"].astype(float).mean() / n_draws
+    return float(np.clip(np.nan_to_num(share, nan=1.0), 0.01, 1))
 
 
 def scores_cells(fit: Fit) -> bool:

@@ -43,10 +43,10 @@ def regressors(fit: FitLike, *, carry: str | Sequence[str] = ()) -> pd.DataFrame
     shown = task.stimuli(table)
     usable = shown.drop(columns=list(task.urns), errors="ignore").notna().all(axis=1)
     shown = shown.assign(subject=table["subject"])
-    shown = shown.join(predictor_columns(task.name, table, plan.predictors))
+    shown = shown.join(predictor_columns(task.name, table, plan.columns))
     usable &= table["subject"].isin(plan.subjects)
     usable &= table[list(plan.declared.columns)].replace("", None).notna().all(axis=1)
-    for predictor in plan.predictors.values():
+    for predictor in plan.coded.values():
         usable &= ~np.isnan(predictor.values(shown))
     shown = with_columns(task.name, shown[usable], table, plan.declared.columns)
     keys = shown.join(table.filter(SCHEMAS[task.name].columns).add_suffix(" as given"))

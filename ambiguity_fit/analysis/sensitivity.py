@@ -5,11 +5,13 @@ import pandas as pd
 from scipy.special import rel_entr
 
 from ambiguity_fit.analysis.importance import LEAST_TAIL, smoothed, tail_length
-from ambiguity_fit.model.quantities import effects, group_quantities, people
+from ambiguity_fit.model.quantities import correlations, effects, group_quantities, people
+from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.diagnostics import diagnose
 from ambiguity_fit.results.export import log_prior
 from ambiguity_fit.results.fit import FitLike, as_fit
+from ambiguity_fit.tables.labels import joined
 
 _POWERS = np.array([0.99, 1.01])
 _NOTABLE = 0.05
@@ -37,6 +39,8 @@ def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
         latents |= {(row.parameter, row.level): row.latent[..., 0] for row in alone}
     for effect in effects(plan, sampled):
         latents[effect.parameter, f"{effect.level} {effect.term}".strip()] = effect.latent
+    for pair, draws in correlations(plan, sampled).items():
+        latents[CORRELATION, joined(*pair)] = draws
     densities = (x.to_numpy() for x in log_prior(plan, posterior).data_vars.values())
     prior = np.sum([x.reshape(evaluator.size, -1).sum(axis=1) for x in densities], axis=0)
     draws = np.reshape(list(latents.values()), (len(latents), -1))

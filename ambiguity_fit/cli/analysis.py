@@ -3,7 +3,7 @@
 import filecmp
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -18,18 +18,24 @@ SavedFit = Annotated[Path, Parameter(help="A saved fit, or its folder.")]
 
 
 def compare(
-    *fits: Path, agent: AgentFiles = (), out: Path | None = None, overwrite: Overwrite = False
+    *fits: Path,
+    leave_out: Literal["trial", "subject"] = "trial",
+    agent: AgentFiles = (),
+    out: Path | None = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Rank fits of the same answers by how well they predict a left-out trial.
+    """Rank fits of the same answers by how well they predict a left-out trial or person.
 
     Args:
         fits: Two or more saved fits, or their folders.
+        leave_out: Each trial in turn, or each subject. Only subjects can judge a predictor between
+            people, and hBayesDM's LOOIC is by subject.
         out: A folder for comparison.csv, comparison_subjects.csv and report.html.
     """
     names = ("comparison.json", "comparison.csv", "comparison_subjects.csv")
     output = out and checked_folder(out, "comparison", names, fits, overwrite)
     named_agents(agent)
-    result = af.compare(*fits)
+    result = af.compare(*fits, leave_out=leave_out)
     if output:
         write_results(output, {names[0]: result.to_json(), **as_files(result.tables())}, result)
     print_text(result)
@@ -51,7 +57,7 @@ def check(
             loss).
         prior: Predict from the priors, and not from the posterior.
     """
-    table = af.predictive_check(_loaded(fit, agent), by or None, prior=prior)
+    table = af.predictive_check(loaded(fit, agent), by or None, prior=prior)
     print_csv(table)
     print(
         f"{table['outside'].sum()} of {len(table)} observed means lie outside the model's 95% "
@@ -62,7 +68,7 @@ def check(
 
 def sensitivity(fit: SavedFit, /, *, agent: AgentFiles = ()) -> None:
     """Print, as CSV, how far each group estimate leans on its prior."""
-    print_csv(af.prior_sensitivity(_loaded(fit, agent)))
+    print_csv(af.prior_sensitivity(loaded(fit, agent)))
 
 
 def regressors(
@@ -86,7 +92,7 @@ def regressors(
     from ambiguity_fit.analysis.events import event_files, has_timing, unfit_ids
 
     source = fit / "fit.nc" if fit.is_dir() else fit
-    table = af.regressors(_loaded(fit, agent), carry=carry)
+    table = af.regressors(loaded(fit, agent), carry=carry)
     if out is None:
         print_csv(table)
         if has_timing(table):
@@ -123,7 +129,7 @@ def predict(
             so is everybody in a list with no subject column.
         seed: For the draws of new people and of noise. By default, the fit's.
     """
-    print_csv(af.predict(_loaded(fit, agent), trials, seed=seed))
+    print_csv(af.predict(loaded(fit, agent), trials, seed=seed))
 
 
 def indices(
@@ -161,7 +167,7 @@ def report(
     print(f"Wrote {af.report(result, out, overwrite=overwrite)}", file=sys.stderr)
 
 
-def _loaded(path: Path, agent_files: tuple[Path, ...]) -> "af.Fit":
+def loaded(path: Path, agent_files: tuple[Path, ...]) -> "af.Fit":
     named_agents(agent_files)
     fit = af.load(path)
     if not fit.checks.converged:

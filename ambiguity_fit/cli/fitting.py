@@ -5,7 +5,7 @@ import sys
 import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -15,7 +15,7 @@ from ambiguity_fit.cli.agents import AgentFiles, named_model
 from ambiguity_fit.cli.data import Columns, DataOptions
 from ambiguity_fit.cli.output import as_files, checked_folder, print_estimates, write_results
 from ambiguity_fit.errors import InputError, WriteError
-from ambiguity_fit.options import Overwrite, Repeated
+from ambiguity_fit.options import Names, Overwrite, Repeated
 from ambiguity_fit.outputs import Output
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ def fit(
     model: str | None = None,
     agent: AgentFiles = (),
     formula: Repeated = (),
+    correlate: Names = (),
+    partial: Annotated[bool, Parameter(negative=())] = False,
+    drop_missing: Annotated[bool, Parameter(negative=())] = False,
     carry: Columns = (),
     out: Path,
     overwrite: Overwrite = False,
@@ -60,20 +63,27 @@ def fit(
         model: An agent, a built-in Model or a Model file. The command `models` lists them. By
             default reu, or the agent of --agent.
         formula: Predictors of a parameter, as in "phi ~ group + age". May be repeated.
+        correlate: A parameter, or a column that describes people, to correlate with the others that
+            are named so. Give it two times or more.
+        partial: Also give each correlation with the other names held constant.
+        drop_missing: Leave out, and name, the people or trials that lack a formula's predictor.
         carry: A column to keep in the results, though it may describe a person. May be repeated.
         out: The folder for fit.nc, group.csv, subjects.csv, checks.json, report.html and, where
-            they apply, effects.csv and slips.csv.
+            they apply, reliability.csv, effects.csv, correlations.csv and slips.csv.
     """
     options = options or DataOptions()
-    names = [*_RESULTS, *["effects.csv"] * bool(formula)]
+    names = [*_RESULTS, *["effects.csv"] * bool(formula), *["correlations.csv"] * bool(correlate)]
     output = checked_folder(out, "fit", names, [*data, options.participants], overwrite)
     settings = asdict(sampling or SamplingOptions())
     chosen = named_model(model, agent) or DEFAULT_AGENT
-    result = af.fit(options.read(data), chosen, formula=formula, carry=carry, **settings)
+    chosen = af.Model.load(chosen).with_formula(formula, correlate)
+    if partial and not chosen.correlate:
+        raise InputError("--partial is about correlations, so name some with --correlate.")
+    result = af.fit(options.read(data), chosen, drop_missing=drop_missing, carry=carry, **settings)
     try:
-        _write_fit(result, output)
+        _write_fit(result, output, partial)
     finally:  # the estimates are printed even if they cannot be saved
-        _print_fit(result)
+        _print_fit(result, partial)
     return 0 if result.checks.converged else NOT_CONVERGED
 
 
@@ -110,14 +120,19 @@ def demo(
     return 0 if result.checks.converged else NOT_CONVERGED
 
 
-def _write_fit(result: "Fit", output: Output) -> None:
+def _write_fit(result: "Fit", output: Output, partial: bool = False) -> None:
     """Write the results or, if that fails, keep the draws somewhere else."""
     from ambiguity_fit.results.checks.slips import stated_with_slips
     from ambiguity_fit.results.storage import fit_bytes
 
     tables = {"group.csv": result.group(), "subjects.csv": result.subjects()}
-    if len(result.effects()):
-        tables["effects.csv"] = result.effects()
+    further = {
+        "reliability.csv": result.reliability(),
+        "effects.csv": result.effects(),
+        "correlations.csv": result.correlations(),
+        **({"partial_correlations.csv": result.correlations(partial=True)} if partial else {}),
+    }
+    tables |= {name: table for name, table in further.items() if len(table)}
     if stated_with_slips(result.plan):
         tables["slips.csv"] = result.slips()
     saved = fit_bytes(result)
@@ -141,7 +156,7 @@ def _rescued(saved: bytes) -> str:
     return f"The fit itself was kept as {path}, which af.load and the other commands can read."
 
 
-def _print_fit(result: "Fit") -> None:
+def _print_fit(result: "Fit", partial: bool) -> None:
     import pandas as pd
 
     table = result.group()
@@ -157,3 +172,6 @@ def _print_fit(result: "Fit") -> None:
     if len(result.effects()):
         print()
         print_estimates(result.effects(), ["parameter", "level", "term"])
+    for is_partial in [False, True][: 1 + partial] if len(result.correlations()) else ():
+        print(f"\n{'Partial correlations' if is_partial else 'Correlations'}, on the latent scale:")
+        print_estimates(result.correlations(partial=is_partial), ["first", "second"])

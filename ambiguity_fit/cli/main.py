@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ambiguity_fit import __version__
-from ambiguity_fit.cli import agents, analysis, data, fitting, modelling, studies
+from ambiguity_fit.cli import agents, analysis, data, fitting, modelling, people, studies
 from ambiguity_fit.errors import AmbiguityFitError, InputError
 from ambiguity_fit.tasks.commands import solve
 
@@ -25,6 +25,8 @@ app = App(
 app.command(fitting.demo)
 app.command(fitting.fit)
 app.command(analysis.compare)
+app.command(people.types)
+app.command(people.score)
 app.command(analysis.report)
 app.command(analysis.check)
 app.command(analysis.sensitivity)

@@ -22,6 +22,7 @@ _MAIN_FILES = {
     "fit": "fit.nc",
     "study": "study.json",
     "comparison": "comparison.json",
+    "types": "types.json",
     "quick power": QUICK_POWER,
 }
 

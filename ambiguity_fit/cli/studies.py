@@ -22,7 +22,7 @@ from ambiguity_fit.cli.output import (
     write_results,
 )
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.options import Overwrite, Repeated
+from ambiguity_fit.options import Names, Overwrite, Repeated
 from ambiguity_fit.outputs import Output, write_file
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ def recover(
     subjects: int | None = None,
     people: Path | None = None,
     formula: Repeated = (),
+    correlate: Names = (),
     truth: Repeated = (),
     options: StudyOptions,
 ) -> int:
@@ -98,6 +99,7 @@ def recover(
         subjects: How many people. 30 by default, or as many as the design has.
         people: Instead of --subjects, a table of people, as for `simulate`.
         formula: A formula for the fits, as in "phi ~ group". May be repeated.
+        correlate: What the fits correlate, as for `fit`. May be repeated.
         truth: NAME=VALUE, as for `simulate`. May be repeated.
     """
     output = options.output("recovery", design, people)
@@ -110,6 +112,7 @@ def recover(
         people_or_subjects(people, subjects),
         fit_with=fit_with,
         formula=formula,
+        correlate=correlate,
         truth=parse_truth(truth),
         **options.settings(),
     )
@@ -124,6 +127,7 @@ def calibrate(
     subjects: int | None = None,
     people: Path | None = None,
     formula: Repeated = (),
+    correlate: Names = (),
     bias: Repeated = (),
     options: StudyOptions,
 ) -> int:
@@ -136,6 +140,7 @@ def calibrate(
         subjects: How many people. 30 by default, or as many as the design has.
         people: Instead of --subjects, a table of people with their predictors.
         formula: A formula, as in "phi ~ group". May be repeated.
+        correlate: What the fits correlate, as for `fit`. May be repeated.
         bias: NAME=SHIFT: spoil the simulator on purpose, to see the check fail.
     """
     output = options.output("calibration", design, people)
@@ -144,6 +149,7 @@ def calibrate(
         design,
         people_or_subjects(people, subjects),
         formula=formula,
+        correlate=correlate,
         bias=parse_truth(bias, "--bias"),
         **options.settings(),
     )
@@ -152,7 +158,7 @@ def calibrate(
 
 def power(
     *,
-    question: Literal["averse", "groups", "correlation"] = "groups",
+    question: Literal["averse", "groups", "change", "correlation"] = "groups",
     effect: float | None = None,
     subjects: Counts = (20, 40, 80),
     trials: Counts = (),
@@ -160,6 +166,8 @@ def power(
     agent: AgentFiles = (),
     design: str | None = None,
     parameter: str | None = None,
+    partner: str | None = None,
+    retest: float | None = None,
     neutral: float | None = None,
     truth: Repeated = (),
     quick: Annotated[bool, Parameter(negative=())] = False,
@@ -168,8 +176,8 @@ def power(
     """Find the chance of detecting an effect, and of a false positive, for each size of study.
 
     Args:
-        question: Is the group averse, do two groups differ, or is there a correlation with a
-            covariate?
+        question: Is the group averse, do two groups differ, do people change between two visits,
+            or is there a correlation?
         effect: Its size in standard deviations between people (0.5 by default), or the correlation
             (0.3).
         subjects: Numbers of people in all, as in --subjects 20 40 80.
@@ -179,6 +187,9 @@ def power(
         design: A built-in design, a CSV file of trials, or a saved fit, whose estimates are the
             truth.
         parameter: The parameter that has the effect. By default, the agent's attitude to ambiguity.
+        partner: For --question correlation, another parameter. By default, an outside score.
+        retest: For --question change, the correlation between a person's true values at the two
+            visits. By default 0.7.
         neutral: For --question averse, the value to test against, where the parameter has none.
         truth: NAME=VALUE, as for `simulate`. May be repeated.
         quick: Approximate the power in seconds, without fitting anything, and say where the
@@ -193,6 +204,8 @@ def power(
         parameter=parameter,
         effect=effect,
         trials=trials or None,
+        partner=partner,
+        retest=retest,
         neutral=neutral,
         truth=parse_truth(truth),
         **options.settings(),

@@ -110,5 +110,6 @@ RESULTS = {
     "study": study_results,
     "comparison": comparison_results,
     "simulation": simulation_results,
+    "types": _page,
     "quick power": _page,
 }

@@ -82,5 +82,11 @@ def family_of(name: str, parameters: Mapping[str, Parameter]) -> str:
     return parent.family if parent and parent.family else name
 
 
+def names_parameter(agent: Agent, name: str) -> bool:
+    """Whether a name is one of an agent's parameters, or what results call its attitude."""
+    possible = declared_parameters(agent)
+    return family_of(name, possible) in possible or name == TASKS[agent.task].derived_name
+
+
 def _used(agent: Agent, responses: Collection[str] | None) -> list[str]:
     return [name for name in agent.responses if responses is None or name in responses]

@@ -43,6 +43,8 @@ def prior_rows(plan: Plan) -> list[tuple[str, str]]:
         for name, term in plan.terms.items()
         for line, text in enumerate(term.in_words())
     ]
+    correlated = plan.correlation.in_words() if plan.correlation else []
+    rows += [("correlations" * (line == 0), text) for line, text in enumerate(correlated)]
     for name, option in plan.declared.options.items():
         value = plan.options.get(name, option.default)
         if value != option.default or not option.is_extension:

@@ -16,9 +16,11 @@ from ambiguity_fit.model.declarations import response_under
 from ambiguity_fit.model.likelihood import Block, Likelihood, plain_array
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import planned
-from ambiguity_fit.model.population import people_arrays, people_values, variables
+from ambiguity_fit.model.population import people_arrays, people_values, populations, variables
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.base import Normals, Variable
+from ambiguity_fit.model.terms.correlation import CORRELATION
+from ambiguity_fit.model.terms.groupings import Grouping
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.priors import CONSTANT
 from ambiguity_fit.model.terms.regression import Regression
@@ -35,6 +37,7 @@ def to_pymc(
     model: ModelLike = DEFAULT_AGENT,
     *,
     formula: str | Sequence[str] = (),
+    correlate: str | Sequence[str] = (),
     centred: bool = False,
 ) -> pm.Model:
     """Return the model that `fit` would sample, as a PyMC model that you can add to.
@@ -43,22 +46,20 @@ def to_pymc(
     whose dimension holds the positions of its rows in the trial table.
 
     Args:
-        trials, model, formula: As for `fit`.
+        trials, model, formula, correlate: As for `fit`.
         centred: Sample people's latents themselves, and not their standard scores. That mixes
             better where each person's answers determine their parameters well.
     """
     trials = trials if isinstance(trials, Trials) else read(trials)
-    plan, observed = planned(Model.load(model).with_formula(formula), trials)
+    plan, observed = planned(Model.load(model).with_formula(formula, correlate), trials)
     allow_compiling()
     likelihood, units = Likelihood(plan.agent, plan.constants), lay_units(plan, observed)
-
-    def latents_of(populations: dict[str, Normals]) -> dict[str, Any]:
-        return {k: _latents(plan, k, normals, centred) for k, normals in populations.items()}
-
     with pm.Model(coords={"subject": plan.subjects}) as built:
         values = {name: _variable(name, variable) for name, variable in variables(plan).items()}
         arrays = {name: _constants(data) for name, data in people_arrays(plan).items()}
-        values |= _named(plan, people_values(plan, values, arrays, latents_of))
+        values |= {each.effects: _shifts(each, values) for _, each in plan.groupings}
+        latents = _all_latents(plan, values, arrays, centred)
+        values |= _named(plan, people_values(plan, values, arrays, latents))
         arrays = {name: _constants(data) for name, data in units.arrays.items()}
         params = unit_values(plan, values, arrays)
         for block in likelihood.blocks(units.trials):
@@ -80,6 +81,42 @@ def _variable(name: str, variable: Variable) -> Any:
     above = f"{name}_above_floor" if prior.floor else name
     value = getattr(pm, prior.family)(above, **prior.arguments, **given, dims=dims)
     return pm.Deterministic(name, prior.floor + value, dims=dims) if prior.floor else value
+
+
+def _shifts(grouping: Grouping, values: Tensors) -> Any:
+    pm.modelcontext(None).add_coords(grouping.dims)
+    scores = pm.Normal(f"{grouping.effects}_score", dims=tuple(grouping.dims))
+    return pm.Deterministic(
+        grouping.effects, values[grouping.sigma] * scores, dims=tuple(grouping.dims)
+    )
+
+
+def _all_latents(plan: Plan, values: Tensors, arrays: dict[str, Tensors], centred: bool) -> Any:
+    """Return everybody's latents, by row and person, or None if there are none."""
+    normals = populations(plan, values, arrays)
+    if not plan.correlation:
+        by_term = [_latents(plan, name, each, centred) for name, each in normals.items()]
+        return pt.concatenate(by_term) if by_term else None
+    means, sigmas = map(pt.concatenate, zip(*normals.values(), strict=True))
+    root = sigmas[:, None] * plan.correlation.root(values, arrays[CORRELATION])
+    # Each measure in turn, given those before it, moves the means of all that come after.
+    for row, (name, measure) in enumerate(plan.measures.items()):
+        scores = np.array(measure.scores, float)
+        seen, lacking = np.flatnonzero(~np.isnan(scores)), np.flatnonzero(np.isnan(scores))
+        pm.Normal(name, means[row, seen], root[row, row], observed=scores[seen])
+        value = pt.as_tensor(np.nan_to_num(scores))
+        if len(lacking):
+            guess = pm.Normal(
+                f"{name}_lacking", means[row, lacking], root[row, row], shape=len(lacking)
+            )
+            value = value[lacking].set(guess)
+        means = means + root[:, row, None] * (value - means[row]) / root[row, row]
+    count, dims = len(plan.measures), ("subject", "correlation_row")
+    means, root = means[count:], root[count:, count:]
+    pm.modelcontext(None).add_coord(dims[1], range(plan.correlation.size - count))
+    if centred:
+        return pm.MvNormal("correlation_latent", means.T, chol=root, dims=dims).T
+    return means + root @ pm.Normal("correlation_score", dims=dims).T
 
 
 def _latents(plan: Plan, name: str, population: Normals, centred: bool) -> Any:

@@ -71,6 +71,14 @@ class Likelihood:
             blocks.append(Block(name, arrays, positions, scales))
         return blocks
 
+    def blocks_by_person(self, trials: pd.DataFrame, person: NDArray[np.int64]) -> list[Block]:
+        """Return collapsed blocks that know each row's person, given each unit's."""
+        blocks, nothing = self.blocks(trials, collapse=True), np.zeros(person.max() + 1)
+        for block in blocks:
+            whose = plain_array(person[block.arrays["unit"]])
+            block.arrays.update(answer_person=whose, answer_nothing=nothing)
+        return blocks
+
     def prediction_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
         """Return the agent's prediction for each row of a block."""
         shown = {name: array for name, array in data.items() if not name.startswith("answer")}
@@ -90,6 +98,15 @@ class Likelihood:
         return response_under(response, self.constants).total(
             prediction, params, data, self.constants
         )
+
+    def person_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
+        """Return each person's log-likelihood in one of `blocks_by_person`."""
+        by_row = self.logp_graph(response, params, data)
+        return data["answer_nothing"][data["answer_person"]].inc(by_row)
+
+    def by_person(self, blocks: list[Block], params: Mapping[str, Floats]) -> Floats:
+        """Return each person's log-likelihood, from `blocks_by_person`."""
+        return np.sum([self._played(self.person_graph, each, params)[0] for each in blocks], axis=0)
 
     def predict(self, blocks: list[Block], params: Mapping[str, Floats]) -> Floats:
         """Return each trial's prediction, from blocks that were not collapsed."""

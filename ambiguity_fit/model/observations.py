@@ -6,6 +6,7 @@ import pandas as pd
 
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.schemas import SCHEMAS
@@ -23,6 +24,13 @@ def observations(
     stimuli = task.stimuli(table).assign(subject=table["subject"])
     stimuli = stimuli.join(predictor_columns(task.name, table, predictors))
     return with_columns(task.name, stimuli.join(task.answers(table), how="inner"), table, columns)
+
+
+def columns_read(model: Model, table: pd.DataFrame) -> list[str]:
+    """Return the columns of a table that a Plan for this Model is decided from."""
+    twins = TASKS[model.implementation.task].twins
+    paired = (name for pair in twins.items() if pair[1] in table for name in pair)
+    return list(dict.fromkeys([*model.predictors, *model.measures, *paired]))
 
 
 def planned_stimuli(
@@ -45,7 +53,7 @@ def with_columns(
             raise InputError(f"An agent cannot read {name}: it sees neither subjects nor answers.")
         if name in stimuli and name in schema.columns:
             continue
-        if name in ("unit", "response", *stimuli) or name.startswith("answer"):
+        if name in ("unit", "ref_unit", "response", *stimuli) or name.startswith("answer"):
             raise InputError(f"Agents get something else as {name!r}. Rename that column.")
         if name not in table:
             raise InputError(
@@ -63,7 +71,9 @@ def with_columns(
 
 def predictor_columns(task: str, table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """Return the named columns of a table, or those that its task derives, under their PREFIX."""
-    found = pd.DataFrame(index=table.index)
+    found, names = pd.DataFrame(index=table.index), list(names)
+    if any(twin in names for twin in TASKS[task].twins.values()):
+        table = table.assign(**TASKS[task].by_option(table))
     for name in names:
         if name in ("subject", *SCHEMAS[task].named("response")):
             raise InputError(

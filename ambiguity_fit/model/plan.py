@@ -9,6 +9,8 @@ from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.declarations import Constants, DerivedQuantity, Option, Parameter
 from ambiguity_fit.model.terms.base import Estimate, Values
+from ambiguity_fit.model.terms.correlation import CORRELATION, Correlation, Measure
+from ambiguity_fit.model.terms.groupings import Grouping
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
 from ambiguity_fit.model.terms.predictors import Predictor
@@ -46,6 +48,7 @@ class Plan:
 
     Attributes:
         terms: How each parameter is treated, in the agent's order.
+        correlation: What is correlated, if anything is.
         idle: The Model's keys that have no effect, and why.
         code: The agent itself. It is not saved, so a loaded fit looks it up when it is needed.
     """
@@ -59,6 +62,7 @@ class Plan:
     terms: dict[str, AnyTerm]
     derived: DerivedQuantity | None = None
     idle: dict[str, str] = field(default_factory=dict)
+    correlation: Correlation | None = None
     code: Any = field(default=None, compare=False, repr=False)
 
     @property
@@ -86,9 +90,19 @@ class Plan:
         return {term.name: term for term in inner if isinstance(term, Estimate)}
 
     @property
+    def measures(self) -> dict[str, Measure]:
+        return {each.name: each for each in self.correlation.measures} if self.correlation else {}
+
+    @property
+    def parts(self) -> dict[str, Estimate | Correlation]:
+        """Everything that has variables: the estimates, the measures and their correlation."""
+        correlation = {CORRELATION: self.correlation} if self.correlation else {}
+        return {**self.estimates, **self.measures, **correlation}
+
+    @property
     def stored(self) -> list[str]:
         """The variables that a sampler must keep."""
-        return [name for term in self.estimates.values() for name in term.stored]
+        return [name for part in self.parts.values() for name in part.stored]
 
     @property
     def n_latents(self) -> int:
@@ -118,6 +132,28 @@ class Plan:
     def predictors(self) -> dict[str, Predictor]:
         regressions = self.having(Regression).values()
         return {name: column for term in regressions for name, column in term.predictors.items()}
+
+    @property
+    def groupings(self) -> list[tuple[Regression, Grouping]]:
+        """Each grouping, with the term or the measure that has it."""
+        regressions = (part for part in self.parts.values() if isinstance(part, Regression))
+        return [(term, each) for term in regressions for each in term.groupings]
+
+    @property
+    def coded(self) -> dict[str, Predictor]:
+        """The predictors and the groupings, which every trial must have."""
+        return self.predictors | {each.column.name: each.column for _, each in self.groupings}
+
+    @property
+    def twins(self) -> dict[str, str]:
+        """For each predictor that describes one option, the column that describes the other."""
+        return {name: column.twin for name, column in self.predictors.items() if column.twin}
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column that formulas and correlations read."""
+        measured = (measure.column.name for measure in self.measures.values())
+        return list(dict.fromkeys([*self.coded, *self.twins.values(), *measured]))
 
     @property
     def constants(self) -> Constants:

@@ -12,7 +12,6 @@ from ambiguity_fit.declarations import Decision, DerivedQuantity, Parameter, Pop
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.capacity import Capacity, capacity
 from ambiguity_fit.model.declarations import (
-    RESPONSES,
     by_member,
     declared_options,
     declared_parameters,
@@ -21,14 +20,14 @@ from ambiguity_fit.model.declarations import (
 )
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.idle import idle_keys
-from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.plan import AnyTerm, Declaration, Plan
+from ambiguity_fit.model.resolving.correlations import with_correlation
+from ambiguity_fit.model.resolving.formulas import with_formulas
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
-from ambiguity_fit.model.terms.predictors import make_predictor, restricted
-from ambiguity_fit.model.terms.resolving import idle_in_words, predictor_in_words, resolve
 from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tasks.base import Forms
@@ -47,7 +46,8 @@ def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
     n_personal = sum(term.n_latents for k, term in plan.estimates.items() if plan.topic(k) in names)
     if carried := capacity(model, stimuli, n_personal):
         plan = _plan(model, stimuli, carried)
-    return described(replace(plan, idle=idle_keys(model, plan)), stimuli)
+    plan = described(replace(plan, idle=idle_keys(model, plan)), stimuli)
+    return with_correlation(plan, model, stimuli)
 
 
 def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
@@ -57,7 +57,7 @@ def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
         raise InputError(f"{agent.name} explains {agent.task} trials, but these are {trials.task}.")
     if not trials.answered.any():
         raise InputError("No trial has an answer, so there is nothing to fit.")
-    observed = observations(trials, model.predictors, agent.columns)
+    observed = observations(trials, columns_read(model, trials.table), agent.columns)
     plan = make_plan(model, observed.drop(columns="answer"))
     if not plan.estimates:
         raise InputError("The Model fixes every parameter, so there is nothing to estimate.")
@@ -149,60 +149,7 @@ def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
             terms[name] = Shared(parameter, prior)
     declared, said = declaration(agent, responses, terms), (*decisions, *carried.said)
     plan = Plan(declared, responses, subjects, urns, options, said, terms, code=agent)
-    return _with_formulas(plan, model, stimuli)
-
-
-def _with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
-    """Turn each parameter that has a formula into a Regression."""
-    parameters, terms = plan.parameters, dict(plan.terms)
-    formulas, effects = by_member(model.formulas, parameters), by_member(model.effects, parameters)
-    categories = {name for formula in formulas.values() for name in formula.categories}
-    predictors = {
-        name: make_predictor(name, stimuli, plan.subjects, name in categories)
-        for name in model.predictors
-    }
-    said = [predictor_in_words(predictor, stimuli) for predictor in predictors.values()]
-    for name, formula in formulas.items():
-        if not isinstance(plain := plan.estimates.get(name), Shared | Varying):
-            why = "It has no bearing on these answers."
-            if name in parameters_on(plan, model):
-                why = (
-                    "These trials or the Model leave it fixed. To estimate it anyway, put "
-                    f'estimate = ["{name}"] in the Model.'
-                )
-            raise InputError(f"{name} has a formula, but is not estimated. {why}")
-        informative = stimuli[_bears_on(plan, name, stimuli)]
-        shown = {column: restricted(predictors[column], informative) for column in formula.columns}
-        said += [
-            idle_in_words(name, predictors[column], predictor, informative)
-            for column, predictor in shown.items()
-            if not predictor or predictor.idle
-        ]
-        kept = {column: predictor for column, predictor in shown.items() if predictor}
-        formula = formula.without(shown.keys() - kept.keys())
-        if shown and not kept and not formula.personal:
-            continue
-        regression = resolve(
-            plain, formula, effects.get(name), kept, informative, len(plan.subjects)
-        )
-        term = terms[name]
-        terms[name] = replace(term, estimate=regression) if isinstance(term, PerUrn) else regression
-    return replace(plan, terms=terms, decisions=(*plan.decisions, *said))
-
-
-def parameters_on(plan: Plan, model: Model) -> dict[str, Parameter]:
-    """Return the parameters that a Model would have on the trials of a Plan."""
-    settled = {name: value for name, value in plan.options.items() if isinstance(value, dict)}
-    return declared_parameters(model.implementation, plan.responses, {**model.options, **settled})
-
-
-def _bears_on(plan: Plan, name: str, stimuli: pd.DataFrame) -> pd.Series:
-    """Return which trials can inform a parameter, or all if none can."""
-    responses = [k for k in plan.responses if name in {p.name for p in RESPONSES[k].parameters}]
-    bears = stimuli["response"].isin(responses)
-    if not responses:
-        bears = plan.agent.bears_on(plan.topic(name), stimuli)
-    return bears | ~bears.any()
+    return with_formulas(plan, model, stimuli)
 
 
 def by_urn(settings: Mapping[str, Any], name: str, urns: tuple[str, ...]) -> dict[str, float]:

@@ -8,6 +8,7 @@ import pandas as pd
 from ambiguity_fit.model.derived import derive, with_derived
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import People, Quantity
+from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.effects import Effect, effect_draws
 from ambiguity_fit.model.terms.links import parse_link, unbounding_link
 from ambiguity_fit.model.terms.per_urn import PerUrn
@@ -54,6 +55,13 @@ def effects(plan: Plan, sampled: Arrays) -> list[Effect]:
     return [row for term in plan.having(Regression).values() for row in term.effects(sampled)]
 
 
+def correlations(
+    plan: Plan, sampled: Arrays, partial: bool = False
+) -> dict[tuple[str, str], Floats]:
+    """Return the draws of each correlation, by the names of its pair."""
+    return plan.correlation.pairs(sampled, partial) if plan.correlation else {}
+
+
 def derived_effects(plan: Plan, sampled: Arrays) -> list[Effect]:
     """Return the effects on the derived quantity, in the order of those on its parameter."""
     if not (plan.derived and (term := plan.having(Regression).get(plan.derived.parameter))):
@@ -69,6 +77,8 @@ def named_draws(
     named = {("", row.name, row.level): row.draws for row in group_quantities(plan, sampled)}
     for effect in effects(plan, sampled):
         named["", effect.parameter, joined(effect.level, effect.term)] = effect.draws
+    for pair, draws in correlations(plan, sampled).items():
+        named["", CORRELATION, joined(*pair)] = draws
     for row in people(plan, sampled, stimuli):
         for name, draws in with_derived(plan, row.parameter, row.draws).items():
             for position in np.flatnonzero(row.seen):

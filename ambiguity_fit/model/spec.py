@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import tomli_w
 
@@ -21,12 +21,13 @@ from ambiguity_fit.agents.registry import (
     is_agent,
 )
 from ambiguity_fit.declarations import Truth
-from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike, read_toml
-from ambiguity_fit.model.declarations import declared_options
+from ambiguity_fit.model.declarations import declared_options, names_parameter
 from ambiguity_fit.model.terms.formulas import Formula, parse_formula
 from ambiguity_fit.model.validation import (
     FIELDS,
+    check_correlated,
     check_declarations,
     check_formulas,
     check_settings,
@@ -44,6 +45,7 @@ class Model:
             kept as its name, and the agent itself is the `implementation`.
         description: A line of your own, printed with the fit.
         formula: One formula or several, such as "phi ~ group + age".
+        correlate: Parameters, and columns that describe people, whose correlations to estimate.
         estimate: Parameters to estimate even where the trials would leave them fixed.
         options: Settings that are never estimated, such as `margin`.
         fixed: A value for a parameter, or a value for each of some urns.
@@ -57,6 +59,7 @@ class Model:
     agent: Any
     description: str = field(default="", kw_only=True)
     formula: str | Sequence[str] = field(default=(), kw_only=True)
+    correlate: str | Sequence[str] = field(default=(), kw_only=True)
     estimate: Sequence[str] = field(default=(), kw_only=True)
     options: Mapping[str, bool | float | str] = field(default_factory=dict, kw_only=True)
     fixed: Mapping[str, float | Mapping[str, float]] = field(default_factory=dict, kw_only=True)
@@ -77,10 +80,11 @@ class Model:
         check_declarations(agent)
         check_settings(agent, self.estimate, self.options, self.fixed, self.priors, self.truth)
         check_formulas(agent, self.formula, self.effects, self.fixed, self.priors, self.options)
+        check_correlated(agent, self.correlate, self.fixed, self.options)
 
     def _set(self, settings: Mapping[str, Any]) -> None:
         for name in FIELDS:
-            object.__setattr__(self, name, typed_field(name, settings[name]))
+            object.__setattr__(self, name, typed_field(name, {"correlate": (), **settings}[name]))
 
     @classmethod
     def restore(cls, settings: Mapping[str, Any], agent: Agent | None = None) -> Self:
@@ -105,12 +109,26 @@ class Model:
 
     @property
     def predictors(self) -> list[str]:
-        """The columns that the formulas name."""
-        return list(dict.fromkeys(k for formula in self.formulas.values() for k in formula.columns))
+        """The columns that the formulas name, with their groupings."""
+        named = (k for each in self.formulas.values() for k in (*each.columns, *each.groupings))
+        return list(dict.fromkeys(named))
 
-    def with_formula(self, formula: str | Sequence[str]) -> Self:
-        """Return the Model with more formulas."""
-        return replace(self, formula=(*self.formula, *typed_field("formula", formula)))
+    @property
+    def measures(self) -> list[str]:
+        """The columns among what is to be correlated."""
+        return [name for name in self.correlate if not names_parameter(self.implementation, name)]
+
+    def with_formula(
+        self, formula: str | Sequence[str], correlate: str | Sequence[str] = ()
+    ) -> Self:
+        """Return the Model with more formulas, and more to correlate."""
+        named = (name for name in typed_field("correlate", correlate) if name not in self.correlate)
+        formula = (*self.formula, *typed_field("formula", formula))
+        return replace(self, formula=formula, correlate=(*self.correlate, *named))
+
+    def without_formula(self) -> Self:
+        """Return the Model with no formulas and no correlations."""
+        return replace(self, formula=(), correlate=())
 
     @classmethod
     def load(cls, source: "ModelLike") -> "Model":
@@ -164,6 +182,23 @@ class Model:
 
 
 type ModelLike = Model | Agent | type[Agent] | PathLike
+type Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike] | None
+
+
+def model_name(model: ModelLike) -> str:
+    return Path(model).stem if isinstance(model, str | os.PathLike) else Model.load(model).agent
+
+
+def named_models(given: Models) -> dict[str, Any]:
+    """Return one Model or several by name, which is that of a file or an agent unless given."""
+    if isinstance(given, Mapping):
+        return dict(given)
+    is_one = isinstance(given, Model | str | os.PathLike) or is_agent(given)
+    models: list[Any] = [given] if is_one else list(cast(Sequence, given or ()))
+    names = list(map(model_name, models))
+    if len(set(names)) < len(names):
+        raise InputError(f"Two Models have one name: {listed(names)}. Give a dict that names them.")
+    return dict(zip(names, models, strict=True))
 
 
 @cache

@@ -20,10 +20,10 @@ from ambiguity_fit.model.declarations import (
     family_of,
     fixed_by,
 )
+from ambiguity_fit.model.resolving.regressions import latent_prior
 from ambiguity_fit.model.terms.formulas import parse_formula
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.priors import support
-from ambiguity_fit.model.terms.resolving import latent_prior
 from ambiguity_fit.tasks.registry import TASKS
 
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
@@ -35,6 +35,10 @@ FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
     "formula": (
         TypeAdapter(tuple[StrictStr, ...]),
         'text or a list of texts, as in formula = "phi ~ group"',
+    ),
+    "correlate": (
+        TypeAdapter(tuple[StrictStr, ...]),
+        'a list of names, as in correlate = ["phi", "anxiety"]',
     ),
     "estimate": (TypeAdapter(tuple[StrictStr, ...]), 'a list of names, as in estimate = ["rho"]'),
     "options": (
@@ -55,11 +59,13 @@ FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
         'a number, a distribution such as "Normal(0.6, 0.8)", or a number for each urn',
     ),
 }
+_LISTS = ("estimate", "formula", "correlate")
+MAX_CORRELATED = 20
 # Names that results give to something else.
-_RESERVED = ("chain", "draw", "rounding", "subject", "urn")
+_RESERVED = ("chain", "correlation", "correlation_vine", "draw", "rounding", "subject", "urn")
 _ENDINGS = (
     "(.+?)_(mu|sigma|sd|group|latent|score|effect|effect_sd|reliability|coefficients?|spreads"
-    "|people|personal|column|level|term|urn)"
+    "|people|personal|column|level|term|urn|grouping_[0-9].*)"
 )
 
 
@@ -67,13 +73,13 @@ def typed_field(name: str, value: Any) -> Any:
     """Return a copy of one of a Model's fields in plain types, or raise InputError."""
     adapter, expected = FIELDS[name]
     try:
-        is_one_formula = name == "formula" and isinstance(value, str)
-        return adapter.validate_python([value] if is_one_formula else value)
+        is_one = name in ("formula", "correlate") and isinstance(value, str)
+        return adapter.validate_python([value] if is_one else value)
     except ValidationError as error:
         inner = error.errors()[0]["loc"][:1]
         if inner and isinstance(value, Mapping):
             name, value = f"{name}.{inner[0]}", value.get(inner[0])
-        misplaced = name.partition(".")[2] in ("estimate", "formula")
+        misplaced = name.partition(".")[2] in _LISTS
         hint = " Put it above the first [section]." * misplaced
         raise InputError(f"{name} must be {expected}, but is {value!r}.{hint}") from None
 
@@ -128,12 +134,12 @@ def check_settings(
         "estimate": (dict.fromkeys(estimate), lambda *_: None),
         "fixed": (fixed, check_value),
         "priors": (priors, prior_for),
-        "truth": (truth, check_value),
+        "truth": (truth, check_truth),
     }
     for section, (settings, check) in sections.items():
         for name, value in settings.items():
             with _about(f"{section}.{name}"):
-                if name in ("estimate", "formula"):
+                if name in _LISTS:
                     raise InputError("Put it above the first [section].")
                 if (section, name) == ("truth", "rounding"):  # of the design, and not of people
                     if not isinstance(value, float):
@@ -175,6 +181,19 @@ def check_formulas(
     for name in effects:
         with _about(f"effects.{name}"):
             _parameter(agent, name, options)
+
+
+def check_correlated(
+    agent: Agent, names: Sequence[str], fixed: Mapping[str, Any], options: Mapping[str, Any]
+) -> None:
+    """Raise InputError if no study could correlate these parameters and columns."""
+    if len(names) > MAX_CORRELATED:
+        raise InputError(f"At most {MAX_CORRELATED} can be correlated, not {len(names):,}.")
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"{name} is to be correlated with itself. Name it once.")
+        if isinstance({**fixed, **fixed_by(agent, options)}.get(name), float):
+            raise InputError(f"{name} is fixed, so it cannot be correlated with anything.")
 
 
 def _parameter(agent: Agent, name: str, options: Mapping[str, Any]) -> Parameter:
@@ -237,6 +256,16 @@ def check_value(parameter: Parameter, value: Any) -> None:
         _check_range(parameter, support(value), value)
     elif not (parameter.domain[0] < value < parameter.domain[1] or value in parameter.ends):
         raise InputError(f"{parameter.name} must be {_range(parameter)}, but is {value:g}.")
+
+
+def is_by_source(parameter: Parameter, value: Any) -> bool:
+    """Whether a true setting has a value, or a distribution, for each source."""
+    return isinstance(value, Mapping) and not parameter.per_urn and "link" not in value
+
+
+def check_truth(parameter: Parameter, value: Any) -> None:
+    for each in value.values() if is_by_source(parameter, value) else [value]:
+        check_value(parameter, each)
 
 
 def _check_range(parameter: Parameter, ends: tuple[float, float], source: str) -> None:

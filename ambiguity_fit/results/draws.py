@@ -5,8 +5,9 @@ import xarray as xr
 
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.quantities import urn_draws
+from ambiguity_fit.model.quantities import correlations, urn_draws
 from ambiguity_fit.model.terms.base import statistic_name
+from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.numerics.arrays import Arrays
@@ -17,7 +18,7 @@ SAMPLE = ("chain", "draw")
 
 def labelled_draws(plan: Plan, sampled: Arrays) -> xr.Dataset:
     """Label draws of `Plan.stored`, and add everything that follows from them."""
-    values = {k: x for term in plan.estimates.values() for k, x in term.labelled(sampled).items()}
+    values = {k: x for part in plan.parts.values() for k, x in part.labelled(sampled).items()}
     if plan.estimates_urns:
         values |= {name: (("urn",), x.copy()) for name, x in urn_draws(plan, sampled)[""].items()}
     if (derived := plan.derived) and derived.parameter not in plan.having(Regression):
@@ -30,6 +31,10 @@ def labelled_draws(plan: Plan, sampled: Arrays) -> xr.Dataset:
         draws[term.key("group")] = _along(term.key("level"), levels)
         if effects := {joined(row.level, row.term): row.draws for row in term.effects(sampled)}:
             draws[term.key("effect")] = _along(term.key("term"), effects)
+    if pairs := {joined(*pair): x for pair, x in correlations(plan, sampled).items()}:
+        draws[CORRELATION] = _along("correlation_pair", pairs)
+    for _, grouping in plan.groupings:
+        draws = draws.assign_coords({k: np.array(x, object) for k, x in grouping.dims.items()})
     return with_labels(plan, draws)
 
 

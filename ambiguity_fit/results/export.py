@@ -53,7 +53,7 @@ def arviz_tree(
 def log_prior(plan: Plan, posterior: xr.Dataset) -> xr.Dataset:
     """Return the log density of the top-level priors, the ones that a Model sets."""
     sampled, declared, densities = sampled_arrays(plan, posterior), variables(plan), {}
-    for term in plan.estimates.values():
-        for name, density in term.log_prior(sampled).items():
+    for part in plan.parts.values():
+        for name, density in part.log_prior(sampled).items():
             densities[name] = (*SAMPLE, *declared[name].dims), density
     return xr.Dataset(densities, {dim: posterior[dim] for dim in SAMPLE})

@@ -28,9 +28,10 @@ from ambiguity_fit.results.checks.verdict import Checks, posterior_findings
 from ambiguity_fit.results.display import as_html
 from ambiguity_fit.results.draws import sampled_arrays
 from ambiguity_fit.results.export import arviz_tree
+from ambiguity_fit.results.reliability import reliability_table
 from ambiguity_fit.results.ridges import Ridges
 from ambiguity_fit.results.storage import fit_bytes, is_format_1, read_fit
-from ambiguity_fit.results.summaries import FOR_DISPLAY, Summaries
+from ambiguity_fit.results.summaries import FOR_DISPLAY, Summaries, correlation_table
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tasks.personal import shareable
 from ambiguity_fit.tasks.trials import Trials
@@ -96,6 +97,27 @@ class Fit:
         """
         return self._summaries.effects.copy()
 
+    def correlations(self, *, partial: bool = False) -> pd.DataFrame:
+        """Return the correlation of each pair that `correlate` named, with 95% intervals.
+
+        They are between people's true values, free of trial noise, on each parameter's latent
+        scale. They are signed so that a positive one means that both rise together.
+
+        Args:
+            partial: Hold constant everything else that was named.
+        """
+        if partial:
+            return correlation_table(self.plan, self.sampled(), partial=True)
+        return self._summaries.correlations.copy()
+
+    def reliability(self) -> pd.DataFrame:
+        """Return, for each parameter, how much of the spread in people's estimates is real.
+
+        That is the squared correlation between these people's estimates and their true values, on
+        the latent scale, with its 95% interval.
+        """
+        return reliability_table(self.plan, self.sampled(), self.observed())
+
     def slips(self) -> pd.DataFrame:
         """Return the stated values that were probably slips or fifty-fifty answers.
 
@@ -136,11 +158,11 @@ class Fit:
 
     def shared_trials(self, carry: Collection[str] | str = ()) -> Trials:
         """Return the trials without personal columns, which a fit of format 1 still holds."""
-        return shareable(self.trials, [*self.plan.predictors, *self.plan.declared.columns], carry)
+        return shareable(self.trials, [*self.plan.columns, *self.plan.declared.columns], carry)
 
     def observed(self) -> pd.DataFrame:
         """Return the answered trials as the model sees them."""
-        return observations(self.trials, self.plan.predictors, self.plan.declared.columns)
+        return observations(self.trials, self.plan.columns, self.plan.declared.columns)
 
     def sampled(self) -> Arrays:
         """Return the posterior's draws as plain arrays, without those that follow from others."""
@@ -215,8 +237,9 @@ class Fit:
         return f"<Fit of {self.model.agent} to {size}: {verdict}>"
 
     def _repr_html_(self) -> str:
-        tables = [self.group(), self.effects(), *[self.subjects()] * (not self.plan.has_population)]
-        shown = [table.filter(FOR_DISPLAY) for table in tables]
+        tables = [self.group(), self.effects(), self.correlations()]
+        tables += [self.subjects()] * (not self.plan.has_population)
+        shown = [table.filter(["first", "second", *FOR_DISPLAY]) for table in tables]
         return as_html(repr(self)[1:-1], shown, self.checks.messages)
 
 

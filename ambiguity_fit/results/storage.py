@@ -24,7 +24,7 @@ from ambiguity_fit.results.draws import for_arviz, with_labels
 from ambiguity_fit.results.integrity import check_contents, check_heaps, checksum
 from ambiguity_fit.results.migration import from_format_1
 from ambiguity_fit.results.ridges import Key
-from ambiguity_fit.results.summaries import Summaries
+from ambiguity_fit.results.summaries import Summaries, correlation_table
 from ambiguity_fit.tasks.trials import Trials
 
 FORMAT = {"format": "ambiguity-fit fit", "format_version": 2}
@@ -42,6 +42,8 @@ def fit_bytes(fit: Any) -> bytes:
     tables = summaries.group, summaries.subjects, summaries.effects, fit.slips()
     for name, table in zip(_TABLES, tables, strict=True):
         tree[name] = _packed(table, {})
+    if fit.plan.correlation:
+        tree["correlations"] = _packed(summaries.correlations, {})
     settings = {
         "versions": fit.versions,
         "model": fit.model.to_dict(),
@@ -109,7 +111,8 @@ def _unpack(tree: xr.DataTree, agent: Agent | None) -> tuple[Any, ...]:
         plan, signature = replace(attribute("plan", Plan), code=agent), attribute("signature", Any)
         ridges = attribute("ridges", list[tuple[Key, list[tuple[Key, float]]]])
         group, subjects, effects, slips = map(table, _TABLES)
-        summaries = Summaries(group, subjects, effects, {key: dict(x) for key, x in ridges})
+        pairs = table("correlations") if plan.correlation else correlation_table(plan, {})
+        summaries = Summaries(group, subjects, effects, pairs, {key: dict(x) for key, x in ridges})
     statistics = for_arviz(tree["sample_stats"].to_dataset())
     groups = {"posterior": with_labels(plan, posterior), "sample_stats": statistics}
     run = attribute("settings", Settings), attribute("checks", Checks), attribute("versions", dict)

@@ -1,6 +1,6 @@
 """Tables of estimates, each with whether the data determine it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,15 @@ import pandas as pd
 from ambiguity_fit.model.derived import with_derived
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import draw_priors
-from ambiguity_fit.model.quantities import derived_effects, effects, group_quantities, people
+from ambiguity_fit.model.quantities import (
+    correlations,
+    derived_effects,
+    effects,
+    group_quantities,
+    people,
+)
 from ambiguity_fit.model.terms.base import People, Quantity
+from ambiguity_fit.model.terms.correlation import LKJ_SHAPE
 from ambiguity_fit.model.terms.effects import Effect
 from ambiguity_fit.numerics.arrays import Arrays, Floats, quantiles
 from ambiguity_fit.results.diagnostics import diagnose
@@ -33,6 +40,10 @@ EFFECT_COLUMNS = [
     *("parameter", "term", "median", "lower", "upper", "p_positive", "level", "mean", "sd"),
     *("ess_bulk", "r_hat", "determined", "contraction", "meaning", "ess_tail"),
 ]
+CORRELATION_COLUMNS = [
+    *("first", "second", "median", "lower", "upper", "p_positive", "mean", "sd"),
+    *("ess_bulk", "r_hat", "determined", "contraction", "ess_tail"),
+]
 # The columns that pages and notebooks show, of those that a table has.
 FOR_DISPLAY = ["parameter", "level", "term", "median", "lower", "upper", "p_positive", "determined"]
 
@@ -42,11 +53,12 @@ _SUBJECTS_AT_ONCE = 250
 
 @dataclass(frozen=True)
 class Summaries:
-    """The three tables, and what lies on a ridge."""
+    """The tables, and what lies on a ridge."""
 
     group: pd.DataFrame
     subjects: pd.DataFrame
     effects: pd.DataFrame
+    correlations: pd.DataFrame
     ridges: Ridges
 
 
@@ -78,10 +90,23 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
     subjects_on_ridge = set() if plan.has_population else on_ridge
     return Summaries(
         _group_table(plan, group, on_ridge),
-        _subject_table(plan, people(plan, sampled, observed), subjects_on_ridge),
+        subject_table(plan, people(plan, sampled, observed), subjects_on_ridge),
         _effect_table(plan, judged, derived_effects(plan, sampled), on_ridge),
+        correlation_table(plan, sampled),
         ridges,
     )
+
+
+def correlation_table(plan: Plan, sampled: Arrays, partial: bool = False) -> pd.DataFrame:
+    """Summarise each correlation, or each partial one."""
+    rows, size = [], len(plan.correlation.named) if plan.correlation else 0
+    # Under the LKJ prior, each is a Beta variable on (-1, 1) with these two shapes.
+    shapes = 2 * LKJ_SHAPE + (0 if partial else size - 2)
+    for (first, second), draws in correlations(plan, sampled, partial).items():
+        labels = {"first": first, "second": second, "p_positive": (draws > 0).mean()}
+        verdict = _verdict(1 - draws.var() * (shapes + 1), False)
+        rows.append(_described(draws[..., None]).assign(**labels, **verdict))
+    return _stacked(rows, CORRELATION_COLUMNS)
 
 
 def estimates(draws: Floats) -> pd.DataFrame:
@@ -127,7 +152,13 @@ def _group_table(
     return table.iloc[order].reset_index(drop=True)
 
 
-def _subject_table(plan: Plan, everybody: Iterable[People], on_ridge: set[Key]) -> pd.DataFrame:
+def subject_table(
+    plan: Plan,
+    everybody: Iterable[People],
+    on_ridge: Collection[Key] = (),
+    diagnosed: Arrays | None = None,
+) -> pd.DataFrame:
+    """Summarise each subject. Draws that came from no chain bring their own diagnostics."""
     tables = []
     for row in everybody:
         for start in range(0, len(plan.subjects), _SUBJECTS_AT_ONCE):
@@ -135,7 +166,10 @@ def _subject_table(plan: Plan, everybody: Iterable[People], on_ridge: set[Key]) 
             natural = np.ascontiguousarray(row.draws[..., some])
             contraction = 1 - row.latent[..., some].var(axis=(0, 1)) / row.prior_variance
             verdict = _verdict(contraction, Key(row.parameter) in on_ridge)
-            diagnosis = diagnose(natural)  # rank-based, so it holds for a derived quantity too
+            # A chain's diagnostics are rank-based, so they hold for a derived quantity too.
+            diagnosis = (
+                {k: x[some] for k, x in diagnosed.items()} if diagnosed else diagnose(natural)
+            )
             labels = {"subject": plan.subjects[some], "order": range(len(plan.subjects))[some]}
             for name, draws in with_derived(plan, row.parameter, natural).items():
                 table = _described(draws, diagnosis).assign(parameter=name, level=row.level)

@@ -23,6 +23,22 @@ class PseudoLikelihood(NamedTuple):
     precision: Floats  # (latent, latent, person)
     natural: Floats  # (latent, person)
 
+    @classmethod
+    def matching(
+        cls, centres: Floats, covariances: Floats, means: Floats, population: Floats
+    ) -> "PseudoLikelihood":
+        """Return the one that turns a population into posteriors with these moments.
+
+        `covariances` has people on its first axis, and `population` is one covariance matrix.
+        """
+        whitening = np.linalg.inv(np.linalg.cholesky(population))
+        variances, axes = np.linalg.eigh(whitening @ covariances @ whitening.T)
+        gained = np.maximum(1 / variances - 1, 0)  # in units of the population's precision
+        axes = whitening.T @ axes
+        precision = ((axes * gained[:, None]) @ axes.mT).transpose(1, 2, 0)
+        natural = (precision * centres).sum(axis=1) + whitening.T @ whitening @ (centres - means)
+        return cls(np.ascontiguousarray(precision), natural)
+
 
 @inlined
 def _inverse_root(precision: Floats, prior: Floats) -> Floats:
@@ -76,15 +92,15 @@ def _take_off(total: Floats, precision: Floats, vectors: Floats) -> Floats:
 def _forward(
     mean: Floats, prior: Floats, z: Floats, precision: Floats, natural: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return x - mean, the log Jacobian, L^-1, and x - mean where z is 0."""
+    """Return x - mean, the log Jacobian's terms, L^-1, and x - mean where z is 0."""
     root = _inverse_root(precision, prior)
     centre = _times(root, _times(root, _take_off(natural.copy(), precision, mean), False), True)
-    deviations, log_jacobian = _times(root, z, True), 0.0
+    deviations, log_jacobian = _times(root, z, True), np.empty(z.shape)
     for k in range(len(prior)):
         for i in range(z.shape[1]):
             deviations[k, i] += centre[k, i]
-            log_jacobian += fast_log(root[k, k, i])
-    return deviations, np.full(1, log_jacobian), root, centre
+            log_jacobian[k, i] = fast_log(root[k, k, i])
+    return deviations, log_jacobian, root, centre
 
 
 @kernel
@@ -100,7 +116,7 @@ def _backward(
     by_z = _times(root, by_deviations, False)
     solved = _times(root, by_z, True)
     size, n = z.shape
-    by_prior, half_jacobian = np.zeros((size, size)), by_jacobian[0] / 2
+    by_prior = np.zeros((size, size))
     earlier, inner = np.empty(n), np.empty(n)
     # A change D in P moves L by L times the lower half of L^-1 D L'^-1.
     for k in range(size):
@@ -108,7 +124,8 @@ def _backward(
         for row in range(k, size):
             for i in range(n):
                 w = root[row, k, i]
-                inner[i] = z[row, i] * (earlier[i] + w * by_z[row, i] / 2) + w * half_jacobian
+                inner[i] = z[row, i] * (earlier[i] + w * by_z[row, i] / 2)
+                inner[i] += w * by_jacobian[row, i] / 2
                 earlier[i] += w * by_z[row, i]
             for j in range(row + 1):
                 by_prior[j, k] -= _dot(root[row, j], inner)
@@ -127,14 +144,14 @@ def _dot(one: Floats, other: Floats) -> float:
 
 class _Backward(KernelOp):
     kernel = staticmethod(_backward)
-    takes, gives = "f2 f1 f2 f3 f3 f2", "f2 f2 f2"
+    takes, gives = "f2 f2 f2 f3 f3 f2", "f2 f2 f2"
 
 
 class Deviations(KernelOp):
     """Maps the population's mean and precision, z and a PseudoLikelihood to x - mean and ln |J|."""
 
     kernel = staticmethod(_forward)
-    takes, gives, n_variables = "f2 f2 f2 f3 f2", "f2 f1 f3 f2", 3
+    takes, gives, n_variables = "f2 f2 f2 f3 f2", "f2 f2 f3 f2", 3
 
     def slopes(
         self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]

@@ -16,7 +16,7 @@ from pytensor.graph.basic import equal_computations
 from ambiguity_fit.numerics import backend, steps
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.numerics.tape import Graph, Tape
-from ambiguity_fit.sampling.density import LEARNT, SCORES, Density
+from ambiguity_fit.sampling.density import LEARNT, LOCAL, Density
 from ambiguity_fit.sampling.progress import SPENT, timed
 from ambiguity_fit.sampling.skew import SKEW, no_skew, skewed
 from ambiguity_fit.sampling.triangular import TRIANGULAR, no_shift, shifted
@@ -118,7 +118,7 @@ def compile_density(density: Density) -> Compiled:
     with timed("compiling"):
         entry = (density, _graphs(density)) if same is None else _differentiated.pop(same)
         _differentiated[:] = [*_differentiated, entry][-_GRAPHS_KEPT:]
-        n_shared = len(start) - sizes.get(SCORES, 0)
+        n_shared = sum(size for name, size in sizes.items() if not name.startswith(LOCAL))
         compiled = Compiled(entry[1], arrays, start, reach, n_shared, defaultdict(list)).unmoved()
         with compiled.for_nutpie():  # so that any compiling is done before sampling is announced
             return compiled

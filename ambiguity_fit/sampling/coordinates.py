@@ -48,10 +48,10 @@ def learn_coordinates(compiled: Compiled, points: Floats) -> tuple[Compiled, Flo
 
 
 def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
-    n_shared, (n_draws, size) = compiled.n_shared, points.shape
-    shared = compiled.moved(points)[:, :n_shared]
+    n_shared, n_draws = compiled.n_shared, len(points)
+    shared, z = np.split(compiled.moved(points), [n_shared], axis=1)
     x = points[:, None, :0]
-    if size > n_shared:
+    if has_latents := PSEUDO_LIKELIHOOD[0] in compiled.arrays:
         x, means, priors = compiled.expand(points, LATENTS).values()
     has_enough = n_draws >= _DRAWS_PER_UNKNOWN * (n_shared + N_POWERS)
 
@@ -60,14 +60,13 @@ def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
     order = [pivot, *np.delete(np.arange(n_shared), pivot)]
     standard = standard[:, order]
     basis, _ = np.linalg.qr(features(standard)[:, : None if has_enough else N_POWERS])
-    z = points[:, n_shared:]
     if STRAIGHTENING in compiled.arrays:
         unexplained = _residuals(basis[:, :N_POWERS], x.reshape(n_draws, -1)).var(axis=0)
         slides = unexplained.reshape(x.shape[1:]) < _ON_A_RIDGE * x.var(axis=0)
         k = np.maximum(slides * compiled.arrays[RATES][:, None], UNSTRAIGHTENED)
         compiled = compiled.with_arrays({STRAIGHTENING: k})
         x, means = np.sinh(k * x) / k, np.sinh(k * means) / k
-    if size > n_shared:
+    if has_latents:
         pseudo, ratio = _pseudo_likelihood(x, means, priors, basis), np.ones((n_draws, 1))
         if USUAL_NOISE in compiled.arrays:
             ratio = compiled.expand(points, [NOISE_RATIO])[NOISE_RATIO][:, None]
@@ -76,7 +75,7 @@ def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
             ratio = ratio / change
         compiled = compiled.with_arrays(dict(zip(PSEUDO_LIKELIHOOD, pseudo, strict=True)))
         draws = zip(x, means, priors * ratio[..., None] ** 2, strict=True)
-        z = np.array([scores(pseudo, *draw).ravel() for draw in draws]) / ratio
+        z[:, : x[0].size] = np.array([scores(pseudo, *draw).ravel() for draw in draws]) / ratio
     compiled = compiled.unmoved()
     if not has_enough:
         return compiled, np.hstack([shared, z])
@@ -107,16 +106,10 @@ def _pivot(standard: Floats, x: Floats) -> int:
 def _pseudo_likelihood(x: Floats, means: Floats, priors: Floats, basis: Floats) -> PseudoLikelihood:
     """Match each person's posterior mean, and their covariance given the shared coordinates."""
     residuals = _residuals(basis, x.reshape(len(x), -1)).reshape(x.shape).transpose(2, 1, 0)
-    whitening = np.linalg.inv(np.linalg.cholesky(np.linalg.inv(priors).mean(axis=0)))
-    residuals = whitening @ np.ascontiguousarray(residuals)
-    variances, axes = np.linalg.eigh(residuals @ residuals.mT / (len(x) - basis.shape[1]))
-    gained = np.maximum(1 / variances - 1, 0)  # in units of the population's precision
-    axes = whitening.T @ axes
-    precision, centre = ((axes * gained[:, None]) @ axes.mT).transpose(1, 2, 0), x.mean(axis=0)
-    natural = (precision * centre).sum(axis=1) + whitening.T @ whitening @ (
-        centre - means.mean(axis=0)
-    )
-    return PseudoLikelihood(np.ascontiguousarray(precision), natural)
+    residuals = np.ascontiguousarray(residuals)
+    covariances = residuals @ residuals.mT / (len(x) - basis.shape[1])
+    population = np.linalg.inv(priors).mean(axis=0)
+    return PseudoLikelihood.matching(x.mean(axis=0), covariances, means.mean(axis=0), population)
 
 
 def _expected_scores(z: Floats, slopes: Floats, basis: Floats) -> Floats:

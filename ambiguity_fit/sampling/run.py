@@ -1,5 +1,6 @@
 """From trials to a checked Fit."""
 
+import math
 import platform
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,38 +16,31 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import describe_plan
 from ambiguity_fit.model.evaluation import agent_signature
+from ambiguity_fit.model.observations import columns_read
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
+from ambiguity_fit.model.resolving.missing import without_missing
 from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.results.checks.convergence import (
-    Run,
     Settings,
-    Step,
-    group_estimates,
-    moved_findings,
-    retry_finding,
-    sampler_findings,
 )
+from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.slips import probable_slips
 from ambiguity_fit.results.checks.verdict import posterior_findings, run_checks
-from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.draws import SAMPLE, for_arviz, labelled_draws, sampled_arrays
 from ambiguity_fit.results.fit import Fit
-from ambiguity_fit.results.summaries import summarise
-from ambiguity_fit.sampling.compiler import Compiled, compile_density
+from ambiguity_fit.results.summaries import Summaries, summarise
+from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.density import build_density
-from ambiguity_fit.sampling.progress import progress, remark
-from ambiguity_fit.sampling.sampler import RETUNE, Sampler, default_settings
+from ambiguity_fit.sampling.progress import remark
+from ambiguity_fit.sampling.retries import MAX_STORED_VALUES, Attempts
+from ambiguity_fit.sampling.sampler import default_settings
 from ambiguity_fit.tasks.personal import shareable
 from ambiguity_fit.tasks.reading import read
 from ambiguity_fit.tasks.trials import Trials
 
-MAX_RUNS = 8
-# Past this run, only a small fit that has nearly mixed goes on, since each may double the time.
-_USUAL_RUNS, _SMALL = 4, 10_000_000
-_NEARLY_MIXED = 1.05  # above this R-hat a chain may be stuck, and going on would not free it
-MAX_STORED_VALUES = 1_000_000_000  # 8 GB
 _LIBRARIES = (
     *("ambiguity-fit", "pymc", "pytensor", "nutpie", "arviz"),
     *("formulaic", "numba", "numpy", "scipy", "pandas", "xarray"),
@@ -58,6 +52,8 @@ def fit(
     model: ModelLike = DEFAULT_AGENT,
     *,
     formula: str | Sequence[str] = (),
+    correlate: str | Sequence[str] = (),
+    drop_missing: bool = False,
     carry: str | Sequence[str] = (),
     seed: int | None = None,
     draws: int | None = None,
@@ -76,6 +72,9 @@ def fit(
         trials: The output of `read`, or a tidy table that needs no layout.
         model: An agent or its name, a built-in Model, a Model file or a Model.
         formula: One or more, such as "phi ~ group + age", besides those of the Model.
+        correlate: Parameters, and columns that describe people, whose correlations to estimate.
+            Somebody who lacks a column's value stays in the fit.
+        drop_missing: Leave out, and name, the people or trials that lack a formula's predictor.
         carry: Columns to keep in the results, though they may describe a person.
         seed: Makes the result repeatable. By default one is chosen and recorded.
         draws: Draws kept from each chain. By default 1,000, and more if they are too few.
@@ -89,51 +88,33 @@ def fit(
     Raises:
         InputError: Before anything is compiled, if the data, Model or options are wrong.
     """
-    model = Model.load(model).with_formula(formula)
+    model = Model.load(model).with_formula(formula, correlate)
     trials = trials if isinstance(trials, Trials) else read(trials)
+    trials, dropped = without_missing(trials, model) if drop_missing else (trials, [])
     sampling = Sampling(draws=draws, tune=tune, chains=chains, target_accept=target_accept)
     observed, plan, settings = prepare(trials, model, sampling, seed)
-    trials = shareable(trials, [*model.predictors, *plan.declared.columns], carry)
+    trials = shareable(trials, [*columns_read(model, trials.table), *plan.declared.columns], carry)
     cores = None if cores is None else checked_count("cores", cores, 1, 4096)
-    may_retry = chains > 1 and (draws, tune, target_accept) == (None, None, None)
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_density(build_density(plan, observed))
-    sampler = _started(plan, compiled, settings, cores, quiet, may_retry)
-    runs: list[Run] = []
-    discarded: dict[int, pd.DataFrame] = {}
-    while True:
-        posterior = labelled_draws(plan, sampler.sampled)
-        # From what is saved, so that a loaded fit has the same tables to the last digit.
-        summaries = summarise(plan, sampled_arrays(plan, posterior), observed)
-        run = Run.of(summaries, sampler.statistics, sampler.settings)
-        has_room = 2 * _size(plan, sampler.settings) <= MAX_STORED_VALUES
-        is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (
-            _size(plan, sampler.settings) < _SMALL and _next_step(run) != "restarted"
-        )
-        if may_retry and has_room and is_worthwhile and run.faults() and len(runs) + 1 < MAX_RUNS:
-            run = replace(run, then=_next_step(run))
-        runs.append(run)
-        if run.then == "kept":
-            break
-        del posterior
-        remark(message(retry_finding(len(runs), run)), quiet)
-        if run.then != "extended":
-            discarded[len(runs)] = group_estimates(summaries)
-        safer = settings.safer(diverged=run.divergences > 0)
-        if run.then == "restarted":
-            settings, sampler = safer, _started(plan, compiled, safer, cores, quiet)
-        else:
-            settings = replace(settings, target_accept=safer.target_accept)
-            _resume(sampler, settings.target_accept, quiet)
 
+    def summarised(sampled: Arrays) -> tuple[Summaries, xr.Dataset]:
+        posterior = labelled_draws(plan, sampled)
+        # From what is saved, so that a loaded fit has the same tables to the last digit.
+        return summarise(plan, sampled_arrays(plan, posterior), observed), posterior
+
+    attempts = Attempts(
+        compiled, plan.stored, values_per_draw(plan), cores, quiet, sampling.may_retry
+    )
+    sampler, summaries, posterior, runs, of_sampler = attempts.run(settings, summarised)
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
     statistics = xr.Dataset({k: (SAMPLE, x) for k, x in sampler.statistics.items()}, by_draw)
     trace = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": for_arviz(statistics)})
     slips = probable_slips(trials, observed, plan, sampler.sampled)
     findings = [
-        *sampler_findings(runs, settings),
-        *moved_findings(discarded, group_estimates(summaries)),
+        *of_sampler,
+        *(Finding("left out", "note", "", {"text": text}) for text in dropped),
         *posterior_findings(
             trials, observed, plan, sampler.sampled, summaries, slips, settings.seed
         ),
@@ -171,44 +152,14 @@ def _given_settings(sampling: Sampling) -> dict[str, Any]:
     return given
 
 
-def _size(plan: Plan, settings: Settings) -> int:
-    return settings.chains * settings.draws * (plan.n_latents + len(plan.stored))
+def values_per_draw(plan: Plan) -> int:
+    shifts = sum(math.prod(grouping.shape) for _, grouping in plan.groupings)
+    return plan.n_latents + shifts + len(plan.stored)
 
 
 def _refuse_oversized(plan: Plan, settings: Settings) -> None:
-    if (size := _size(plan, settings)) > MAX_STORED_VALUES:
+    if (size := settings.chains * settings.draws * values_per_draw(plan)) > MAX_STORED_VALUES:
         raise InputError(
             f"{settings.chains} chains of {settings.draws:,} draws would store {size:,} values, "
             f"and the limit is {MAX_STORED_VALUES:,}. Ask for fewer draws."
         )
-
-
-def _started(
-    plan: Plan,
-    compiled: Compiled,
-    settings: Settings,
-    cores: int | None,
-    quiet: bool,
-    may_resume: bool = False,
-) -> Sampler:
-    remark(
-        f"Sampling {settings.chains} x {settings.draws:,} draws after {settings.tune:,} of warm-up "
-        f"(seed {settings.seed}, target acceptance {settings.target_accept:g})...",
-        quiet,
-    )
-    sampler, steps = Sampler(compiled, plan.stored, settings, cores), settings.tune + settings.draws
-    with progress(settings.chains * steps, "divergences", quiet) as report:
-        sampler.start(report, may_resume)
-    return sampler
-
-
-def _resume(sampler: Sampler, target_accept: float, quiet: bool) -> None:
-    steps = sampler.settings.chains * (RETUNE + sampler.settings.draws)
-    with progress(steps, "divergences", quiet) as report:
-        sampler.resume(target_accept, report)
-
-
-def _next_step(run: Run) -> Step:
-    if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED:
-        return "restarted"
-    return "smaller steps" if run.divergences else "extended"

@@ -11,13 +11,13 @@ from scipy import stats
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.model.evaluation import Evaluator
-from ambiguity_fit.model.observations import planned_stimuli
+from ambiguity_fit.model.observations import columns_read, planned_stimuli
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.quantities import named_draws
 from ambiguity_fit.model.simulation.people import Subjects, assign, with_people
-from ambiguity_fit.model.simulation.simulator import as_chain, simulate_draw
+from ambiguity_fit.model.simulation.simulator import as_chain, simulate_population
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.studies.outcome import Outcome
 from ambiguity_fit.studies.refitting import (
@@ -82,22 +82,25 @@ def calibrate(
     replicates: int = 100,
     *,
     formula: str | Sequence[str] = (),
+    correlate: str | Sequence[str] = (),
     bias: Mapping[str, float] | None = None,
     **options: Any,
 ) -> Calibration:
     """Check that a Model's fits are right, on a design, for people drawn from its own priors.
 
     Args:
-        model, design, subjects, replicates, formula, options: As for `recover`, with one Model.
+        model, design, subjects, replicates, formula, correlate, options: As for `recover`, with one
+            Model. A correlated column is drawn anew for the people who have a value in it.
         bias: Spoils the simulator on purpose, to see what the check would notice. Each value is
             added to a parameter: to its logarithm if it is positive, or its log-odds if a share.
     """
     sampling, running = split_options(options)
     scenario = make_scenario(model, design, subjects)
-    fitted = scenario.model.with_formula(formula)
+    fitted = scenario.model.with_formula(formula, correlate)
     sessions, table = assign(scenario.task, scenario.design.trials, scenario.subjects)
     table = with_people(table, sessions)
-    plan = make_plan(fitted, planned_stimuli(fitted.implementation, table, fitted.predictors))
+    columns = columns_read(fitted, table)
+    plan = make_plan(fitted, planned_stimuli(fitted.implementation, table, columns))
     shiftable = [name for name, parameter in plan.parameters.items() if not parameter.per_urn]
     for name, shift in (bias or {}).items():
         if name not in shiftable or not isinstance(shift, int | float):
@@ -129,8 +132,8 @@ class CalibrationJob:
 
     def simulate(self, seed: int) -> tuple[Trials, dict[str, np.ndarray]]:
         rng = np.random.default_rng(seed)
-        draw = {name: x[0] for name, x in draw_priors(self.plan, (1,), rng).items()}
-        study = simulate_draw(self.plan, self.design, draw, seed, rng, self.bias)
+        draw = {name: x[0] for name, x in draw_priors(self.plan, (1,), rng, people=False).items()}
+        study, draw = simulate_population(self.plan, self.design, draw, seed, rng, self.bias)
         return study.trials, as_chain(draw)
 
     def run(self, condition: int, seed: int) -> Replicate:

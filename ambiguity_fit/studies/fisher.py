@@ -102,9 +102,10 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
     position = trials.groupby(trials.get("subject", np.zeros(len(trials)))).cumcount()
     length = position.max() + 1
     repeats = int(np.clip(answers // (n * length * task.trials_per_row), 2, 200))
+    trials = trials.drop(columns=list(task.twins.values()), errors="ignore")  # one attitude for all
     positioned = trials.assign(**{_POSITION: position})
     repeated = numbered(task, positioned.iloc[np.arange(len(trials)).repeat(repeats)])
-    model = replace(scenario.model, formula=())
+    model = scenario.model.without_formula()
 
     def simulated(listed: pd.DataFrame, assumed: dict[str, float]) -> Simulation:
         design = replace(scenario.design, trials=listed, truth={**scenario.design.truth, **assumed})

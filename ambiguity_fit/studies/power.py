@@ -22,6 +22,7 @@ from ambiguity_fit.model.simulation.truth import population_of
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
+from ambiguity_fit.model.validation import is_by_source
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.fisher import one_list
@@ -29,6 +30,7 @@ from ambiguity_fit.studies.outcome import Outcome
 from ambiguity_fit.studies.refitting import (
     accounting,
     agent_settings,
+    is_sound,
     refit,
     rehearse,
     replicate_table,
@@ -37,12 +39,19 @@ from ambiguity_fit.studies.refitting import (
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
 from ambiguity_fit.studies.store import Replicate, Results
+from ambiguity_fit.tables.record import counted
 
 if TYPE_CHECKING:
     from ambiguity_fit.studies.quick_power import QuickPower
 
 # Each question, its predictor, and its default effect.
-QUESTIONS = {"averse": ("", 0.5), "groups": ("group", 0.5), "correlation": ("covariate", 0.3)}
+QUESTIONS = {
+    "averse": ("", 0.5),
+    "groups": ("group", 0.5),
+    "change": ("visit", 0.5),
+    "correlation": ("", 0.3),
+}
+COVARIATE, USUAL_RETEST = "covariate", 0.7
 ENOUGH = 0.8
 MAX_CONDITIONS = 200
 
@@ -81,6 +90,8 @@ def power(
     parameter: str | None = None,
     effect: float | None = None,
     trials: int | Sequence[int] | None = None,
+    partner: str | None = None,
+    retest: float | None = None,
     neutral: float | None = None,
     truth: Mapping[str, Truth] | None = None,
     quick: bool = False,
@@ -92,10 +103,14 @@ def power(
         model, design, replicates, truth, options: As for `recover`, with one Model.
         subjects: One or more numbers of people in all. Two groups share them equally.
         question: "averse": is the group's median on the averse side of neutral? "groups": do two
-            groups differ? "correlation": does the parameter go with a covariate?
+            groups differ? "change": do people change between two visits? "correlation": does the
+            parameter go with an outside score, or with a `partner`?
         parameter: By default the agent's first, which is its attitude to ambiguity.
         effect: In standard deviations between people (0.5 by default), or a correlation (0.3).
         trials: One or more numbers of trials, or of bandit rounds. By default, the design's.
+        partner: For "correlation", another parameter.
+        retest: For "change", the correlation between a person's true values at the two visits.
+            By default 0.7.
         neutral: For "averse", the value to test against, where the parameter has none.
         quick: Approximate the power in seconds, without fitting anything. The result says where
             the approximation cannot be trusted.
@@ -104,7 +119,7 @@ def power(
     if question not in QUESTIONS:
         raise InputError(unknown_name("question", question, QUESTIONS))
     scenario = make_scenario(model, design, None, truth)
-    scenario = replace(scenario, model=replace(scenario.model, formula=()), population=None)
+    scenario = replace(scenario, model=scenario.model.without_formula(), population=None)
     predictor, usual = QUESTIONS[question]
     effect = usual if effect is None else effect
     limit = 1 if question == "correlation" else 10
@@ -115,13 +130,11 @@ def power(
         )
     plan, settings = true_settings(scenario.model, scenario.design, scenario.truth)
     parameter = parameter or next(iter(plan.having(Varying)), "")
-    if parameter not in plan.having(Varying):
-        raise InputError(unknown_name("parameter of people", parameter, plan.having(Varying)))
-    if population_of(settings[parameter]) is None:
-        raise InputError(
-            f"The true {parameter} is the same in everybody, so an effect has no size. Give it a "
-            f'spread, as in --truth "{parameter}=LogNormal(-3, 0.3)".'
-        )
+    retest = _checked_retest(question, partner, retest)
+    if partner == parameter:
+        raise InputError(f"The partner of {parameter} must be another parameter.")
+    for name in (parameter, *[partner] * (partner is not None)):
+        _check_varies(str(name), plan, settings)
     direction = int(np.sign(effect))
     if question == "averse":
         neutral = _neutral(plan, parameter) if neutral is None else neutral
@@ -131,7 +144,8 @@ def power(
     lengths = _counts("trials", len(whole) if trials is None else trials, n_kinds)
     sizes = list(itertools.product(_counts("subjects", subjects, 4), lengths))
     checked_count("The number of sizes", len(sizes), 1, MAX_CONDITIONS // 2)
-    fitted = scenario.model.with_formula([f"{parameter} ~ {predictor}"] * bool(predictor))
+    pair = [parameter, partner or COVARIATE] * (question == "correlation")
+    fitted = scenario.model.with_formula([f"{parameter} ~ {predictor}"] * bool(predictor), pair)
     job = PowerJob(
         scenario=scenario,
         model=fitted,
@@ -144,6 +158,9 @@ def power(
         sizes=sizes,
         resize=trials is not None,
         sampling=sampling,
+        partner=partner,
+        of_partner=settings.get(partner or ""),
+        retest=retest,
     )
     how = Running(replicates=replicates, **running)
     if quick:
@@ -170,6 +187,9 @@ class PowerJob:
     sizes: list[tuple[int, int]]
     resize: bool
     sampling: Sampling
+    partner: str | None = None
+    of_partner: Any = None  # its population
+    retest: float | None = None
     kind = "power"
 
     @property
@@ -177,7 +197,8 @@ class PowerJob:
         return 2 * len(self.sizes)
 
     def settings(self) -> dict[str, Any]:
-        particular = ("question", "parameter", "effect", "neutral", "sizes", "resize")
+        particular = ["question", "parameter", "effect", "neutral", "sizes", "resize"]
+        particular += [name for name in ("partner", "retest") if getattr(self, name) is not None]
         return {
             "conditions": [
                 f"{subjects} subjects, {trials} trials, {effect}"
@@ -204,8 +225,13 @@ class PowerJob:
             people["group"] = np.resize(["A", "B"], n)
             score = score + effect * np.resize([-0.5, 0.5], n)
         elif self.question == "correlation":
-            people["covariate"] = covariate
+            of_partner = population_of(self.of_partner) if self.partner else None
+            people[self.partner or COVARIATE] = of_partner(covariate) if of_partner else covariate
             score = effect * covariate + np.sqrt(1 - effect**2) * score
+        elif self.retest is not None:
+            later = self.retest * score + np.sqrt(1 - self.retest**2) * covariate
+            people = people.merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
+            score = np.column_stack([score - effect / 2, later + effect / 2]).ravel()
         else:
             score = score + (effect + _score_of(self.neutral, population))
         people[self.parameter] = population(score)
@@ -229,8 +255,31 @@ class PowerJob:
         }
 
     def _tested(self, fit: Fit) -> pd.Series:
+        if self.question == "correlation":
+            return fit.correlations().iloc[0]
         table = fit.group() if self.question == "averse" else fit.effects()
         return table[table["parameter"] == self.parameter].iloc[0]
+
+
+def _checked_retest(question: str, partner: str | None, retest: float | None) -> float | None:
+    for name, given, suits in (("partner", partner, "correlation"), ("retest", retest, "change")):
+        if given is not None and question != suits:
+            raise InputError(f'{name} is for the question "{suits}", but this is "{question}".')
+    if retest is not None and not (isinstance(retest, Real) and -1 < retest <= 1):
+        raise InputError(f"retest is a correlation, above -1 and at most 1, not {retest!r}.")
+    return None if question != "change" else USUAL_RETEST if retest is None else float(retest)
+
+
+def _check_varies(name: str, plan: Plan, settings: Mapping[str, Truth]) -> None:
+    if name not in plan.having(Varying):
+        raise InputError(unknown_name("parameter of people", name, plan.having(Varying)))
+    if is_by_source(plan.parameters[name], settings[name]):
+        raise InputError(f"Power takes one true population of {name}, and not one for each source.")
+    if population_of(settings[name]) is None:
+        raise InputError(
+            f"The true {name} is the same in everybody, so an effect has no size. Give it a "
+            f'spread, as in --truth "{name}=LogNormal(-3, 0.3)".'
+        )
 
 
 def _neutral(plan: Plan, name: str) -> float:
@@ -281,18 +330,33 @@ def smallest_in_words(row: pd.Series, sought: str) -> str:
     )
 
 
-def _findings(table: pd.DataFrame, results: Results) -> list[str]:
-    enough = table[table["power"] >= ENOUGH].sort_values(["subjects", "trials"])
-    sought = effect_in_words(results.settings)
-    messages = [f"No size tried has {ENOUGH:.0%} power to find {sought}."]
+def _size_in_words(table: pd.DataFrame, results: Results) -> str:
+    """Name a size only if its whole interval reaches the power that is wanted."""
+    sought, wanted = effect_in_words(results.settings), f"{ENOUGH:.0%} power"
     if table["power"].isna().any():
-        messages = ["Some sizes have no finished replicate, so their power is unknown."]
-    if len(enough):
-        row = enough.iloc[0]
-        messages = [
-            f"{smallest_in_words(row, sought)}: {row['power']:.0%} "
-            f"[{row['power_lower']:.0%}, {row['power_upper']:.0%}]."
-        ]
+        return "Some sizes have no finished replicate, so their power is unknown."
+    if not is_sound(replicate_table(results)):
+        return f"Too many fits failed or did not converge to name a size that has {wanted}."
+    ordered = table.sort_values(["subjects", "trials"])
+    is_shown, is_possible = (ordered[f"power_{end}"] >= ENOUGH for end in ("lower", "upper"))
+    if is_shown.any():
+        row = ordered[is_shown].iloc[0]
+        smaller = " A smaller size may do, which more replicates would show."
+        return (
+            f"{smallest_in_words(row, sought)}: {row['power']:.0%} [{row['power_lower']:.0%}, "
+            f"{row['power_upper']:.0%}].{smaller * bool(is_possible.argmax() < is_shown.argmax())}"
+        )
+    if not is_possible.any():
+        return f"No size tried has {wanted} to find {sought}."
+    count = counted(len(results.under(0)), "replicate")
+    return (
+        f"With {count}, no size can be named: none is shown to have {wanted} to find {sought}, "
+        "though some may. Run more replicates, or try larger sizes."
+    )
+
+
+def _findings(table: pd.DataFrame, results: Results) -> list[str]:
+    messages = [_size_in_words(table, results)]
     if len(high := table[table["false_positive_rate_lower"] > 0.05]):
         sizes = listed(f"{row.subjects} x {row.trials}" for row in high.itertuples())
         messages.append(
@@ -311,6 +375,10 @@ def effect_in_words(settings: Mapping[str, Any]) -> str:
     name, effect = settings["parameter"], settings["effect"]
     if settings["question"] == "groups":
         return f"a difference of {effect:g} sd in {name} between two groups"
+    if settings["question"] == "change":
+        alike = f"whose true values correlate {settings['retest']:g}"
+        return f"a change of {effect:g} sd in {name} between two visits {alike}"
     if settings["question"] == "correlation":
-        return f"a correlation of {effect:g} between {name} and a covariate"
+        partner = settings.get("partner") or "a covariate"
+        return f"a correlation of {effect:g} between {name} and {partner}"
     return f"a group whose median {name} lies {abs(effect):g} sd from {settings['neutral']:g}"

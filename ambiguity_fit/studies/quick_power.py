@@ -15,6 +15,7 @@ from scipy import special, stats
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.planning import planned
+from ambiguity_fit.model.terms.correlation import LKJ_SHAPE
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.model.terms.priors import CONSTANT, Prior, parse_prior
@@ -24,7 +25,13 @@ from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.ridges import Key, on_ridges, ridges_in
 from ambiguity_fit.results.summaries import WEAK_BELOW
 from ambiguity_fit.studies.fisher import Information, trial_information
-from ambiguity_fit.studies.power import ENOUGH, PowerJob, effect_in_words, smallest_in_words
+from ambiguity_fit.studies.power import (
+    COVARIATE,
+    ENOUGH,
+    PowerJob,
+    effect_in_words,
+    smallest_in_words,
+)
 
 FEW_PEOPLE = 20
 # A person whose reliability is below the first number says little. The second is a share of people.
@@ -75,6 +82,11 @@ def quick_power(job: PowerJob, running: Running) -> QuickPower:
         raise InputError(
             "Quick power has no replicates to keep in `out`. Save its table with af.write_csv, or "
             "its page with af.report."
+        )
+    if job.partner or job.question == "change":
+        raise InputError(
+            "Quick power takes one measurement of each person, so it has no approximation for a "
+            "change or for a partner. Simulate the power, without --quick."
         )
     measured, rows = {}, []
     for trials in {trials for _, trials in job.sizes}:
@@ -167,9 +179,13 @@ class _Measured:
                 )
             effect, centre, scale = latents.mean() - null, prior.median() - null, prior.scipy.std()
         else:
-            fitted = planned(job.model, study.simulate(0).trials)[0].having(Regression)[name]
-            predictor = stats.zscore(people.get("covariate", np.resize([-1, 1], len(people))))
-            effect, centre, scale = (predictor * latents).mean(), 0.0, fitted.prior()[1][1]
+            predictor = stats.zscore(people.get(COVARIATE, np.resize([-1, 1], len(people))))
+            # The slope is the correlation times the spread, so it has the prior of both.
+            effect, centre = (predictor * latents).mean(), 0.0
+            scale = latents.std() / np.sqrt(2 * LKJ_SHAPE + 1)
+            if job.question == "groups":
+                fitted = planned(job.model, study.simulate(0).trials)[0].having(Regression)[name]
+                scale = fitted.prior()[1][1]
             residuals = residuals - effect * np.asarray(predictor)
         if residuals.std() < 1e-9:
             raise InputError(

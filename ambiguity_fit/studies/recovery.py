@@ -1,19 +1,16 @@
 """Parameter and model recovery: simulate, fit, repeat."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, cast
+from typing import Any
 
-from ambiguity_fit.agents.registry import is_agent
 from ambiguity_fit.analysis.comparison import compare
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.declarations import Parameter, Truth
-from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.declarations import declared_parameters, family_of
-from ambiguity_fit.model.planning import parameters_on
+from ambiguity_fit.model.resolving.formulas import parameters_on
 from ambiguity_fit.model.simulation.people import Subjects
-from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.model.spec import Model, ModelLike, Models, named_models
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.recovery_tables import Recovery
 from ambiguity_fit.studies.refitting import (
@@ -24,10 +21,8 @@ from ambiguity_fit.studies.refitting import (
     split_options,
 )
 from ambiguity_fit.studies.runner import run_study
-from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario, model_name
+from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
 from ambiguity_fit.studies.store import Replicate
-
-type Models = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike] | None
 
 
 def recover(
@@ -38,6 +33,7 @@ def recover(
     *,
     fit_with: Models = None,
     formula: str | Sequence[str] = (),
+    correlate: str | Sequence[str] = (),
     truth: Mapping[str, Truth] | None = None,
     **options: Any,
 ) -> Recovery:
@@ -49,19 +45,21 @@ def recover(
         subjects: How many people, or a table of them, as for `simulate`.
         replicates: How many simulated experiments, for each generating Model.
         fit_with: What is fitted: one Model or several. By default, every generating one.
-        formula: Formulas to add to each fitted Model.
+        formula, correlate: As for `fit`, for each fitted Model.
         truth: True values, as for `simulate`. Each goes to the Models that have that parameter.
         options: `seed`, `out`, `cores`, `scheduler` and `quiet` (see `Running`), and `draws`,
             `tune`, `chains` and `target_accept` (see `fit`).
     """
     sampling, running = split_options(options)
-    generating = _named(model) or {"": None}
+    generating = named_models(model) or {"": None}
     scenarios = [
         make_scenario(source, design, subjects, _truth_for(source, truth, generating), name)
         for name, source in generating.items()
     ]
-    fitted = _named(fit_with) or {scenario.name: scenario.model for scenario in scenarios}
-    models = {name: Model.load(source).with_formula(formula) for name, source in fitted.items()}
+    fitted = named_models(fit_with) or {scenario.name: scenario.model for scenario in scenarios}
+    models = {
+        name: Model.load(source).with_formula(formula, correlate) for name, source in fitted.items()
+    }
     for scenario in scenarios:
         trials = scenario.simulate(0).trials
         for fitted_model in models.values():
@@ -125,17 +123,6 @@ def _described(fit: Fit, generating: Model) -> dict[str, Any]:
             for key, partners in fit.ridges.items()
         ],
     }
-
-
-def _named(given: Models) -> dict[str, Any]:
-    if isinstance(given, Mapping):
-        return dict(given)
-    is_one = isinstance(given, Model | str | os.PathLike) or is_agent(given)
-    models: list[Any] = [given] if is_one else list(cast(Sequence, given or ()))
-    names = list(map(model_name, models))
-    if len(set(names)) < len(names):
-        raise InputError(f"Two Models have one name: {listed(names)}. Give a dict that names them.")
-    return dict(zip(names, models, strict=True))
 
 
 def _truth_for(

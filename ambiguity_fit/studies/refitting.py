@@ -16,6 +16,7 @@ from ambiguity_fit.model.evaluation import agent_signature
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.spec import Model
+from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.store import Results
 from ambiguity_fit.tables.labels import joined
@@ -59,10 +60,13 @@ def agent_settings(models: Iterable[Model], simulate: Callable[[], Trials]) -> d
 
 
 def all_estimates(result: Fit) -> pd.DataFrame:
-    """Stack a fit's group, effect and subject estimates. An effect's term goes in `level`."""
+    """Stack a fit's estimates. An effect's term, or a correlation's pair, goes in `level`."""
     effects = result.effects()
     effects["level"] = list(map(joined, effects["level"], effects["term"]))
-    tables = [result.group().assign(subject=""), effects.assign(subject=""), result.subjects()]
+    pairs = result.correlations().assign(parameter=CORRELATION)
+    pairs["level"] = list(map(joined, pairs["first"], pairs["second"]))
+    tables = [table.assign(subject="") for table in (result.group(), effects, pairs)]
+    tables.append(result.subjects())
     columns = ["subject", "parameter", "level", "median", "lower", "upper", "determined"]
     return pd.concat([table[columns] for table in tables if len(table)], ignore_index=True)
 

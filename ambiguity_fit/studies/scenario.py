@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -15,17 +14,17 @@ from ambiguity_fit.declarations import Truth
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.planning import parameters_on
-from ambiguity_fit.model.population import draw_people
+from ambiguity_fit.model.population import draw_groups
 from ambiguity_fit.model.quantities import urn_draws
+from ambiguity_fit.model.resolving.formulas import parameters_on
 from ambiguity_fit.model.simulation.people import Subjects
 from ambiguity_fit.model.simulation.simulator import (
     Simulation,
     find_design,
     simulate,
-    simulate_draw,
+    simulate_population,
 )
-from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.model.spec import Model, ModelLike, model_name
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.results.fit import Fit, is_saved_fit, load
 from ambiguity_fit.tasks.base import Design, Task
@@ -39,7 +38,8 @@ type DesignLike = Fit | Design | pd.DataFrame | PathLike | None
 class Scenario:
     """Everything needed to simulate an experiment, with no file left to read.
 
-    `population` is a saved fit's Plan and estimates, kept only where the fit has formulas.
+    `population` is a saved fit's Plan and estimates, kept only where it has formulas or
+    correlations.
     """
 
     name: str
@@ -57,8 +57,8 @@ class Scenario:
         if self.population is None:
             return simulate(self.model, self.design, self.subjects, truth=self.truth, seed=seed)
         (plan, estimates), rng = self.population, np.random.default_rng(seed)
-        draw = estimates | draw_people(plan, estimates, None, rng)
-        return simulate_draw(plan, self.design.trials, draw, seed, rng)
+        draw = estimates | draw_groups(plan, estimates, rng)
+        return simulate_population(plan, self.design.trials, draw, seed, rng)[0]
 
     def settings(self) -> dict[str, Any]:
         subjects = self.subjects
@@ -100,18 +100,14 @@ def make_scenario(
     trials = read_design(table, task.name)
     fitted = Design("a saved fit's", trials, _estimates(fit, medians, loaded))
     scenario = Scenario(name, loaded, fitted, subjects, given)
-    if model is not None or not loaded.formula:
+    if model is not None or not (loaded.formula or loaded.correlate or fit.plan.twins):
         return scenario
     if given or subjects is not None:
         raise InputError(
-            "A fit with formulas is simulated with its own subjects and estimates. To change them, "
-            f"name the Model as well, as in --model {loaded.agent}."
+            "A fit with formulas or correlations is simulated with its own subjects and estimates. "
+            f"To change them, name the Model as well, as in --model {loaded.agent}."
         )
     return replace(scenario, population=(fit.live_plan, medians))
-
-
-def model_name(model: ModelLike) -> str:
-    return Path(model).stem if isinstance(model, str | os.PathLike) else Model.load(model).agent
 
 
 def _estimates(fit: Fit, medians: Arrays, model: Model) -> dict[str, Truth]:

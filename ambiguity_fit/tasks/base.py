@@ -96,6 +96,8 @@ class Task(ABC):
     modelled: ClassVar[tuple[str, ...]] = ()
     # Categorical columns of the stimuli. The first gives the levels of per-urn parameters.
     urns: ClassVar[tuple[str, ...]] = ()
+    # For each column that describes a trial's first option, the one that describes its second.
+    twins: ClassVar[Mapping[str, str]] = {}
     forms: ClassVar[Forms | None] = None
     totals: ClassVar[Totals | None] = None
     derived_name: ClassVar[str] = "premium"  # what results call an attitude once it is restated
@@ -150,6 +152,10 @@ class Task(ABC):
 
     def derived(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return labels that formulas and predictive checks may use as if they were columns."""
+        return pd.DataFrame(index=table.index)
+
+    def by_option(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the columns of `twins` as text, which is blank where it makes no difference."""
         return pd.DataFrame(index=table.index)
 
     def place(self, where: Mapping[str, str]) -> str:

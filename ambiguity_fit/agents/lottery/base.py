@@ -260,6 +260,10 @@ class LotteryAgent(Agent):
             return super().bears_on(parameter, stimuli)
         return (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
 
+    def is_by_option(self, parameter: str) -> bool:
+        valuing = (utility.RHO, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
+        return parameter in {p.name for p in self.parameters(self.responses) if p not in valuing}
+
     def _by_row_and_mask(
         self, rows: pd.DataFrame, masks: pd.DataFrame, constants: Constants
     ) -> Arrays:
@@ -292,7 +296,7 @@ def masked_options(stimuli: pd.DataFrame) -> pd.DataFrame:
     """Return the MASK of every lottery and reference option that hides its chance."""
     masks = stimuli.filter(MASK)
     if "ref_urn" in stimuli:
-        masks = pd.concat([masks, _reference_masks(stimuli)], ignore_index=True)
+        masks = pd.concat([masks, _reference_masks(stimuli).filter(MASK)], ignore_index=True)
     return masks[masks["low"] < masks["high"]]
 
 
@@ -305,7 +309,7 @@ def _is_trade_off(stimuli: pd.DataFrame) -> pd.Series:
 
 
 def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
-    masks = stimuli.filter([f"ref_{name}" for name in MASK])
+    masks = stimuli.filter([f"ref_{name}" for name in ("unit", *MASK)])
     return masks.rename(columns=lambda name: name.removeprefix("ref_"))
 
 

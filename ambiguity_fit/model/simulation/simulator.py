@@ -19,12 +19,14 @@ from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.observations import planned_stimuli, with_columns
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
+from ambiguity_fit.model.population import draw_measures, draw_people
 from ambiguity_fit.model.quantities import named_draws
 from ambiguity_fit.model.simulation.people import Subjects, assign, with_people
+from ambiguity_fit.model.simulation.sources import lay_sources
 from ambiguity_fit.model.simulation.truth import draw_truth, truth_table, typical
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.links import unbounding_link
-from ambiguity_fit.model.units import copied_urns, lay_units, unit_values
+from ambiguity_fit.model.units import UNITS, copied_urns, lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.responses.stated import SLIP
 from ambiguity_fit.tasks.base import Design
@@ -64,10 +66,11 @@ def simulate(
             as `group`, join the trials.
         truth: True values, laid over the Model's `truth`, its `fixed` values, the design's
             population and the agent's typical values, in that order. `rounding` is the step of
-            stated values, in their own unit.
+            stated values, in their own unit. Where the design has `ref_source`, a parameter may
+            have a value for each source, here or as a column such as `phi.conflict`.
         seed: Makes the result repeatable. By default one is chosen and recorded.
     """
-    model = replace(Model.load(model), formula=())
+    model = Model.load(model).without_formula()
     agent = model.implementation
     chosen = find_design(agent, design)
     sessions, table = assign(TASKS[agent.task], chosen.trials, subjects)
@@ -77,10 +80,28 @@ def simulate(
     )
     plan, seed = make_plan(model, stimuli), chosen_seed(seed)
     rng = np.random.default_rng(seed)
-    drawn = draw_truth(plan, _layers(model, plan, stimuli, chosen, truth), sessions, rng)
-    holder = np.arange(len(sessions)) if drawn.has_own_urns else None
+    sources, table = lay_sources(plan, table)
+    drawn = draw_truth(plan, _layers(model, plan, stimuli, chosen, truth), sessions, sources, rng)
+    holder = np.arange(len(drawn.sessions)) if drawn.has_own_urns else None
     trials = _answered(plan, table, drawn.sessions, drawn.values, holder, rng)
     return Simulation(trials, truth_table(plan, drawn), seed)
+
+
+def simulate_population(
+    plan: Plan,
+    design: pd.DataFrame,
+    population: Arrays,
+    seed: int,
+    rng: np.random.Generator,
+    bias: Mapping[str, float] | None = None,
+) -> tuple[Simulation, Arrays]:
+    """As `simulate_draw`, with new people and new measures of them. Also return the whole draw."""
+    plan = draw_measures(plan, population, rng)
+    for measure in plan.measures.values():
+        scores = pd.Series(measure.scores, plan.subjects, dtype=float)
+        design = design.assign(**{measure.column.name: design["subject"].map(scores)})
+    draw = population | draw_people(plan, population, None, rng)
+    return simulate_draw(plan, design, draw, seed, rng, bias), draw
 
 
 def simulate_draw(
@@ -96,14 +117,15 @@ def simulate_draw(
     The simulated people therefore follow the Plan's formulas. `bias` shifts the values that the
     agent receives, but not the truth that is returned.
     """
-    stimuli = planned_stimuli(plan.agent, design, plan.predictors)
+    stimuli = planned_stimuli(plan.agent, design, plan.columns)
     units = lay_units(plan, stimuli)
-    values, unit = unit_values(plan, draw, units.arrays), units.trials["unit"]
+    values = unit_values(plan, draw, units.arrays)
     for name, shift in (bias or {}).items():
         link = unbounding_link(plan.parameters[name].domain)
         values[name] = link(link.inverse(values[name]) + shift)
-    people = design[["subject"]].groupby(unit).first()
-    trials = _answered(plan, design.assign(subject=unit), people, values, units.holder, rng)
+    people = pd.DataFrame({"subject": pd.Index(plan.subjects)[units.subject]})
+    design = design.assign(**units.trials.filter(UNITS).rename(columns={"unit": "subject"}))
+    trials = _answered(plan, design, people, values, units.holder, rng)
     rows = [
         (*key, value.item()) for key, value in named_draws(plan, as_chain(draw), stimuli).items()
     ]
@@ -129,11 +151,12 @@ def _answered(
     def answer(stimuli: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
         if columns:
             stimuli = with_columns(task.name, stimuli, with_people(rows, people), columns)
-        asked = stimuli.assign(unit=rows["subject"])
+        asked = stimuli.assign(unit=rows["subject"], **rows.filter(UNITS[1:]))
         asked = asked if holder is None else copied_urns(plan, asked, holder)
         return likelihood.draw(likelihood.blocks(asked), values, rng)
 
-    return Trials(task.name, with_people(task.simulate(design, answer, rng), people))
+    table = task.simulate(design, answer, rng).drop(columns=list(UNITS[1:]), errors="ignore")
+    return Trials(task.name, with_people(table, people))
 
 
 def true_settings(

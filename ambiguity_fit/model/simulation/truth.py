@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import by_urn, given_form
+from ambiguity_fit.model.simulation.sources import ALIKE, by_source, check_sources
 from ambiguity_fit.model.terms.base import statistic_name
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.model.terms.priors import parse_prior
-from ambiguity_fit.model.validation import check_value
+from ambiguity_fit.model.validation import check_truth, is_by_source
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.tables.cells import column_text
 from ambiguity_fit.tables.labels import joined
@@ -29,46 +31,58 @@ class DrawnTruth:
     """The truth behind a simulation.
 
     Attributes:
-        values: What the agent receives, with a unit for each session.
+        values: What the agent receives, with a unit for each session and source.
         populations: The median and spread of each parameter that was not given by session.
-        sessions: The table of people, without its true values.
+        sessions: The table of people, without its true values, with a row for each unit.
         has_own_urns: Whether each session has a copy of the urns, with values of its own.
+        of_sources: For each parameter that differs by source, the medians of those that are drawn.
     """
 
     values: Arrays
     populations: dict[str, tuple[float, float]]
     sessions: pd.DataFrame
     has_own_urns: bool
+    sources: tuple[str, ...]
+    of_sources: dict[str, dict[str, float]]
 
 
 def draw_truth(
     plan: Plan,
     layers: Sequence[Mapping[str, Truth]],
     sessions: pd.DataFrame,
+    sources: tuple[str, ...],
     rng: np.random.Generator,
 ) -> DrawnTruth:
     """Draw each subject's parameters. Later layers override earlier; `sessions` overrides all."""
-    given = _given_columns(plan, sessions)
+    given, n = _given_columns(plan, sessions, sources), len(plan.subjects)
     person = pd.Index(plan.subjects).get_indexer(sessions["subject"])
-    values, populations = _per_urn(plan, layers), {}
-    for name, parameter in plan.parameters.items():
-        if parameter.per_urn:
-            continue
-        truth = [layer[name] for layer in layers if name in layer][-1]
-        if name in given:
-            values[name] = given[name].to_numpy(copy=True)
-        elif population := population_of(truth):
-            values[name] = population(rng.standard_normal(len(plan.subjects)))[person]
-            below, median, above = population(np.array([-1.0, 0.0, 1.0]))
+    values, populations, of_sources = _per_urn(plan, layers), {}, {}
+    for name in (name for name, parameter in plan.parameters.items() if not parameter.per_urn):
+        truths, columns, centres = by_source(plan, name, layers, sources), [], []
+        differs = any(truth != truths[0] for truth in truths)
+        is_drawn = name not in given and any(map(population_of, truths))
+        score = rng.standard_normal(n) if is_drawn else np.zeros(n)
+        for source, truth in zip(sources, truths, strict=True):
+            population, own = population_of(truth) or partial(np.full_like, fill_value=truth), score
+            if differs:
+                own = ALIKE**0.5 * score + (1 - ALIKE) ** 0.5 * rng.standard_normal(n)
+            column = given.get(f"{name}.{source}", given.get(name))
+            columns.append(population(own)[person] if column is None else column.to_numpy())
+            centres.append(population(np.array([-1.0, 0.0, 1.0])) if column is None else None)
+        values[name] = np.column_stack(columns).ravel()
+        if differs or any(f"{name}.{source}" in given for source in sources):
+            pairs = zip(sources, centres, strict=True)
+            of_sources[name] = {source: x[1] for source, x in pairs if x is not None}
+        elif centres[0] is not None:
+            below, median, above = centres[0]
             populations[name] = (median, abs(above - below) / 2)
-        else:
-            values[name] = np.full(len(sessions), truth, dtype=float)
-            populations[name] = (values[name][0], 0.0)
-    of_urns = given[[k for k in given if plan.parameters[k.partition(".")[0]].per_urn]]
+    unit = np.arange(len(sessions)).repeat(len(sources))
+    of_urns = given[[k for k in given if plan.parameters[k.partition(".")[0]].per_urn]].iloc[unit]
     if len(of_urns.columns):
         copies = [_per_urn(plan, [*layers, nested(row)]) for row in of_urns.to_dict("records")]
         values |= {name: np.concatenate([urns[name] for urns in copies]) for name in copies[0]}
-    return DrawnTruth(values, populations, sessions.drop(columns=given.columns), not of_urns.empty)
+    sessions = sessions.drop(columns=given.columns).iloc[unit].reset_index(drop=True)
+    return DrawnTruth(values, populations, sessions, not of_urns.empty, sources, of_sources)
 
 
 def typical(parameter: Parameter) -> Truth:
@@ -104,7 +118,7 @@ def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
     return by_name
 
 
-def _given_columns(plan: Plan, sessions: pd.DataFrame) -> pd.DataFrame:
+def _given_columns(plan: Plan, sessions: pd.DataFrame, sources: tuple[str, ...]) -> pd.DataFrame:
     """Return, checked, the columns of a table of people that name parameters."""
     parameters = plan.parameters
     names = [name for name in sessions if name.partition(".")[0] in parameters]
@@ -115,7 +129,9 @@ def _given_columns(plan: Plan, sessions: pd.DataFrame) -> pd.DataFrame:
             raise InputError(f"The true {name} must be a number, but is not for subject {who}.")
         for value in (given[name].min(), given[name].max()):
             [(parameter, setting)] = nested({name: value}).items()
-            check_value(parameters[parameter], setting)
+            check_truth(parameters[parameter], setting)
+        if is_by_source(parameters[parameter], setting):
+            check_sources(plan, parameter, list(setting), sources)
     return given
 
 
@@ -153,10 +169,17 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
             people |= {(name, urn): values for urn, values in by_urns}
         else:
             group += [(name, urn, values[0]) for urn, values in by_urns]
+    group += [
+        (name, *pair) for name, medians in truth.of_sources.items() for pair in medians.items()
+    ]
+    differing = {*truth.of_sources}
+    differing |= {derived.name} if derived and derived.parameter in differing else set()
+    units = zip(_levels(truth.sessions), itertools.cycle(truth.sources))
     rows = [("", *row) for row in group] + [
-        (subject, name, joined(urn, level), values[unit])
-        for unit, (subject, level) in enumerate(_levels(truth.sessions))
+        (subject, name, joined(urn, level, source * (name in differing)), values[unit])
+        for unit, ((subject, level), source) in enumerate(units)
         for (name, urn), values in people.items()
+        if name in differing or source == truth.sources[0]
     ]
     table = pd.DataFrame(rows, columns=["subject", "parameter", "level", "value"])
     return table.assign(value=table["value"].round(12))

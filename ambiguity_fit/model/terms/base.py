@@ -7,7 +7,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class Variable:
 
     prior: Prior
     dims: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    preferred_start: float | None = None
+    preferred_start: float | Floats | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -39,9 +39,11 @@ class Variable:
     @property
     def start(self) -> Floats:
         """Where chains begin: the preferred value if it is plausible, and else the median."""
-        start = self.preferred_start
-        if start is None or not 0.001 < self.prior.scipy.cdf(start) < 0.999:
-            start = self.prior.median()
+        start, median = self.preferred_start, self.prior.median()
+        if start is None or self.prior.family == CONSTANT:
+            return np.full(self.shape, median)
+        is_plausible = np.abs(self.prior.scipy.cdf(start) - 0.5) < 0.499
+        start = np.where(is_plausible, start, median)
         return np.full(self.shape, start)
 
 
@@ -112,6 +114,10 @@ class Term(ABC):
     @abstractmethod
     def in_words(self) -> list[str]: ...
 
+    def of_people(self, rows: pd.DataFrame) -> Self:
+        """Return the same term for other people, given rows with their `subject` and columns."""
+        return self
+
 
 @dataclass(frozen=True)
 class Estimate(Term):
@@ -132,8 +138,8 @@ class Estimate(Term):
         """How many latents each subject has."""
         return 0
 
-    def arrays(self, n: int, people: pd.DataFrame | None = None) -> Arrays:
-        """Return the data about n people: these new ones, or else the Plan's."""
+    def arrays(self, n: int) -> Arrays:
+        """Return the data about its n people."""
         return {}
 
     def population(self, values: Values, arrays: Values) -> Normals | None:
@@ -146,11 +152,7 @@ class Estimate(Term):
 
     def log_prior(self, draws: Values) -> dict[str, Floats]:
         """Return the log density of each variable that has a distribution."""
-        return {
-            name: variable.prior.scipy.logpdf(draws[name])
-            for name, variable in self.variables().items()
-            if variable.prior.family != CONSTANT
-        }
+        return log_priors(self.variables(), draws)
 
     @abstractmethod
     def labelled(self, draws: Values) -> Labelled:
@@ -165,6 +167,14 @@ class Estimate(Term):
     @abstractmethod
     def as_truth(self, draw: Values) -> Truth:
         """Return the population of one draw, as `simulate` takes it."""
+
+
+def log_priors(variables: Mapping[str, Variable], draws: Values) -> dict[str, Floats]:
+    return {
+        name: variable.prior.scipy.logpdf(draws[name])
+        for name, variable in variables.items()
+        if variable.prior.family != CONSTANT
+    }
 
 
 def statistic_name(parameter: str, statistic: str) -> str:

@@ -27,12 +27,14 @@ class Formula:
         terms: The intercept, and then every other term.
         personal: The terms that vary by subject, or None if the formula does not say.
         categories: Columns that were written as C(name).
+        groupings: Columns other than the subject that have an intercept for each level.
     """
 
     parameters: tuple[str, ...]
     terms: tuple[Product, ...]
     personal: tuple[Product, ...] | None
     categories: frozenset[str]
+    groupings: tuple[str, ...] = ()
 
     @property
     def columns(self) -> list[str]:
@@ -64,7 +66,9 @@ def _parse(text: str) -> Formula:
     if text.count("~") != 1 or not right.strip() or not all(parameters):
         raise InputError(f"Write a parameter, ~ and its predictors, {_EXAMPLE}.")
     categories: set[str] = set()
-    groups = _PERSONAL.findall(right)
+    brackets = [(inside, by.strip()) for inside, by in _PERSONAL.findall(right)]
+    groups = [inside for inside, by in brackets if by == "subject"]
+    groupings = dict.fromkeys(_grouping(*each) for each in brackets if each[1] != "subject")
     terms = _terms(_PERSONAL.sub("", right).strip().removeprefix("+") or "1", categories)
     for term in terms:
         for lower in itertools.combinations(term, max(len(term) - 1, 0)):
@@ -73,14 +77,30 @@ def _parse(text: str) -> Formula:
                     f"{':'.join(term)} needs {':'.join(lower)} as well, or its meaning would "
                     f"depend on how the columns are coded. Write {' * '.join(term)}."
                 )
-    if any(by.strip() != "subject" for _, by in groups):
-        raise InputError("Effects can vary by subject only, as in (drug | subject).")
-    personal = {frozenset(term) for inside, _ in groups for term in _terms(inside, categories)}
+    if twice := [name for name in groupings if (name,) in terms]:
+        raise InputError(f"{twice[0]} is both a predictor and a grouping. Keep one of the two.")
+    personal = {frozenset(term) for inside in groups for term in _terms(inside, categories)}
     if extra := personal - set(map(frozenset, terms)):
         name = min(":".join(sorted(term)) for term in extra)
         raise InputError(f"{name} varies by subject, so add it outside the brackets too.")
     varying = tuple(term for term in terms if frozenset(term) in personal)
-    return Formula(parameters, terms, varying if groups else None, frozenset(categories))
+    return Formula(
+        parameters, terms, varying if groups else None, frozenset(categories), tuple(groupings)
+    )
+
+
+def _grouping(inside: str, by: str) -> str:
+    if inside.strip() != "1":
+        raise InputError(
+            "Effects can vary by subject only, as in (drug | subject). Another grouping takes an "
+            f"intercept alone, as in (1 | {by})."
+        )
+    if not (name := re.fullmatch(r"`([^`]+)`|([\w.]+)", by)):
+        raise InputError(
+            "A grouping is one column, as in (1 | site). For families within sites, give every "
+            "family an id of its own, and write (1 | site) + (1 | family)."
+        )
+    return name[1] or name[2]
 
 
 def _terms(text: str, categories: set[str]) -> tuple[Product, ...]:

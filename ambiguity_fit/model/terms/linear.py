@@ -10,7 +10,6 @@ term is personal. Draws are three arrays, after any leading dimensions:
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -79,15 +78,12 @@ class LinearModel:
     def width(self, term: Product) -> int:
         return math.prod(self.predictors[name].width for name in term)
 
-    def bases(self, trials: pd.DataFrame, predictors: Iterable[Predictor] | None = None) -> Bases:
-        chosen = self.predictors.values() if predictors is None else predictors
-        return {column.name: column.basis(column.values(trials)) for column in chosen}
+    def bases(self, trials: pd.DataFrame) -> Bases:
+        return {k: column.basis(column.values(trials)) for k, column in self.predictors.items()}
 
-    def between_bases(self, people: pd.DataFrame | None = None) -> Bases:
-        """Return the predictors that differ between these people, or else the study's own."""
+    def between_bases(self) -> Bases:
+        """Return the predictors that differ between people, with a row for each."""
         between = [predictor for predictor in self.predictors.values() if not predictor.within]
-        if people is not None:
-            return self.bases(people, between)
         return {column.name: column.basis(np.array(column.by_subject)) for column in between}
 
     def within_design(self, bases: Bases, rows: int = 1) -> Floats:

@@ -1,7 +1,7 @@
 """The term of a parameter that has a value for each urn."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,9 @@ class PerUrn(Term):
 
     def unit_arrays(self, units: pd.DataFrame) -> Arrays:
         return self._urn_arrays() | (self.estimate.unit_arrays(units) if self.estimate else {})
+
+    def of_people(self, rows: pd.DataFrame) -> Self:
+        return replace(self, estimate=self.estimate and self.estimate.of_people(rows))
 
     def at_units(self, values: Values, arrays: Values) -> Any:
         return self.over_urns(self.estimate and self.estimate.at_units(values, arrays), arrays)

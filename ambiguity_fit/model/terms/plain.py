@@ -100,7 +100,7 @@ class Varying(Estimate):
     def n_latents(self) -> int:
         return 1
 
-    def arrays(self, n: int, people: pd.DataFrame | None = None) -> Arrays:
+    def arrays(self, n: int) -> Arrays:
         return {"intercept": np.ones(n), **parse_link(self.link).numbers()}
 
     def population(self, values: Values, arrays: Values) -> Normals | None:

@@ -21,6 +21,7 @@ type Bases = Mapping[str, Floats]
 # Predictors travel beside the stimuli under this prefix, so that their names cannot clash.
 PREFIX = "~"
 MAX_LEVELS = 30
+LEAST_MEASURED = 4
 MAX_COMBINATIONS = 24  # the most combinations of levels that each get a row of estimates
 _MISSING_CODES = [
     *(int(digit * count) for digit in "789" for count in range(2, 7)),
@@ -34,7 +35,8 @@ class Predictor:
 
     A value is a number, or the position of a level. `by_subject` has one for each subject,
     unless the predictor changes within subjects. The `idle` levels have no trial that bears on the
-    parameter, so they get no coefficient and enter no average.
+    parameter, so they get no coefficient and enter no average. If it describes one option of a
+    trial, its `twin` is the column that describes the other.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Predictor:
     scale: float = 1.0
     by_subject: tuple[float, ...] = ()
     idle: tuple[str, ...] = ()
+    twin: str = ""
 
     @property
     def within(self) -> bool:
@@ -67,8 +70,18 @@ class Predictor:
         column = trials[PREFIX + self.name]
         if not self.levels:
             return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        position = pd.Index(self.levels).get_indexer(column_text(column))
+        text = column_text(column)
+        if self.twin:  # it is blank where it makes no difference, so any level will do
+            other = column_text(trials[PREFIX + self.twin])
+            text = text.mask(text == "", other).replace("", self.levels[self.active[0]])
+        position = pd.Index(self.levels).get_indexer(text)
         return np.where(position < 0, np.nan, position)
+
+    def of_people(self, people: pd.DataFrame) -> "Predictor":
+        """Return the same coding for other people, who each have one row."""
+        return (
+            self if self.within else replace(self, by_subject=tuple(self.values(people).tolist()))
+        )
 
     def basis(self, values: Floats) -> Floats:
         """Return columns with a mean square of 1, in which no level is the reference."""
@@ -91,11 +104,72 @@ def make_predictor(
     if pairs["text"].nunique() == 1:
         raise InputError(f"{name} is {text.iloc[0]!r} in every trial, so it can have no effect.")
     if numeric and not as_category:
-        _refuse_missing_codes(name, column, subject)
+        refuse_missing_codes(name, column, subject)
     if numeric and not as_category and pairs["text"].nunique() > 2:
         predictor = _centred(Predictor(name), trials)
     else:
         predictor = Predictor(name, _levels(name, pairs, len(subjects), numeric))
+    return _by_subject(predictor, trials, pairs, subjects)
+
+
+def make_measure(name: str, trials: pd.DataFrame) -> Predictor:
+    """Check a column that is to be correlated. It may have blanks, and may have two categories."""
+    text = column_text(trials[PREFIX + name])
+    trials = trials[~is_blank(text, NO_LABEL)]
+    pairs = pd.DataFrame({"subject": trials["subject"], "text": text[trials.index]})
+    pairs = pairs.drop_duplicates()
+    if len(changing := pairs.loc[pairs["subject"].duplicated(), "subject"].unique()):
+        raise InputError(
+            f"{name} changes within subject {listed(changing)}, and a correlation takes one value "
+            "for each person. Give their mean in a column of its own, or put it in a formula."
+        )
+    if len(pairs) < LEAST_MEASURED or pairs["text"].nunique() < 2:
+        raise InputError(
+            f"A correlation needs at least {LEAST_MEASURED} subjects who have a {name}, and not "
+            f"all the same. Here {len(pairs)} have one."
+        )
+    is_number = pairs["text"].str.fullmatch(PLAIN_NUMBER)
+    if is_number.all():
+        refuse_missing_codes(name, pairs["text"].astype(float), pairs["subject"])
+        return _centred(Predictor(name), trials)
+    if is_number.any():
+        who, word = pairs[~is_number].iloc[0]
+        raise InputError(
+            f"{name} holds numbers, but also {word!r}, for subject {who}. Give a number there, or "
+            "leave it blank."
+        )
+    levels = natural_order(pairs["text"].unique())
+    _refuse_misspelt(name, levels)
+    if len(levels) > 2:
+        raise InputError(
+            f"{name} has {len(levels):,} categories ({listed(levels)}), which have no order to "
+            "correlate with. Put it in a formula instead."
+        )
+    return _centred(Predictor(name, levels), trials)
+
+
+def make_grouping(name: str, trials: pd.DataFrame, subjects: tuple[str, ...]) -> Predictor:
+    """Check a column such as a site or a family, whose levels are a sample of many."""
+    text = column_text(trials[PREFIX + name])
+    refuse_blanks(name, is_blank(text, NO_LABEL), trials)
+    pairs = pd.DataFrame({"subject": trials["subject"], "text": text}).drop_duplicates()
+    levels = natural_order(pairs["text"].unique())
+    _refuse_misspelt(name, levels)
+    if len(levels) == 1:
+        raise InputError(f"{name} is {levels[0]!r} in every trial, so it can have no spread.")
+    if len(levels) == len(pairs) == len(subjects):
+        raise InputError(
+            f"Every subject has a {name} of their own, so the two cannot be told apart. Take "
+            f"(1 | {name}) out of the formula."
+        )
+    return _by_subject(Predictor(name, levels), trials, pairs, subjects)
+
+
+def _by_subject(
+    predictor: Predictor, trials: pd.DataFrame, pairs: pd.DataFrame, subjects: tuple[str, ...]
+) -> Predictor:
+    """Give a predictor each subject's value, unless it changes within subjects."""
+    name = predictor.name
     changing = pairs.loc[pairs["subject"].duplicated(), "subject"].unique()
     if len(changing) == 1 < len(subjects):
         values = pairs.loc[pairs["subject"] == changing[0], "text"]
@@ -106,7 +180,7 @@ def make_predictor(
     if len(changing):
         return predictor
     first = pd.Series(predictor.values(trials.loc[pairs.index]), pairs["subject"])
-    return replace(predictor, by_subject=tuple(first[list(subjects)].tolist()))
+    return replace(predictor, by_subject=tuple(first.reindex(subjects, fill_value=0.0).tolist()))
 
 
 def restricted(predictor: Predictor, informative: pd.DataFrame) -> Predictor | None:
@@ -126,7 +200,7 @@ def _centred(predictor: Predictor, trials: pd.DataFrame) -> Predictor:
     return replace(predictor, centre=float(numbers.mean()), scale=float(numbers.std()))
 
 
-def _refuse_missing_codes(name: str, column: pd.Series, subject: pd.Series) -> None:
+def refuse_missing_codes(name: str, column: pd.Series, subject: pd.Series) -> None:
     """Refuse a missing-value code such as 999, if it is further from the rest than their range."""
     is_code = column.abs().isin(_MISSING_CODES) | column.isin([-9, -8, -7, -1])
     rest = column[~is_code]
@@ -153,7 +227,8 @@ def refuse_blanks(name: str, blank: pd.Series, trials: pd.DataFrame) -> None:
             f"{name} is missing in {counted(int(blank.sum()), 'trial')} of "
             f"{counted(len(who), 'subject')}: {listed(who)} (rows "
             f"{listed(trials.index[blank] + 1, 5)} of the tidy table). Nobody is dropped for "
-            f"that: fill it in, leave them out with a layout, or take {name} out of the formula."
+            f"that unless you ask: fill it in, take {name} out of the formula, or fit with "
+            "--drop-missing."
         )
 
 
@@ -167,12 +242,7 @@ def _levels(name: str, pairs: pd.DataFrame, n_subjects: int, numeric: bool) -> t
             f"{name} holds numbers, but also {word!r}, for subject {listed(members[word])}. "
             "Give a number there."
         )
-    spellings = pd.Series(levels).groupby(lambda i: "".join(levels[i].casefold().split())).agg(list)
-    if twins := [variants for variants in spellings if len(variants) > 1]:
-        raise InputError(
-            f"{name} has levels that differ only in case or spaces: {listed(map(repr, twins[0]))}. "
-            "Use `recode` in a layout to make them one level, or plainly different ones."
-        )
+    _refuse_misspelt(name, levels)
     if len(levels) > MAX_LEVELS:
         raise InputError(f"{name} has {len(levels):,} levels, and the limit is {MAX_LEVELS}.")
     for level in levels:
@@ -183,6 +253,30 @@ def _levels(name: str, pairs: pd.DataFrame, n_subjects: int, numeric: bool) -> t
                 "it out with a layout."
             )
     return levels
+
+
+def _refuse_misspelt(name: str, levels: tuple[str, ...]) -> None:
+    spellings = pd.Series(levels).groupby(lambda i: "".join(levels[i].casefold().split())).agg(list)
+    if alike := [variants for variants in spellings if len(variants) > 1]:
+        raise InputError(
+            f"{name} has levels that differ only in case or spaces: {listed(map(repr, alike[0]))}. "
+            "Use `recode` in a layout to make them one level, or plainly different ones."
+        )
+
+
+def of_other_option(trials: pd.DataFrame, twins: Mapping[str, str]) -> pd.DataFrame:
+    """Return trials as their second option sees them, with each predictor and its twin swapped."""
+    names = {PREFIX + name: PREFIX + twin for name, twin in twins.items()}
+    return trials.rename(columns=names | {twin: name for name, twin in names.items()})
+
+
+def by_option(trials: pd.DataFrame, twins: Mapping[str, str]) -> pd.DataFrame:
+    """Return a row for each option that has these predictors or, given none, for each trial."""
+    if not twins:
+        return trials
+    both = pd.concat([trials, of_other_option(trials, twins)], ignore_index=True)
+    both = both[(both[[PREFIX + name for name in twins]] != "").all(axis=1)]
+    return both if len(both) else trials
 
 
 def cells(

@@ -1,8 +1,8 @@
 """The term of a parameter that follows a formula. linear.py describes its variables."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,10 @@ from ambiguity_fit.model.terms.base import (
     spread,
 )
 from ambiguity_fit.model.terms.effects import Effect, contrasts, effect_draws, slope
+from ambiguity_fit.model.terms.groupings import Grouping
 from ambiguity_fit.model.terms.linear import LinearModel, columns
 from ambiguity_fit.model.terms.links import parse_link
-from ambiguity_fit.model.terms.predictors import PREFIX, cell_bases, cells
+from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, by_option, cell_bases, cells
 from ambiguity_fit.model.terms.priors import Prior, parse_prior
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.tables.labels import joined
@@ -33,6 +34,7 @@ class Regression(LinearModel, Estimate):
     """In a study of one subject it `is_lone`, and has no population."""
 
     is_lone: bool = False
+    groupings: tuple[Grouping, ...] = ()
     kind: Literal["regression"] = "regression"
     rank = 2
 
@@ -52,11 +54,11 @@ class Regression(LinearModel, Estimate):
         if personal := [":".join(term) or "intercept" for term in self.personal]:
             spreads = Variable(parse_prior(self.sd), {self.key("personal"): personal})
             variables[self.key("spreads")] = spreads
-        return variables
+        return variables | {each.sigma: Variable(parse_prior(self.sd)) for each in self.groupings}
 
     @property
     def stored(self) -> list[str]:
-        return [*self.variables(), self.key("people")]
+        return [*self.variables(), *(each.effects for each in self.groupings), self.key("people")]
 
     @property
     def n_latents(self) -> int:
@@ -66,7 +68,25 @@ class Regression(LinearModel, Estimate):
     def people_dims(self) -> tuple[str, ...]:
         return self.key("urn"), self.key("column"), "subject"
 
-    def arrays(self, n: int, people: pd.DataFrame | None = None) -> Arrays:
+    @property
+    def columns(self) -> dict[str, Predictor]:
+        """Its predictors and its groupings."""
+        return self.predictors | {each.column.name: each.column for each in self.groupings}
+
+    @property
+    def intercept_rows(self) -> range:
+        """Where each urn's intercept is among a subject's latents, if the intercept is personal."""
+        return range(0, self.n_latents, self.n_latents // len(self.urns))
+
+    def of_people(self, rows: pd.DataFrame) -> Self:
+        people = rows.drop_duplicates("subject")
+        return replace(
+            self,
+            predictors={k: column.of_people(people) for k, column in self.predictors.items()},
+            groupings=tuple(each.of_people(rows) for each in self.groupings),
+        )
+
+    def arrays(self, n: int) -> Arrays:
         """Lay the coefficients out as a matrix, which times the `between` design gives the means.
 
         That has a row for each urn and within column. So the size of a formula is data too.
@@ -81,7 +101,7 @@ class Regression(LinearModel, Estimate):
                 row[term_of == terms.index(term)] = count + np.arange(self.width(term))
                 count += self.width(term)
         is_personal = np.array([crossing.term in self.personal for crossing in rows])
-        by_urn, bases = np.arange(len(rows)).reshape(len(self.urns), -1), self.between_bases(people)
+        by_urn, bases = np.arange(len(rows)).reshape(len(self.urns), -1), self.between_bases()
         return parse_link(self.link).numbers() | {
             "between": np.hstack([columns(term, bases, n) for term in terms]).T,
             "coefficient": np.maximum(position, 0),
@@ -93,6 +113,8 @@ class Regression(LinearModel, Estimate):
             "row": by_urn,
             "latent": np.maximum(is_personal.cumsum() - 1, 0)[by_urn],
             "is_personal": is_personal[by_urn].astype(float),
+            "is_intercept": (np.arange(len(rows))[:, None] == by_urn[:, 0]).astype(float),
+            **{each.effects: np.array(each.column.by_subject, int) for each in self._lasting},
         }
 
     def population(self, values: Values, arrays: Values) -> Normals | None:
@@ -114,7 +136,14 @@ class Regression(LinearModel, Estimate):
         bases = {
             each.name: each.basis(units[PREFIX + each.name].to_numpy()) for each in self.within
         }
-        return parse_link(self.link).numbers() | {"within": self.within_design(bases, len(units)).T}
+        return parse_link(self.link).numbers() | {
+            "within": self.within_design(bases, len(units)).T,
+            **{
+                each.effects: units[PREFIX + each.column.name].to_numpy(int)
+                for each in self.groupings
+                if each.column.within
+            },
+        }
 
     def at_units(self, values: Values, arrays: Values) -> Any:
         """For a per-urn parameter, the result is by holder and urn."""
@@ -122,18 +151,22 @@ class Regression(LinearModel, Estimate):
         people = people if self.parameter.per_urn else people[..., 0, :, :]
         people = people[..., arrays.get("subject", slice(None))]
         latent = (people * arrays["within"]).sum(axis=-2) if self.within else people[..., 0, :]
+        for each in (each for each in self.groupings if each.column.within):
+            shifts = each.shifts(values, arrays)
+            latent = latent + (shifts if self.parameter.per_urn else shifts[..., 0, :])
         latent = latent.mT[..., arrays["holder_unit"], :] if self.parameter.per_urn else latent
         return parse_link(self.link)(latent, arrays)
 
     def labelled(self, draws: Values) -> Labelled:
-        labelled = {
-            name: (tuple(each.dims), draws[name]) for name, each in self.variables().items()
-        }
-        people = draws[self.key("people")]
+        labelled, people = self._labelled_population(draws), draws[self.key("people")]
         labelled[self.key("people")] = self.people_dims, people
         if not self.parameter.per_urn:
             labelled[self.name] = ("subject",), parse_link(self.link)(people[..., 0, 0, :])
         return labelled
+
+    def _labelled_population(self, draws: Values) -> Labelled:
+        labelled = {k: (tuple(each.dims), draws[k]) for k, each in self.variables().items()}
+        return labelled | {k: x for each in self.groupings for k, x in each.labelled(draws).items()}
 
     def levels(self, draws: Values) -> Iterator[Quantity]:
         """Yield the median person's value for each urn and cell."""
@@ -169,10 +202,13 @@ class Regression(LinearModel, Estimate):
                 stable = spreads[..., 0] ** 2
                 correlation = (stable - sigma**2) / (stable + (k - 1) * sigma**2)
                 yield Quantity(self.name, correlation, correlation, "", term[0], "reliability")
+        for each in self.groupings:
+            yield from each.group(draws, link, draws[self.key("coefficients")][..., 0])
 
     def subjects(self, draws: Values, ids: Sequence[str], trials: pd.DataFrame) -> Iterator[People]:
         if not (self.personal or self.is_lone):
             return
+        trials = by_option(trials, {each.name: each.twin for each in self.within if each.twin})
         values = {predictor.name: predictor.values(trials) for predictor in self.within}
         for label, cell in cells(self.within, self.listed_terms).items():
             bases = cell_bases(self.predictors.values(), cell)
@@ -182,7 +218,7 @@ class Regression(LinearModel, Estimate):
             else:
                 variance = (
                     self.column_spreads(draws[self.key("spreads")]) ** 2 @ weights**2
-                ).mean()
+                ).mean() + sum((draws[each.sigma] ** 2).mean() for each in self._lasting)
             in_cell = np.full(len(trials), True)
             for predictor, position in cell.items():
                 in_cell &= values[predictor] == position
@@ -203,22 +239,31 @@ class Regression(LinearModel, Estimate):
             " + ".join(":".join(term) or "1" for term in listed)
             for listed in (self.terms, self.personal)
         )
+        terms += "".join(f" + (1 | {each.column.name})" for each in self.groupings)
         by_subject = f" + ({personal} | subject)" if personal else ", the same for every subject"
         spreads = f", each sd {'~' if isinstance(self.sd, str) else '='} {self.sd}"
         return [
             f"{self.link}, x ~ {terms}{by_subject}{for_urns(self.urns)}",
             f"intercept ~ Normal({self.centre:g}, {self.scale:.3g}), "
-            f"effects ~ Normal(0, {self.effect:g}){spreads * bool(personal)}",
+            f"effects ~ Normal(0, {self.effect:g}){spreads * bool(personal or self.groupings)}",
         ]
 
     @property
     def _is_all_personal(self) -> bool:
         return all(crossing.term in self.personal for crossing in self.crossings)
 
+    @property
+    def _lasting(self) -> list[Grouping]:
+        """The groupings that do not change within subjects."""
+        return [each for each in self.groupings if not each.column.within]
+
     def _means(self, values: Values, arrays: Values) -> Any:
         coefficients = values[self.key("coefficients")]
         flat = coefficients.reshape((*tuple(coefficients.shape)[:-2], -1))
-        return (flat[..., arrays["coefficient"]] * arrays["has_coefficient"]) @ arrays["between"]
+        means = (flat[..., arrays["coefficient"]] * arrays["has_coefficient"]) @ arrays["between"]
+        for each in self._lasting:
+            means = means + arrays["is_intercept"] @ each.shifts(values, arrays)
+        return means
 
 
 def _numbers(names: pd.Series) -> pd.Series:

@@ -65,7 +65,7 @@ class Run:
 
     @classmethod
     def of(cls, summaries: Summaries, statistics: Arrays, settings: Settings) -> "Run":
-        tables = summaries.group, summaries.subjects, summaries.effects
+        tables = summaries.group, summaries.subjects, summaries.effects, summaries.correlations
         r_hat, bulk, tail = (
             np.concatenate([table[name] for table in tables]).astype(float)
             for name in ("r_hat", "ess_bulk", "ess_tail")
@@ -132,7 +132,9 @@ def group_estimates(summaries: Summaries) -> pd.DataFrame:
     effects = summaries.effects
     names = [*map(labelled, group["parameter"], group["level"])]
     names += [f"{row.term} on {labelled(row.parameter, row.level)}" for row in effects.itertuples()]
-    values = np.vstack([table[list(_MOVED)].to_numpy(float) for table in (group, effects)])
+    pairs = summaries.correlations
+    names += [f"the correlation of {row.first} with {row.second}" for row in pairs.itertuples()]
+    values = np.vstack([table[list(_MOVED)].to_numpy(float) for table in (group, effects, pairs)])
     return pd.DataFrame(values, names, list(_MOVED))
 
 

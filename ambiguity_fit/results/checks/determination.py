@@ -65,6 +65,27 @@ def effect_findings(effects: pd.DataFrame, plan: Plan) -> list[Finding]:
     ]
 
 
+def correlation_findings(pairs: pd.DataFrame) -> list[Finding]:
+    known, clear = pairs["determined"], is_clear(pairs)
+    kinds = {
+        "clear correlations": clear,
+        "unclear correlations": known & ~clear,
+        "lost correlations": ~known & ~clear,
+    }
+    return [
+        Finding(kind, "note", "", {"estimates": by_pair(pairs[chosen])})
+        for kind, chosen in kinds.items()
+        if chosen.any()
+    ]
+
+
+def by_pair(pairs: pd.DataFrame) -> dict[str, list[float]]:
+    return {
+        f"{row.first} with {row.second}": [row.median, row.lower, row.upper]
+        for row in pairs.itertuples()
+    }
+
+
 def is_clear(rows: pd.DataFrame) -> pd.Series:
     """Whether each 95% interval excludes 0."""
     return (rows["lower"] > 0) | (rows["upper"] < 0)

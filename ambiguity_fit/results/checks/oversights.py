@@ -26,7 +26,7 @@ def data_findings(trials: Trials, observed: pd.DataFrame, plan: Plan) -> list[Fi
     # Only trials that bear on the parameter count, since only those can be pooled in its estimate.
     bears = plan.agent.bears_on(plan.topic(parameter), observed)
     table = trials.numbered.loc[observed.index[bears] if bears.any() else observed.index]
-    used = [*plan.predictors, *plan.declared.columns, *SCHEMAS[trials.task].columns]
+    used = [*plan.columns, *plan.declared.columns, *SCHEMAS[trials.task].columns]
     for name in table.columns.drop(used, errors="ignore"):
         if _OCCASION.fullmatch(name_key(name)) and table[name].nunique() > 1:
             figures = {

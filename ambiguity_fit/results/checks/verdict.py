@@ -99,6 +99,7 @@ def posterior_findings(
         *(misses or [Finding("describes", "note")]),
         *determination.level_findings(summaries, plan),
         *determination.effect_findings(summaries.effects, plan),
+        *determination.correlation_findings(summaries.correlations),
         *determination.subject_findings(summaries, plan),
         *(Finding("caution", "note", "", {"text": text}) for text in cautions),
         *slip_findings(slips),

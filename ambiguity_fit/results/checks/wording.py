@@ -43,6 +43,14 @@ def _estimates(template: str, verb: str = "is") -> Callable[..., str]:
     return fill
 
 
+def _correlations(template: str) -> Callable[..., str]:
+    def fill(subject: str, estimates: Mapping[str, Sequence[float]]) -> str:
+        items = ("{}, {:.2f} [{:.2f}, {:.2f}]".format(name, *x) for name, x in estimates.items())
+        return template.format("; ".join(items))
+
+    return fill
+
+
 def _counts(counts: Mapping[str, int], most: int = 8) -> str:
     return listed((f"{who} ({count})" for who, count in counts.items()), most)
 
@@ -204,6 +212,18 @@ _WORDS: dict[str, Callable[..., str]] = {
     "lost effects": _estimates(
         "Effects that the data do not determine, so do not interpret them: {estimates}."
     ),
+    "clear correlations": _correlations(
+        "Clear correlations between people's true values, on the latent scale: {}."
+    ),
+    "unclear correlations": _correlations(
+        "No clear correlation between people's true values, on the latent scale: {}. The 95% "
+        "interval includes 0, and the data allow any value inside it."
+    ),
+    "lost correlations": _correlations(
+        "Correlations that the data do not determine, so do not interpret them: {}. People differ "
+        "too little, or are measured too roughly."
+    ),
+    "left out": _plain("{text}"),
     "undetermined alone": _plain("{subject} is not determined: it mostly repeats its prior."),
     "alike subjects": _plain(
         "The answers hardly tell people apart on {subject} ({count} of {of} subjects). Use the "

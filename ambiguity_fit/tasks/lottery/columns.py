@@ -94,6 +94,12 @@ COLUMNS = {
     "ref_bet_on": Column(
         "the colour that wins the reference option", "label", f"{_REFERENCE}(beton|colou?r)"
     ),
+    "ref_source": Column(
+        "whose attitude applies to the reference option, as source says for the lottery",
+        "label",
+        f"{_REFERENCE}source",
+        allows_near_names=True,
+    ),
     "ref_other": Column(
         "what the reference option pays otherwise",
         also_called=f"{_REFERENCE}other|other{_REFERENCE}",

@@ -150,6 +150,25 @@ def _two_masks() -> Design:
     return Design("84 choices between lotteries with different masks", trials)
 
 
+def _two_sources() -> Design:
+    pairs, prizes = [("vague", "conflict"), ("conflict", "vague")], (12.0, 16.0, 20.0, 25.0, 33.0)
+    rows: list[tuple] = [
+        (*mask, prize, 20.0, *mask, *pair)
+        for mask, pair, prize in itertools.product(_centred(0.4, 0.8), pairs, prizes)
+    ]
+    rows += [
+        (*mask, prize, 20.0, chance, chance, source, None)
+        for mask, (source, _), prize in itertools.product(_centred(0.4, 0.8), pairs, [20.0])
+        for chance in (0.15, 0.25, 0.35, 0.45, 0.55)
+    ]
+    rows += [
+        (0.5, 0.5, prize, 5.0, 1.0, 1.0, None, None) for prize in (7.0, 10.0, 14.0, 20.0, 30.0)
+    ]
+    trials = _listed(rows * 2, "prize ref_prize ref_p_low ref_p_high source ref_source", "choice")
+    trials["ref_p"] = (trials["ref_p_low"] + trials["ref_p_high"]) / 2
+    return Design("90 choices, of which 40 set two sources against each other at like odds", trials)
+
+
 def _price_list() -> Design:
     masks = _known(0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9) + _centred(0.3, 0.5, 0.7, 0.85, 1)
     rows = [
@@ -177,4 +196,5 @@ LOTTERY_DESIGNS = {
     "easy-choices": _easy_choices,
     "draws": _draws,
     "two-masks": _two_masks,
+    "two-sources": _two_sources,
 }

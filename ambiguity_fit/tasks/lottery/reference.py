@@ -45,7 +45,7 @@ def _mask(rows: Rows, is_choice: pd.Series) -> Rows:
             if rows.filled(name).any() and "ref_p" not in rows:
                 require(rows, _EDGES[0], COLUMNS, f"It goes with the column {name!r}.")
         return rows
-    for name in ("ref_urn", "ref_bet_on"):
+    for name in ("ref_urn", "ref_bet_on", "ref_source"):
         refuse_lookalike(rows, name, COLUMNS)
     needed = rows.filled(_EDGES[0]) | rows.filled(_EDGES[1]) | (is_choice & ~rows.filled("ref_p"))
     for name in _EDGES:

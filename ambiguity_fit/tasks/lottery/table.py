@@ -27,6 +27,7 @@ from ambiguity_fit.tasks.lottery.intervals import (
 )
 from ambiguity_fit.tasks.lottery.lists import collapse
 from ambiguity_fit.tasks.lottery.reference import check_reference, join_reference
+from ambiguity_fit.tasks.lottery.sources import join_sources
 from ambiguity_fit.tasks.lottery.stated import describe_stated, scales_shown
 from ambiguity_fit.tasks.lottery.words import outcome_words
 
@@ -196,7 +197,7 @@ def _priced(asked: pd.DataFrame) -> pd.Series:
 
 
 def _join(rows: Rows) -> Rows:
-    rows = join_reference(join_draws(rows))
+    rows = join_sources(join_reference(join_draws(rows)))
     for name in ("urn", "bet_on"):
         _check_labelled(rows, name)
     if "bet_on" in rows or "ref_bet_on" in rows:

@@ -14,6 +14,7 @@ from ambiguity_fit.tasks.lottery.columns import SIDES, bets, is_masked, label
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.tasks.lottery.draws import seen_draws
 from ambiguity_fit.tasks.lottery.quantities import BELIEFS, VALUES
+from ambiguity_fit.tasks.lottery.sources import sources
 from ambiguity_fit.tasks.lottery.stated import answer_scale
 from ambiguity_fit.tasks.lottery.words import amounts, outcome_words
 
@@ -50,6 +51,7 @@ class LotteryTask(Task):
     }
     candidates, for_checks = "all-masks", ("both-colours", "levy", "long-odds", "mixed-signs")
     urns, forms, totals = ("urn", "ref_urn"), BELIEFS, VALUES
+    twins: ClassVar = {"source": "ref_source"}
     # These columns may differ between two models of the same data, so `compare` ignores them.
     modelled = (
         *("scale", "word"),
@@ -62,6 +64,7 @@ class LotteryTask(Task):
         "matching_high",
         "rounding",
         "list_values",
+        "ref_source",
     )
     aliases: ClassVar = {"mask": ["p_low", "p_high"]}
 
@@ -116,6 +119,8 @@ class LotteryTask(Task):
         splits = [["width"] if jittered else ["p_low", "p_high"], *[["prize"]] * has_prizes]
         if is_masked(table, "ref_").any() and not jittered:
             splits.append(["ref_p_low", "ref_p_high"])
+        if "ref_source" in table and "source" in table:
+            splits.append(["source", "ref_source"])
         if seen_draws(table)["draws"].any():
             splits.append(["odds", "draws", "hits"])
         return splits
@@ -142,6 +147,9 @@ class LotteryTask(Task):
         width = (table["p_high"] - table["p_low"]).round(1)
         odds = np.where(table["p_low"] < table["p_high"], "masked", "known")
         return pd.DataFrame({"domain": domain, "odds": odds, "width": width}, index=table.index)
+
+    def by_option(self, table: pd.DataFrame) -> pd.DataFrame:
+        return sources(table)
 
     def place(self, where: Mapping[str, str]) -> str:
         if list(where) != self.aliases["mask"]:

@@ -9,6 +9,7 @@ import pandas as pd
 from ambiguity_fit.declarations import Population
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.terms.formulas import Formula, Product
+from ambiguity_fit.model.terms.groupings import Grouping
 from ambiguity_fit.model.terms.linear import columns
 from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.terms.predictors import MAX_COMBINATIONS, PREFIX, Predictor
@@ -18,7 +19,7 @@ from ambiguity_fit.tables.cells import column_text
 from ambiguity_fit.tables.record import counted
 
 MAX_COEFFICIENTS = 200
-_COLLINEAR = 1e-4  # the share of a column's variance that the others must leave unexplained
+COLLINEAR = 1e-4  # the share of a column's variance that the others must leave unexplained
 
 
 def latent_prior(name: str, prior: Population | str) -> Population:
@@ -41,6 +42,7 @@ def resolve(
     formula: Formula,
     effect: float | None,
     predictors: dict[str, Predictor],
+    groupings: list[Predictor],
     trials: pd.DataFrame,
     n_subjects: int,
 ) -> Regression:
@@ -59,6 +61,7 @@ def resolve(
     if n_subjects == 1:
         personal, scale = (), lone_prior(population)[1] if isinstance(prior, Population) else scale
     combinations = math.prod(len(predictor.active) or 1 for predictor in predictors.values())
+    urns = getattr(plain, "urns", ()) or ("",)
     regression = Regression(
         plain.parameter,
         population.link,
@@ -69,9 +72,10 @@ def resolve(
         formula.terms,
         personal,
         predictors,
-        getattr(plain, "urns", ()) or ("",),
+        urns,
         by_term=combinations > MAX_COMBINATIONS,
         is_lone=n_subjects == 1,
+        groupings=groupings_of(name, groupings, urns),
     )
     if (size := sum(map(regression.width, formula.terms))) > MAX_COEFFICIENTS:
         raise InputError(
@@ -87,6 +91,15 @@ def resolve(
     return regression
 
 
+def groupings_of(
+    name: str, columns: list[Predictor], urns: tuple[str, ...]
+) -> tuple[Grouping, ...]:
+    return tuple(
+        Grouping(column, name, f"{name}_grouping_{number}", urns)
+        for number, column in enumerate(columns, start=1)
+    )
+
+
 def _refuse_collinear(name: str, regression: Regression, trials: pd.DataFrame) -> None:
     units = trials.drop_duplicates(["subject", *(PREFIX + k for k in regression.predictors)])
     bases = regression.bases(units)
@@ -95,7 +108,7 @@ def _refuse_collinear(name: str, regression: Regression, trials: pd.DataFrame) -
     for term in regression.terms:
         for column in columns(term, bases, len(units)).T:
             weights = np.linalg.lstsq(design, column)[0]
-            if earlier and (column - design @ weights).var() <= _COLLINEAR * column.var() + 1e-20:
+            if earlier and (column - design @ weights).var() <= COLLINEAR * column.var() + 1e-20:
                 involved = compress(earlier, np.abs(weights) > 1e-3)
                 others = dict.fromkeys(
                     ":".join(other) for other in involved if other not in ((), term)
@@ -123,6 +136,15 @@ def predictor_in_words(predictor: Predictor, trials: pd.DataFrame) -> str:
     levels = (f"{level} ({n})" for level, n in zip(predictor.levels, members, strict=True))
     return (
         f"{predictor.name}: categories {where} subjects, with this many in each: {listed(levels)}."
+    )
+
+
+def grouping_in_words(column: Predictor, trials: pd.DataFrame) -> str:
+    members = trials["subject"].groupby(column.values(trials)).nunique()
+    sizes = f"{members.min()} to " * (members.min() < members.max())
+    return (
+        f"{column.name}: a grouping with {len(members):,} levels, of "
+        f"{sizes}{counted(members.max(), 'subject')} each."
     )
 
 

@@ -1,0 +1,104 @@
+"""Trials that were not in a fit, checked and coded as the fitted ones were."""
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.model.observations import predictor_columns, with_columns
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.terms.predictors import (
+    PREFIX,
+    Predictor,
+    of_other_option,
+    refuse_blanks,
+    refuse_missing_codes,
+)
+from ambiguity_fit.results.fit import Fit
+from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
+from ambiguity_fit.tasks.registry import TASKS
+
+
+def new_stimuli(fit: Fit, table: pd.DataFrame, is_answered: bool) -> pd.DataFrame:
+    """Return the new trials' stimuli, with their `subject` and `response`."""
+    task = TASKS[fit.trials.task]
+    if is_answered:
+        response = task.answers(table)["response"].reindex(table.index)
+        if len(fit.plan.responses) == 1:
+            response = response.fillna(fit.plan.responses[0])
+    else:
+        response = table["response"]
+    if lacking := task.preview(table).columns.difference(table.columns).tolist():
+        raise InputError(f"The trials need the column {listed(lacking)}.")
+    shown = task.like(fit.trials.numbered, table).assign(response=response)
+    if (blank := shown.drop(columns=list(task.urns), errors="ignore").isna().any(axis=1)).any():
+        raise InputError(
+            f"Rows {listed(table.index[blank] + 1)} do not say what was shown, or which answer "
+            "was asked for. Fill them in, or leave them out."
+        )
+    if unfitted := set(response) - set(fit.plan.responses):
+        raise InputError(
+            f"The trials ask for {listed(sorted(unfitted))}, but the fit knows the noise of "
+            f"{listed(fit.plan.responses)} only. Say what they ask for in a column `response`."
+        )
+    shown = shown.join(task.scales(table, response)).assign(subject=table.get("subject", ""))
+    return with_columns(task.name, shown, table, fit.plan.declared.columns)
+
+
+def new_columns(
+    plan: Plan, table: pd.DataFrame, subject: pd.Series, known: pd.Series
+) -> pd.DataFrame:
+    """Return the columns that the Plan reads. A `known` subject's lasting ones are the fit's."""
+    columns, task = pd.DataFrame({"subject": subject}), plan.task.name
+    position = pd.Index(plan.subjects).get_indexer(subject)
+    for name, predictor in plan.predictors.items():
+        key, lasting = PREFIX + name, not predictor.within
+        if predictor.twin:
+            columns = columns.join(predictor_columns(task, table, [name, predictor.twin]))
+            for rows in (columns, of_other_option(columns, {name: predictor.twin})):
+                _values(predictor, rows)
+            continue
+        absent = name not in table and lasting and known.all()
+        columns[key] = None if absent else predictor_columns(task, table, [name])[key]
+        values = _values(predictor, columns)
+        if lasting:
+            fitted = np.array(predictor.by_subject)[position]
+            if (changed := known & ~np.isnan(values) & ~np.isclose(values, fitted)).any():
+                who = listed(subject[changed].unique())
+                raise InputError(
+                    f"{name} differs from the fit's for subject {who}. "
+                    "To predict for somebody like that, give a new id."
+                )
+            values = np.where(known, fitted, values)
+        refuse_blanks(name, pd.Series(np.isnan(values), table.index), columns)
+        columns[key] = (
+            np.array(predictor.levels)[values.astype(int)] if predictor.levels else values
+        )
+    # A new person may belong to a new group, or to none that is known, and may lack a measure.
+    for name, grouping in plan.coded.items():
+        if name not in plan.predictors and (grouping.within or name in table):
+            text = column_text(predictor_columns(task, table, [name])[PREFIX + name])
+            columns[PREFIX + name] = text
+            if grouping.within:
+                refuse_blanks(name, is_blank(text, NO_LABEL), columns)
+                _values(grouping, columns[known])
+    for measure in plan.measures.values():
+        column = measure.column
+        if column.name in table:
+            columns[PREFIX + column.name] = table[column.name]
+            values = _values(column, columns)
+            fitted = np.array(measure.scores, float) * column.scale + column.centre
+            both = pd.Series(np.r_[fitted, values], [*plan.subjects, *subject]).round(9).dropna()
+            refuse_missing_codes(column.name, both.reset_index(drop=True), pd.Series(both.index))
+    return columns.drop(columns="subject")
+
+
+def _values(predictor: Predictor, rows: pd.DataFrame) -> np.ndarray:
+    """Return a column's values, or refuse one that is neither blank nor known to the fit."""
+    text, values = column_text(rows[PREFIX + predictor.name]), predictor.values(rows)
+    if (unknown := np.isnan(values) & ~is_blank(text, NO_LABEL)).any():
+        where = listed(rows.index[unknown] + 1)
+        raise InputError(
+            f"{predictor.name} is {text[unknown].iloc[0]!r} in rows {where}, but the fit knows "
+            f"only {listed(predictor.levels, 30) or 'numbers'}."
+        )
+    return values

@@ -1,0 +1,1 @@
+"""One person at a time, given the population: new people, people left out, and types."""

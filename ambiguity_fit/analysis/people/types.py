@@ -1,0 +1,69 @@
+"""The result of `types`: which of several Models describes each person."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.files import PathLike, json_bytes, read_json
+from ambiguity_fit.outputs import write_file
+from ambiguity_fit.results.display import as_html, as_text
+
+TYPES_FILE = "types.json"
+TABLE_FILES = {"table": "types.csv", "subjects": "types_subjects.csv", "group": "types_group.csv"}
+_FORMAT = {"format": "ambiguity-fit types", "format_version": 1}
+_OTHERS = ("converged", "messages", "seed", "models", "read")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Types:
+    """The result of `types`. Intervals are 95%.
+
+    Attributes:
+        table: For each `model`, the share of the population that it describes.
+        subjects: Each subject's `probability` of being of each type.
+        group: Each type's own population and effects, with the columns of `Fit.group`.
+        converged: Whether the chains agree on all of these.
+        messages: The findings and their caveats, in words.
+        seed: The seed that repeats the result.
+        models: Each Model as it was used, in words.
+        read: What was read, and what was left out.
+    """
+
+    table: pd.DataFrame
+    subjects: pd.DataFrame
+    group: pd.DataFrame
+    converged: bool
+    messages: list[str]
+    seed: int
+    models: dict[str, str]
+    read: list[str]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the three tables, by the name of their file."""
+        return {file: getattr(self, name) for name, file in TABLE_FILES.items()}
+
+    def to_json(self) -> bytes:
+        tables = {name: getattr(self, name).astype(object) for name in TABLE_FILES}
+        lists = {name: x.where(x.notna(), None).to_dict("list") for name, x in tables.items()}
+        return json_bytes(_FORMAT | lists | {name: getattr(self, name) for name in _OTHERS})
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write types.json in a folder, for `load` and `report`."""
+        write_file(Path(folder) / TYPES_FILE, self.to_json(), "types", overwrite)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Types":
+        """Read what `save` or the command `types` wrote in a folder."""
+        saved = read_json(Path(folder) / TYPES_FILE, _FORMAT)
+        if lacking := {*TABLE_FILES, *_OTHERS} - saved.keys():
+            raise InputError(f"The types in {folder} are damaged: there is no {min(lacking)}.")
+        table, subjects, group = (pd.DataFrame(saved[name]) for name in TABLE_FILES)
+        return cls(table, subjects, group, *(saved[name] for name in _OTHERS))
+
+    def __repr__(self) -> str:
+        return as_text(self.table, self.messages, "{:.2f}")
+
+    def _repr_html_(self) -> str:
+        return as_html("Types", [self.table], self.messages, "{:.2f}")

@@ -1,0 +1,76 @@
+"""The commands `score` and `types`, which take people one at a time."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import ambiguity_fit as af
+from ambiguity_fit.cli.agents import AgentFiles, named_agents
+from ambiguity_fit.cli.analysis import SavedFit, loaded
+from ambiguity_fit.cli.data import DataOptions
+from ambiguity_fit.cli.fitting import NOT_CONVERGED, SamplingOptions
+from ambiguity_fit.cli.output import as_files, checked_folder, print_csv, print_text, write_results
+from ambiguity_fit.errors import listed
+from ambiguity_fit.options import Overwrite, Repeated
+
+
+def score(
+    fit: SavedFit,
+    /,
+    *data: Path,
+    seed: int | None = None,
+    agent: AgentFiles = (),
+    options: DataOptions | None = None,
+) -> None:
+    """Print, as CSV, estimates for new people, and where they stand in a fit's population.
+
+    Args:
+        data: The new people's files or folders.
+        seed: For the particles. By default, the fit's.
+    """
+    from ambiguity_fit.results.checks.convergence import MIN_ESS
+
+    table = af.score(loaded(fit, agent), (options or DataOptions()).read(data), seed=seed)
+    print_csv(table)
+    remarks = {
+        "The fit has subject {} too. If that is the same person with the same answers, use the "
+        "fit's own estimates, as these count the answers twice.": table["in_fit"],
+        "Warning: the estimates of subject {} rest on few particles. Their answers may be unlike "
+        "any that the fit expects, so check them, or fit them with the others.": (
+            table["ess_bulk"] < MIN_ESS
+        ),
+    }
+    for text, rows in remarks.items():
+        if rows.any():
+            print(text.format(listed(table.loc[rows, "subject"].unique())), file=sys.stderr)
+
+
+def types(
+    *data: Path,
+    model: Repeated = (),
+    agent: AgentFiles = (),
+    out: Path,
+    overwrite: Overwrite = False,
+    options: DataOptions | None = None,
+    sampling: SamplingOptions | None = None,
+) -> int:
+    """Estimate the share of people that each of several Models describes, and who they are.
+
+    The exit status is 3 when the results were written but the sampler did not converge.
+
+    Args:
+        data: The study's files or folders.
+        model: An agent, a built-in Model or a Model file. Give it once for each type.
+        out: The folder for types.csv, types_subjects.csv, types_group.csv and report.html.
+    """
+    from ambiguity_fit.analysis.people.types import TABLE_FILES, TYPES_FILE
+
+    options = options or DataOptions()
+    names, inputs = [TYPES_FILE, *TABLE_FILES.values()], [*data, options.participants]
+    output, named = checked_folder(out, "types", names, inputs, overwrite), named_agents(agent)
+    result = af.types(options.read(data), model or named, **asdict(sampling or SamplingOptions()))
+    try:
+        write_results(output, {TYPES_FILE: result.to_json(), **as_files(result.tables())}, result)
+    finally:
+        print_text(result)
+    return 0 if result.converged else NOT_CONVERGED

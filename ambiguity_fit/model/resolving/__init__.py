@@ -1,0 +1,1 @@
+"""Resolves what a Model says about differences between people, for one study."""

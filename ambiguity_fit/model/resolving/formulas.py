@@ -1,0 +1,132 @@
+"""Gives a Plan its formulas: those of the Model, and the one that two sources in a trial imply."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from ambiguity_fit.declarations import Parameter
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.model.declarations import RESPONSES, by_member, declared_parameters
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.resolving.regressions import (
+    grouping_in_words,
+    idle_in_words,
+    predictor_in_words,
+    resolve,
+)
+from ambiguity_fit.model.spec import Model
+from ambiguity_fit.model.terms.formulas import Formula, parse_formula
+from ambiguity_fit.model.terms.per_urn import PerUrn
+from ambiguity_fit.model.terms.plain import Shared, Varying
+from ambiguity_fit.model.terms.predictors import (
+    PREFIX,
+    Predictor,
+    by_option,
+    make_grouping,
+    make_predictor,
+    restricted,
+)
+
+
+def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
+    """Turn each parameter that has a formula into a Regression."""
+    parameters, terms = plan.parameters, dict(plan.terms)
+    formulas, effects = by_member(model.formulas, parameters), by_member(model.effects, parameters)
+    twins = {name: twin for name, twin in plan.task.twins.items() if PREFIX + twin in stimuli}
+    formulas, said = _with_twins(plan, formulas, twins, stimuli)
+    categories = {name for formula in formulas.values() for name in formula.categories}
+    predictors: dict[str, Predictor] = {}
+    for name in dict.fromkeys(name for formula in formulas.values() for name in formula.columns):
+        rows = by_option(stimuli, {k: twin for k, twin in twins.items() if k == name})
+        predictor = make_predictor(name, rows, plan.subjects, name in categories)
+        predictors[name] = replace(predictor, twin=twins.get(name, ""))
+        said.append(predictor_in_words(predictor, rows))
+    grouped = dict.fromkeys(name for formula in formulas.values() for name in formula.groupings)
+    groupings = {name: make_grouping(name, stimuli, plan.subjects) for name in grouped}
+    said += [grouping_in_words(column, stimuli) for column in groupings.values()]
+    if both := [name for name in groupings if name in predictors]:
+        raise InputError(
+            f"{both[0]} is a predictor in one formula and a grouping in another. Use it in one way."
+        )
+    for name, formula in formulas.items():
+        if not isinstance(plain := plan.estimates.get(name), Shared | Varying):
+            raise InputError(f"{name} has a formula, but {why_not_estimated(name, plan, model)}")
+        paired = {k: twin for k, twin in twins.items() if k in formula.columns}
+        informative = by_option(stimuli[_bears_on(plan, name, stimuli)], paired)
+        shown = {column: restricted(predictors[column], informative) for column in formula.columns}
+        said += [
+            idle_in_words(name, predictors[column], predictor, informative)
+            for column, predictor in shown.items()
+            if not predictor or predictor.idle
+        ]
+        kept = {column: predictor for column, predictor in shown.items() if predictor}
+        formula = formula.without(shown.keys() - kept.keys())
+        if shown and not (kept or formula.personal or formula.groupings):
+            continue
+        groups = [groupings[column] for column in formula.groupings]
+        regression = resolve(
+            plain, formula, effects.get(name), kept, groups, informative, len(plan.subjects)
+        )
+        term = terms[name]
+        terms[name] = replace(term, estimate=regression) if isinstance(term, PerUrn) else regression
+    return replace(plan, terms=terms, decisions=(*plan.decisions, *said))
+
+
+def parameters_on(plan: Plan, model: Model) -> dict[str, Parameter]:
+    """Return the parameters that a Model would have on the trials of a Plan."""
+    settled = {name: value for name, value in plan.options.items() if isinstance(value, dict)}
+    return declared_parameters(model.implementation, plan.responses, {**model.options, **settled})
+
+
+def why_not_estimated(name: str, plan: Plan, model: Model) -> str:
+    if name not in parameters_on(plan, model):
+        return "is not estimated. It has no bearing on these answers."
+    return (
+        "is not estimated. These trials or the Model leave it fixed. To estimate it anyway, put "
+        f'estimate = ["{name}"] in the Model.'
+    )
+
+
+def _with_twins(
+    plan: Plan, formulas: dict[str, Formula], twins: Mapping[str, str], stimuli: pd.DataFrame
+) -> tuple[dict[str, Formula], list[str]]:
+    """Check the formulas that name a column with a twin. If none does, the attitude gets it."""
+    attitude, said = plan.agent.attitude and plan.agent.attitude.name, []
+    for column, twin in twins.items():
+        users = [name for name, formula in formulas.items() if column in formula.columns]
+        if any(
+            {twin, column} & {*each.groupings} or twin in each.columns for each in formulas.values()
+        ):
+            raise InputError(
+                f"With a column {twin}, write {column} as a plain predictor. It then stands for "
+                f"each option's own {column}."
+            )
+        if whole := [name for name in users if not plan.agent.is_by_option(plan.topic(name))]:
+            raise InputError(
+                f"{whole[0]} applies to a whole trial, whose two options may differ in {column}, "
+                f"so it cannot depend on {column}. To go by the lottery's alone, copy that column "
+                "under another name."
+            )
+        if users or not attitude or attitude not in plan.estimates:
+            continue
+        given, added = formulas.get(attitude), parse_formula(f"{attitude} ~ {column}")
+        is_declined = given and not (given.columns or given.groupings)
+        differs = by_option(stimuli, {column: twin})[PREFIX + column].nunique() > 1
+        if differs and not is_declined and plan.agent.is_by_option(attitude):
+            added = replace(given, terms=(*given.terms, (column,))) if given else added
+            formulas = formulas | {attitude: added}
+            said.append(
+                f"{attitude}: one for each {column}, because the trials have {twin}. To overrule "
+                f'this, give the formula "{attitude} ~ 1".'
+            )
+    return formulas, said
+
+
+def _bears_on(plan: Plan, name: str, stimuli: pd.DataFrame) -> pd.Series:
+    """Return which trials can inform a parameter, or all if none can."""
+    responses = [k for k in plan.responses if name in {p.name for p in RESPONSES[k].parameters}]
+    bears = stimuli["response"].isin(responses)
+    if not responses:
+        bears = plan.agent.bears_on(plan.topic(name), stimuli)
+    return bears | ~bears.any()

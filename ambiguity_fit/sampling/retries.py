@@ -1,0 +1,104 @@
+"""Samples until the chains converge, going on or starting again a few times at most."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.results.checks.convergence import (
+    Run,
+    Settings,
+    Step,
+    group_estimates,
+    moved_findings,
+    retry_finding,
+    sampler_findings,
+)
+from ambiguity_fit.results.checks.findings import Finding
+from ambiguity_fit.results.checks.wording import message
+from ambiguity_fit.results.summaries import Summaries
+from ambiguity_fit.sampling.compiler import Compiled
+from ambiguity_fit.sampling.progress import progress, remark
+from ambiguity_fit.sampling.sampler import RETUNE, Sampler
+
+MAX_RUNS = 8
+# Past this run, only a small fit that has nearly mixed goes on, since each may double the time.
+_USUAL_RUNS, _SMALL = 4, 10_000_000
+_NEARLY_MIXED = 1.05  # above this R-hat a chain may be stuck, and going on would not free it
+MAX_STORED_VALUES = 1_000_000_000  # 8 GB
+
+
+class Sampled[T](NamedTuple):
+    """The last run's sampler and what was made of its draws, with a record of every run."""
+
+    sampler: Sampler
+    summaries: Summaries
+    made: T
+    runs: list[Run]
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """How to sample a density, of which `names` are kept, with `values` numbers in each draw."""
+
+    compiled: Compiled
+    names: list[str]
+    values: int
+    cores: int | None
+    quiet: bool
+    may_retry: bool
+
+    def run[T](
+        self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
+    ) -> Sampled[T]:
+        sampler = self._started(settings, self.may_retry)
+        runs: list[Run] = []
+        discarded: dict[int, pd.DataFrame] = {}
+        while True:
+            summaries, made = summarise(sampler.sampled)
+            run = Run.of(summaries, sampler.statistics, sampler.settings)
+            size = sampler.settings.chains * sampler.settings.draws * self.values
+            is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (
+                size < _SMALL and _next_step(run) != "restarted"
+            )
+            has_room = 2 * size <= MAX_STORED_VALUES and len(runs) + 1 < MAX_RUNS
+            if self.may_retry and has_room and is_worthwhile and run.faults():
+                run = replace(run, then=_next_step(run))
+            runs.append(run)
+            if run.then == "kept":
+                findings = sampler_findings(runs, sampler.settings)
+                findings += moved_findings(discarded, group_estimates(summaries))
+                return Sampled(sampler, summaries, made, runs, findings)
+            del made
+            remark(message(retry_finding(len(runs), run)), self.quiet)
+            if run.then != "extended":
+                discarded[len(runs)] = group_estimates(summaries)
+            safer = settings.safer(diverged=run.divergences > 0)
+            if run.then == "restarted":
+                settings, sampler = safer, self._started(safer, False)
+            else:
+                settings = replace(settings, target_accept=safer.target_accept)
+                steps = settings.chains * (RETUNE + sampler.settings.draws)
+                with progress(steps, "divergences", self.quiet) as report:
+                    sampler.resume(settings.target_accept, report)
+
+    def _started(self, settings: Settings, may_resume: bool) -> Sampler:
+        remark(
+            f"Sampling {settings.chains} x {settings.draws:,} draws after {settings.tune:,} of "
+            f"warm-up (seed {settings.seed}, target acceptance {settings.target_accept:g})...",
+            self.quiet,
+        )
+        sampler = Sampler(self.compiled, self.names, settings, self.cores)
+        steps = settings.chains * (settings.tune + settings.draws)
+        with progress(steps, "divergences", self.quiet) as report:
+            sampler.start(report, may_resume)
+        return sampler
+
+
+def _next_step(run: Run) -> Step:
+    if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED:
+        return "restarted"
+    return "smaller steps" if run.divergences else "extended"
