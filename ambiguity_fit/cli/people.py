@@ -11,7 +11,7 @@ from ambiguity_fit.cli.data import DataOptions
 from ambiguity_fit.cli.fitting import NOT_CONVERGED, SamplingOptions
 from ambiguity_fit.cli.output import as_files, checked_folder, print_csv, print_text, write_results
 from ambiguity_fit.errors import listed
-from ambiguity_fit.options import Overwrite, Repeated
+from ambiguity_fit.options import Names, Overwrite, Repeated
 
 
 def score(
@@ -48,6 +48,7 @@ def score(
 def types(
     *data: Path,
     model: Repeated = (),
+    separate: Names = (),
     agent: AgentFiles = (),
     out: Path,
     overwrite: Overwrite = False,
@@ -61,6 +62,8 @@ def types(
     Args:
         data: The study's files or folders.
         model: An agent, a built-in Model or a Model file. Give it once for each type.
+        separate: A parameter, such as rho, that is to have a population of its own in each type,
+            as an attitude does. May be repeated.
         out: The folder for types.csv, types_subjects.csv, types_group.csv and report.html.
     """
     from ambiguity_fit.analysis.people.types import TABLE_FILES, TYPES_FILE
@@ -68,7 +71,8 @@ def types(
     options = options or DataOptions()
     names, inputs = [TYPES_FILE, *TABLE_FILES.values()], [*data, options.participants]
     output, named = checked_folder(out, "types", names, inputs, overwrite), named_agents(agent)
-    result = af.types(options.read(data), model or named, **asdict(sampling or SamplingOptions()))
+    settings = asdict(sampling or SamplingOptions())
+    result = af.types(options.read(data), model or named, separate=separate, **settings)
     try:
         write_results(output, {TYPES_FILE: result.to_json(), **as_files(result.tables())}, result)
     finally:

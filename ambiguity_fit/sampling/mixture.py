@@ -17,6 +17,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
+from ambiguity_fit.model.declarations import RESPONSES
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import joint_normal, people_arrays, people_values, variables
@@ -38,21 +39,38 @@ class Mixture:
 
     plans: Sequence[Plan]
     observed: Sequence[pd.DataFrame]
+    separate: Sequence[str] = ()
 
     @cached_property
     def keys(self) -> list[dict[str, str]]:
         """For each type, the mixture's name for each of its stored variables.
 
-        What everybody shares under two Models, with the same prior, is one variable.
+        A parameter that two Models treat alike has one population, unless it is an attitude or is
+        `separate`. Otherwise types would be made of people who differ in noise or in risk aversion,
+        whatever the Models say about ambiguity.
         """
+        attitudes = {plan.agent.attitude.name for plan in self.plans if plan.agent.attitude}
         keys = []
         for k, plan in enumerate(self.plans):
             first = {
-                name: [other.estimates.get(name) for other in self.plans].index(term)
-                for name, term in plan.having(Shared).items()
+                variable: [other.estimates.get(name) for other in self.plans].index(term)
+                for name, term in plan.estimates.items()
+                if {*attitudes, *self.separate}.isdisjoint([name, plan.topic(name)])
+                for variable in term.variables()
             }
             keys.append({name: f"{first.get(name, k)}.{name}" for name in plan.stored})
         return keys
+
+    @property
+    def common(self) -> list[str]:
+        """The parameters whose population some types have in common."""
+        borrowed = (
+            plan.topic(name)
+            for k, plan in enumerate(self.plans)
+            for name, term in plan.estimates.items()
+            if not all(self.keys[k][each].startswith(f"{k}.") for each in term.variables())
+        )
+        return list(dict.fromkeys(borrowed))
 
     @property
     def stored(self) -> list[str]:

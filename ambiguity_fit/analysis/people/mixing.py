@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from ambiguity_fit.analysis.people.particles import integrators, population_draws
 from ambiguity_fit.analysis.people.types import Types
 from ambiguity_fit.arguments import Sampling, checked_count, chosen_seed
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import describe_plan
 from ambiguity_fit.model.observations import columns_read
@@ -49,6 +49,7 @@ def types(
     trials: Trials | pd.DataFrame | PathLike,
     models: Sequence[ModelLike] | Mapping[str, ModelLike],
     *,
+    separate: str | Sequence[str] = (),
     seed: int | None = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -59,12 +60,14 @@ def types(
 ) -> Types:
     """Estimate the share of people that each of several Models describes, and who they are.
 
-    Each type has a population of its own, which is estimated from its own members. What everybody
-    shares under two Models, such as a belief or the lapse rate, is common to both.
+    Each type's attitude, and whatever else only its Model has, is estimated from its own members.
+    Another parameter that two Models have with the same prior, such as rho, the noise or a belief,
+    has one population for both. So types are told apart by how their Models differ.
 
     Args:
         trials: As for `fit`.
         models: Two or more agents, Models or Model files, or a dict that names them.
+        separate: Further parameters that are to have a population of their own in each type.
         seed, draws, tune, chains, cores, target_accept, quiet: As for `fit`.
     """
     named = {name: Model.load(source) for name, source in named_models(models).items()}
@@ -75,10 +78,14 @@ def types(
     prepared = (prepare(trials, model, sampling, seed) for model in named.values())
     observed, plans, by_type = zip(*prepared, strict=True)
     _check(dict(zip(named, plans, strict=True)))
+    separate = [separate] if isinstance(separate, str) else list(separate)
+    estimated = [k for plan in plans for name in plan.estimates for k in (plan.topic(name), name)]
+    if unknown := [name for name in separate if name not in estimated]:
+        raise InputError(unknown_name("estimated parameter", unknown[0], dict.fromkeys(estimated)))
     described = {k: describe_plan(named[k], plan) for k, plan in zip(named, plans, strict=True)}
     remark("\n".join([*described.values(), "Finding each type's people..."]), quiet)
 
-    mixture = Mixture(plans, [rows.iloc[_in_order(plans[0], rows)] for rows in observed])
+    mixture = Mixture(plans, [rows.iloc[_in_order(plans[0], rows)] for rows in observed], separate)
     compiled = _tuned(mixture, np.random.default_rng(seed), cores)
     values = sum(len(plan.subjects) + values_per_draw(plan) for plan in plans)
     settings = max(by_type, key=lambda each: each.target_accept)
@@ -100,6 +107,11 @@ def types(
         * bool(disputed),
         *[message(findings[0])] * bool(runs[-1].faults()),
         *_in_words(table, chances),
+        *[
+            f"The types have one population of {listed(mixture.common, 12)}. To give each its own, "
+            "name a parameter with --separate."
+        ]
+        * bool(mixture.common),
         *map(message, findings[not converged :]),
         *shared.warnings,
     ]

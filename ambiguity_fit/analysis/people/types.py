@@ -63,7 +63,7 @@ class Types:
         return cls(table, subjects, group, *(saved[name] for name in _OTHERS))
 
     def __repr__(self) -> str:
-        return as_text(self.table, self.messages, "{:.2f}")
+        return as_text(self.table.iloc[:, :4], self.messages, "{:.2f}")
 
     def _repr_html_(self) -> str:
-        return as_html("Types", [self.table], self.messages, "{:.2f}")
+        return as_html("Types", [self.table.iloc[:, :4]], self.messages, "{:.2f}")
