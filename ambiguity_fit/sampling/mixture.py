@@ -17,12 +17,10 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from ambiguity_fit.model.declarations import RESPONSES
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import joint_normal, people_arrays, people_values, variables
 from ambiguity_fit.model.terms.base import Variable
-from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.model.terms.priors import Prior
 from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
