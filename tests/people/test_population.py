@@ -111,7 +111,7 @@ def test_a_lacking_measure_is_an_unknown_with_the_density_of_a_known_one(table):
 
 def test_reliability_is_that_of_classical_test_theory(table):
     """With a true variance of 1 and an error variance of 0.5, it is 2/3."""
-    plan, observed = planned(table, af.Model("neutral", fixed={"rho": 1.0}))
+    plan, observed = planned(table, af.Model("neutral", fixed={"rho": 1.0, "lapse": 0.0}))
     n, rng = 3000, np.random.default_rng(1)
     measured = rng.normal(0, 1.5**0.5, n)
     latents = rng.normal(measured / 1.5, 3**-0.5, (1, 200, n)) + rng.normal(size=(1, 200, 1))

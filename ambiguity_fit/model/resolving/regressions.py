@@ -141,7 +141,7 @@ def predictor_in_words(predictor: Predictor, trials: pd.DataFrame) -> str:
 
 def grouping_in_words(column: Predictor, trials: pd.DataFrame) -> str:
     members = trials["subject"].groupby(column.values(trials)).nunique()
-    sizes = f"{members.min()} to " * (members.min() < members.max())
+    sizes = f"{members.min()} to " * (members.nunique() > 1)
     return (
         f"{column.name}: a grouping with {len(members):,} levels, of "
         f"{sizes}{counted(members.max(), 'subject')} each."
