@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ambiguity_fit.cli.main import main
-from ambiguity_fit.sampling import run
+from ambiguity_fit.sampling import retries, run
 from ambiguity_fit.studies import calibration, power, recovery, runner
 
 ROOT = Path(__file__).parents[1]
@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path, monkeypatch):
     usual = run.default_settings
-    monkeypatch.setattr(run, "MAX_RUNS", 1)
+    monkeypatch.setattr(retries, "MAX_RUNS", 1)
     monkeypatch.setattr(
         run, "default_settings", lambda *given: replace(usual(*given), draws=50, tune=100)
     )

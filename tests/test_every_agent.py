@@ -26,16 +26,17 @@ PEOPLE = pd.DataFrame({"subject": list("abcd"), "group": list("xxyy")}).merge(
 
 @pytest.fixture
 def from_prior(monkeypatch):
-    def sample(plan, _, settings, *rest):
+    def sample(attempts, settings, _):
         shape = (settings.chains, settings.draws)
         return SimpleNamespace(
-            sampled=draw_priors(plan, shape, np.random.default_rng(0)),
+            sampled=draw_priors(attempts.compiled, shape, np.random.default_rng(0)),
             statistics=dict.fromkeys(STATISTICS, np.zeros(shape)),
             settings=settings,
         )
 
-    monkeypatch.setattr(run, "compile_density", lambda _: None)
-    monkeypatch.setattr(run, "_started", sample)
+    monkeypatch.setattr(run, "build_density", lambda plan, _: plan)
+    monkeypatch.setattr(run, "compile_density", lambda plan: plan)
+    monkeypatch.setattr(run.Attempts, "_started", sample)
     return lambda *given, **more: af.fit(*given, **more, draws=20, chains=2, quiet=True)
 
 

@@ -10,7 +10,7 @@ from ambiguity_fit.agents.registry import all_agents
 from ambiguity_fit.numerics.kernel_op import allow_compiling
 from ambiguity_fit.numerics.tape import Graph
 from ambiguity_fit.results.checks.convergence import Run
-from ambiguity_fit.sampling import run, sampler
+from ambiguity_fit.sampling import retries, run, sampler
 from ambiguity_fit.sampling.centring import Deviations, PseudoLikelihood, scores
 from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.coordinates import learn_coordinates
@@ -176,8 +176,8 @@ def test_chains_that_hardly_moved_leave_the_coordinates_as_they_were(on_a_ridge)
 def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, monkeypatch):
     few = sampler.Settings(1, draws=60, tune=200, chains=2)
     monkeypatch.setattr(run, "default_settings", lambda *_: few)
-    monkeypatch.setattr(run, "MAX_RUNS", 2)
-    monkeypatch.setattr(run, "_NEARLY_MIXED", np.inf)
+    monkeypatch.setattr(retries, "MAX_RUNS", 2)
+    monkeypatch.setattr(retries, "_NEARLY_MIXED", np.inf)
     short = af.fit(standard_fit.trials, seed=1, draws=60, chains=2, quiet=True)
     longer = af.fit(standard_fit.trials, seed=1, chains=2, quiet=True)
     assert longer.settings.draws == 120 and "went on as long again" in longer.checks.messages[1]
