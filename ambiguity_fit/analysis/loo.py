@@ -1,5 +1,6 @@
 """PSIS-LOO by trial or by subject, in chunks, so that no array of draws by trials is ever held."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,13 @@ from ambiguity_fit.analysis.importance import log_sum, smoothed, tail_length
 from ambiguity_fit.analysis.people.particles import Integrator, integrators, population_draws
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.numerics.arrays import Floats, distinct
+from ambiguity_fit.numerics.arrays import Arrays, Floats, distinct
 from ambiguity_fit.responses.stated import FIFTY_FIFTY, SLIP
 from ambiguity_fit.results.fit import Fit
 
 SUBJECT_DRAWS = 1000
 _PARTICLES = 4  # for each draw and latent
+_MOST_NOISE, _MOST_EFFORT = 3.5, 4  # how far two estimates of one log evidence may differ
 _COLUMNS = ["elpd", "pareto_k", "p_loo"]
 _TRIALS_AT_ONCE = 8  # so that the work stays in the processor's cache
 
@@ -47,19 +49,40 @@ def subjectwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
     """As `pointwise_loo`, for all of each subject's answers, with their latents integrated out."""
     plan, observed, rng = fit.live_plan, fit.observed(), np.random.default_rng(fit.seed)
     draws = population_draws(plan, fit.sampled(), SUBJECT_DRAWS)
-    n_draws, size = len(next(iter(draws.values()))), plan.n_latents // len(plan.subjects)
-    count, efficiency, tables = max(_PARTICLES * size, 1), _efficiency(fit.group(), n_draws), []
-    for fitted in integrators(plan, draws, observed, n_draws * count, rng):
+    scorer = _by_cells(plan) if as_cells and not scores_cells(fit) else None
+    efficiency = _efficiency(fit.group(), len(next(iter(draws.values()))))
+    tables = _by_subject(plan, scorer, draws, observed, efficiency, rng)
+    return pd.concat(tables).loc[list(plan.subjects)]
+
+
+def _by_subject(
+    plan: Plan,
+    scorer: Plan | None,
+    draws: Arrays,
+    observed: pd.DataFrame,
+    efficiency: float,
+    rng: np.random.Generator,
+    effort: int = 1,
+) -> Iterator[pd.DataFrame]:
+    """Yield tables of people. Those whose evidence is too noisy go again, with more particles."""
+    count = max(_PARTICLES * effort**2 * plan.n_latents // len(plan.subjects), 1)
+    again: list[str] = []
+    for fitted in integrators(plan, draws, observed, SUBJECT_DRAWS * count, rng):
         # The weights and the scores get separate particles, or their noise would bias the result.
-        first, second = _evidence(fitted.adapt(), count), _evidence(fitted, count)
+        first, second = _evidence(fitted.adapt(effort), count), _evidence(fitted, count)
         pairs = [(first, second), (second, first)]
-        if as_cells and not scores_cells(fit):
+        if scorer:
             theirs = observed[observed["subject"].isin(fitted.plan.subjects)]
-            scored = _evidence(Integrator(_by_cells(plan), draws, theirs, rng).adapt(), count)
+            scored = _evidence(Integrator(scorer, draws, theirs, rng).adapt(effort), count)
             pairs = [(first, scored), (second, scored)]
         scores = np.mean([_leave_out(*pair, efficiency) for pair in pairs], axis=0)
-        tables.append(pd.DataFrame(scores, fitted.plan.subjects, _COLUMNS))
-    return pd.concat(tables).loc[list(plan.subjects)]
+        table = pd.DataFrame(scores, fitted.plan.subjects, _COLUMNS)
+        is_done = (np.abs(first - second).max(axis=1) < _MOST_NOISE) | (effort >= _MOST_EFFORT)
+        again += table.index[~is_done].tolist()
+        yield table[is_done]
+    if again:
+        theirs = observed[observed["subject"].isin(again)]
+        yield from _by_subject(plan, scorer, draws, theirs, efficiency, rng, 2 * effort)
 
 
 def _evidence(integrator: Integrator, count: int) -> Floats:

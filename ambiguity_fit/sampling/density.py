@@ -3,6 +3,7 @@
 Every size and every prior's number is data, so that the replicates of a study share one graph.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -168,10 +169,8 @@ def _add_grouping(
     name, key, column = grouping.effects, term.key("coefficients"), grouping.column
     members = np.bincount(np.array(column.by_subject, int), minlength=len(column.levels))
     members = _data(f"{name}.members", np.broadcast_to(members + 5 * column.within, grouping.shape))
-    z, sigma = (
-        add_local(density, LOCAL + name, members, np.prod(grouping.shape).item()),
-        values[grouping.sigma],
-    )
+    z = add_local(density, LOCAL + name, members, math.prod(grouping.shape))
+    sigma = values[grouping.sigma]
     between = values[term.key("spreads")][0] ** 2 if term.personal and not column.within else 0.0
     known = members * sigma**2 / (between + _USUAL_ERROR)  # how well, against the population
     scales, of_mean = sigma / pt.sqrt(1 + known), pt.sqrt(1 + known.mean())
@@ -182,7 +181,9 @@ def _add_grouping(
     centre, scale = (_data(f"{name}.{k}", x) for k, x in zip("ms", term.prior(), strict=True))
     moved = values[key] - mean * _data(f"{name}.is_intercept", np.arange(len(term.prior()[0])) == 0)
     prior = (((values[key] - centre) ** 2 - (moved - centre) ** 2) / scale**2).sum() / 2
-    log_jacobian = pt.log(scales / sigma).sum() + z.shape[0] * pt.log(of_mean)
+    log_jacobian = pt.log(scales / sigma / math.sqrt(2 * math.pi)).sum() + z.shape[0] * pt.log(
+        of_mean
+    )
     pm.Potential(f"{name}.logp", prior + log_jacobian - ((shifts / sigma) ** 2).sum() / 2)
     return {name: shifts, key: moved}
 

@@ -114,11 +114,8 @@ class Integrator:
             for mean, precision in zip(means, whitening.mT @ whitening, strict=True)
         )
         centres, log_scales, roots, _ = map(np.array, zip(*runs, strict=True))
-        if (
-            self._slopes.size
-        ):  # their own trend in the features gives way to the one that was learnt
-            trend = np.linalg.pinv(features) @ (means + centres).reshape(len(draws), -1)
-            centres += (features @ (self._slopes - trend)).reshape(centres.shape)
+        if self._slopes.size:
+            centres += self._shifts(features, means + centres, roots)
         t, log_density = _student_points(len(draws), count, self.size, self._rng)
         deviations = (t @ roots.reshape(len(draws), self.size, -1)).reshape(*t.shape, -1)
         deviations += centres[:, None]
@@ -129,6 +126,17 @@ class Integrator:
         log_ratio -= log_density[..., None]
         deviations += means[:, None]
         return deviations, log_ratio
+
+    def _shifts(self, features: Floats, centres: Floats, roots: Floats) -> Floats:
+        """Return what moves the centres onto their learnt trend in the features.
+
+        It pulls as a likelihood would, so a draw with a narrow population hardly gives way.
+        """
+        trend = np.linalg.pinv(features) @ centres.reshape(len(centres), -1)
+        gaps = (features @ (self._slopes - trend)).reshape(centres.shape)
+        covariances = np.einsum("skin,skjn->sijn", roots, roots)
+        precision = np.linalg.inv(covariances.mean(axis=0).T).T
+        return np.einsum("sijn,sjn->sin", covariances, np.einsum("ijn,sjn->sin", precision, gaps))
 
     def _match(self, weights: Floats, latents: Floats, draws: np.ndarray) -> None:
         """Regress each person's latents on the features, and match the moments that are left."""
