@@ -1,7 +1,8 @@
 """What all plots share: colours, panels and saving."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,43 @@ _LINES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 
 PANEL_WIDTH = 4.2  # inches
 
+SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}  # tick labels
+
 FORMATS = ("png", "pdf", "svg")
 
 
-def panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
-    """Return a figure with one row of panels. It is not registered with pyplot."""
-    figure, axes = grid(count, 4.2, most_across=count)
-    figure.set_figwidth(max(5 * count, 7))
-    figure.suptitle(title, fontsize="medium")
+type Target = Axes | Sequence[Axes] | np.ndarray | None
+"""The user's Axes to draw on, one for each panel, or None for a new figure."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    """How a task lays out one panel of people's mean answers over the model's.
+
+    Attributes:
+        trials: A row for each trial in the panel, with the number of its `curve` and its place
+            `x`. It may have an `anchor`, which is an answer to judge the others against.
+        names: The name of each curve, under the heading `legend`.
+        is_ordered: Whether the curves form a scale, which their colours should show.
+        ticks: The word for each `x`, if it stands for one.
+        anchor: What the legend calls the anchors.
+    """
+
+    title: str
+    xlabel: str
+    trials: pd.DataFrame
+    legend: str = ""
+    names: Sequence[str] = ("",)
+    is_ordered: bool = True
+    ticks: Mapping[float, str] = field(default_factory=dict)
+    anchor: str = ""
+
+
+def panels(count: int, title: str, ax: Target = None) -> tuple[Figure, list[Axes]]:
+    """Return a figure with one row of panels under a title."""
+    figure, axes = grid(count, 4.2, count, ax, width=max(5, 7 / count))
+    if ax is None:
+        figure.suptitle(title, fontsize="medium")
     return figure, axes
 
 
@@ -49,11 +79,26 @@ def save_figure(figure: Figure, path: PathLike, overwrite: bool = False) -> None
     write_file(path, image.getvalue(), "plot", overwrite)
 
 
-def grid(count: int, height: float = 3.0, most_across: int = 3) -> tuple[Figure, list[Axes]]:
-    """Return a figure whose panels are each narrow enough to be read on a phone."""
+def grid(
+    count: int,
+    height: float = 3.0,
+    most_across: int = 3,
+    ax: Target = None,
+    width: float = PANEL_WIDTH,
+) -> tuple[Figure, list[Axes]]:
+    """Return a figure whose panels are each narrow enough to be read on a phone.
+
+    It is not registered with pyplot. Given `ax`, return those panels and their figure instead.
+    """
+    if ax is not None:
+        given = list(np.ravel(np.array(ax, dtype=object)))
+        if len(given) != count or not all(isinstance(panel, Axes) for panel in given):
+            needed = "one Matplotlib Axes" if count == 1 else f"a list of {count} Matplotlib Axes"
+            raise InputError(f"ax must be {needed}: one for each panel of this plot.")
+        return given[0].figure.figure, given  # the first `figure` may be a subfigure
     across = min(count, most_across)
     down = -(-count // across)
-    figure = Figure(figsize=(PANEL_WIDTH * across, height * down), layout="constrained")
+    figure = Figure(figsize=(width * across, height * down), layout="constrained")
     axes = [figure.add_subplot(down, across, i + 1) for i in range(count)]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -72,7 +117,13 @@ def style(position: int) -> dict[str, Any]:
     return {"color": PALETTE[position % 6], "linestyle": _LINES[position % 5]}
 
 
-def legend_below(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+def legend_below(
+    figure: Figure, handles: Sequence[Any], labels: Sequence[str], ax: Target = None
+) -> None:
+    """Add a legend under the figure. In a figure of the user's, it goes inside the last panel."""
+    if ax is not None:
+        np.ravel(np.array(ax, dtype=object))[-1].legend(handles, labels, fontsize="small")
+        return
     across = 2 if max(map(len, labels)) < 22 else 1
     figure.set_figheight(figure.get_figheight() + 0.22 * -(-len(labels) // across))
     figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)

@@ -40,6 +40,7 @@ class Agent(ABC):
         columns: Further columns of the trials that it reads.
         attitude: Its main parameter, whose link is neutral at 0.
         references: The full reference for each source that a methods paragraph should cite.
+        in_prose: How a methods paragraph describes a built-in agent, citing its `references`.
     """
 
     name: ClassVar[str]
@@ -49,6 +50,7 @@ class Agent(ABC):
     attitude: ClassVar[Parameter | None] = None
     options: ClassVar[tuple[Option, ...]] = ()
     references: ClassVar[Mapping[str, str]] = {}
+    in_prose: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
         # A subclass is another theory, so it takes none of these from its parent.

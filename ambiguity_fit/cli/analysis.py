@@ -51,7 +51,7 @@ def check(
             loss).
         prior: Predict from the priors, and not from the posterior.
     """
-    table = af.predictive_check(_loaded(fit, agent), by or None, prior=prior)
+    table = af.predictive_check(loaded(fit, agent), by or None, prior=prior)
     print_csv(table)
     print(
         f"{table['outside'].sum()} of {len(table)} observed means lie outside the model's 95% "
@@ -62,7 +62,7 @@ def check(
 
 def sensitivity(fit: SavedFit, /, *, agent: AgentFiles = ()) -> None:
     """Print, as CSV, how far each group estimate leans on its prior."""
-    print_csv(af.prior_sensitivity(_loaded(fit, agent)))
+    print_csv(af.prior_sensitivity(loaded(fit, agent)))
 
 
 def regressors(
@@ -86,7 +86,7 @@ def regressors(
     from ambiguity_fit.analysis.events import event_files, has_timing, unfit_ids
 
     source = fit / "fit.nc" if fit.is_dir() else fit
-    table = af.regressors(_loaded(fit, agent), carry=carry)
+    table = af.regressors(loaded(fit, agent), carry=carry)
     if out is None:
         print_csv(table)
         if has_timing(table):
@@ -123,7 +123,7 @@ def predict(
             so is everybody in a list with no subject column.
         seed: For the draws of new people and of noise. By default, the fit's.
     """
-    print_csv(af.predict(_loaded(fit, agent), trials, seed=seed))
+    print_csv(af.predict(loaded(fit, agent), trials, seed=seed))
 
 
 def indices(
@@ -161,7 +161,7 @@ def report(
     print(f"Wrote {af.report(result, out, overwrite=overwrite)}", file=sys.stderr)
 
 
-def _loaded(path: Path, agent_files: tuple[Path, ...]) -> "af.Fit":
+def loaded(path: Path, agent_files: tuple[Path, ...]) -> "af.Fit":
     named_agents(agent_files)
     fit = af.load(path)
     if not fit.checks.converged:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ambiguity_fit import __version__
-from ambiguity_fit.cli import agents, analysis, data, fitting, modelling, studies
+from ambiguity_fit.cli import agents, analysis, data, fitting, modelling, paper, studies
 from ambiguity_fit.errors import AmbiguityFitError, InputError
 from ambiguity_fit.tasks.commands import solve
 
@@ -26,6 +26,9 @@ app.command(fitting.demo)
 app.command(fitting.fit)
 app.command(analysis.compare)
 app.command(analysis.report)
+app.command(paper.table)
+app.command(paper.figure)
+app.command(paper.methods)
 app.command(analysis.check)
 app.command(analysis.sensitivity)
 app.command(analysis.regressors)

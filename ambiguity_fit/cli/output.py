@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PAGE = "report.html"
+FIGURES = ("choices.svg", "stated-values.svg", "conditions.svg")  # that a fit may write
 QUICK_POWER = "quick-power.csv"
 # The file by which a folder is known to hold each kind of result.
 _MAIN_FILES = {
@@ -37,18 +38,18 @@ def checked_folder(
             raise InputError(f"{folder} holds other results, in {name}. Choose another --out.")
     supersedes = (kind, "regressors") if kind == "fit" else (kind,)
     output = Output(folder, kind, overwrite, supersedes, RESULTS[kind], inputs)
-    output.check([*names, *[PAGE] * (kind in _MAIN_FILES)])
+    output.check([*names, *[PAGE] * (kind in _MAIN_FILES), *FIGURES * (kind == "fit")])
     return output
 
 
 def write_results(output: Output, files: Mapping[str, Contents], result: Any = None) -> None:
-    """Write the files and the page of `result`. If the page fails, the files are still written."""
+    """Write the files, and the page and figures of `result`. If those fail, write the files."""
     files = dict(files)
     try:
         if result is not None:
-            from ambiguity_fit.reporting.writing import page_bytes
+            from ambiguity_fit.reporting.writing import page_files
 
-            files[PAGE] = page_bytes(result)
+            files |= page_files(result)
     finally:
         output.write(files)
         print(f"Wrote {listed(files, 8)} in {output.folder}", file=sys.stderr)

@@ -13,6 +13,7 @@ from ambiguity_fit.figures import (
     GREY,
     ORANGE,
     SKY,
+    Target,
     grid,
     height_for,
     intervals,
@@ -28,10 +29,10 @@ MOST_ROWS = 32
 
 
 def plot_predictive(
-    fit: FitLike, by: str | Sequence[str] | None = None, *, prior: bool = False
+    fit: FitLike, by: str | Sequence[str] | None = None, *, prior: bool = False, ax: Target = None
 ) -> Figure:
     """Draw people's mean answers against the model's. The arguments are `predictive_check`'s."""
-    return plot_check_table(predictive_check(fit, by, prior=prior))
+    return plot_check_table(predictive_check(fit, by, prior=prior), ax)
 
 
 def split_name(columns: list[str], joint: str) -> str:
@@ -42,13 +43,14 @@ def split_name(columns: list[str], joint: str) -> str:
     return next(aliases, joint.join(columns))
 
 
-def plot_check_table(table: pd.DataFrame) -> Figure:
+def plot_check_table(table: pd.DataFrame, ax: Target = None) -> Figure:
     """Draw a row for each group of trials or, if there are many, observed against predicted."""
     keys = table.iloc[:, :-7]
     name = plain(split_name(list(keys.columns), ", "))
     responses = list(table.groupby(table.iloc[:, -7]))
     longest = max(len(rows) for _, rows in responses)
-    figure, axes = grid(len(responses), height_for(longest) if longest <= MOST_ROWS else 3.8, 1)
+    height = height_for(longest) if longest <= MOST_ROWS else 3.8
+    figure, axes = grid(len(responses), height, 1, ax)
     for panel, (response, rows) in zip(axes, responses, strict=True):
         mean = ANSWERS[response].mean.capitalize()
         if longest > MOST_ROWS:
@@ -60,7 +62,7 @@ def plot_check_table(table: pd.DataFrame) -> Figure:
             labels = [" to ".join(dict.fromkeys(label.split(", "))) for label in labels]
         handles = _rows(panel, rows, labels)
         panel.set(xlabel=mean, ylabel=name[0].upper() + name[1:])
-    legend_below(figure, handles, ["Model, 95%", "People", "People, outside it"])
+    legend_below(figure, handles, ["Model, 95%", "People", "People, outside it"], ax)
     return figure
 
 
@@ -93,10 +95,10 @@ def _points(panel: Axes, x: np.ndarray, y: np.ndarray, rows: pd.DataFrame, size:
     ]
 
 
-def plot_comparison(comparison: Comparison) -> Figure:
+def plot_comparison(comparison: Comparison, *, ax: Target = None) -> Figure:
     """Draw how far each model is behind the best, with 95% intervals."""
     table = comparison.table
-    figure, (panel,) = grid(1, height_for(len(table)) + 0.3)
+    figure, (panel,) = grid(1, height_for(len(table)) + 0.3, ax=ax)
     labels = [plain(name, 20) for name in table["model"]]
     intervals(panel, table.assign(median=table["elpd_diff"]), labels)
     panel.axvline(0, color=GREY, linestyle=":")
@@ -105,11 +107,11 @@ def plot_comparison(comparison: Comparison) -> Figure:
     return figure
 
 
-def plot_comparison_subjects(comparison: Comparison) -> Figure:
+def plot_comparison_subjects(comparison: Comparison, *, ax: Target = None) -> Figure:
     """Draw, for each model, how much better it predicts each subject than the best overall does."""
     scores = comparison.subjects.pivot(index="subject", columns="model", values="elpd_loo")
     best, *others = comparison.table["model"]
-    figure, (panel,) = grid(1, 3.4)
+    figure, (panel,) = grid(1, 3.4, ax=ax)
     lines = []
     for position, name in enumerate(others):
         ahead = np.sort(scores[name] - scores[best])
@@ -119,5 +121,5 @@ def plot_comparison_subjects(comparison: Comparison) -> Figure:
     panel.set(
         xlabel="Subjects, in order for each model", ylabel=f"elpd_loo ahead of {plain(best, 16)}"
     )
-    legend_below(figure, lines, [plain(name, 40) for name in others])
+    legend_below(figure, lines, [plain(name, 40) for name in others], ax)
     return figure

@@ -2,22 +2,26 @@
 
 import pandas as pd
 
-from ambiguity_fit.analysis.predictive import predictive_checks, usual_splits
+from ambiguity_fit.analysis.predictive import usual_splits
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.model.description import prior_rows
 from ambiguity_fit.reporting.check_plots import plot_check_table, split_name
+from ambiguity_fit.reporting.condition_plots import by_category, plot_conditions
+from ambiguity_fit.reporting.curve_plots import KEY, checked_curves, draw_curves, layouts_of
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
 from ambiguity_fit.reporting.fit_plots import plot_beliefs, plot_chains, plot_effects, plot_subjects
-from ambiguity_fit.reporting.methods import methods
 from ambiguity_fit.reporting.page import Page, Picture, Section, Table
+from ambiguity_fit.reporting.paper.methods import bibtex, methods
+from ambiguity_fit.reporting.paper.tables import priors_table
 from ambiguity_fit.results.checks.slips import slip_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.results.summaries import FOR_DISPLAY
 from ambiguity_fit.tables.record import counted
+from ambiguity_fit.tasks.registry import ANSWERS
 
 MOST_URNS = 12
 MOST_SLIPS = 500
+_CURVE_FILES = {"choice": "choices", "stated": "stated-values"}
 
 
 def fit_page(fit: Fit) -> Page:
@@ -35,9 +39,14 @@ def fit_page(fit: Fit) -> Page:
             "Model and priors",
             [fit.plan.declared.summary, *filter(None, [fit.model.description])],
             list(fit.plan.decisions),
-            tables=[Table(pd.DataFrame(prior_rows(fit.plan), columns=["parameter", "prior"]))],
+            tables=[Table(pd.DataFrame(priors_table(fit).words))],
         ),
-        Section("Methods, for a paper", [paragraph], references),
+        Section(
+            "Methods, for a paper",
+            [paragraph],
+            references,
+            listings={"The references as BibTeX": bibtex(fit)},
+        ),
     ]
     title = f"Fit of {fit.model.agent} to {counted(len(fit.plan.subjects), 'subject')}"
     return Page(title, verdict_of(fit), finding_of(fit), list(filter(None, sections)))
@@ -101,16 +110,23 @@ def _subjects(fit: Fit) -> Section | None:
 def _predictions(fit: Fit) -> Section:
     splits = usual_splits(fit)
     try:
-        tables = predictive_checks(fit, splits)
+        panels, tables = checked_curves(fit, layouts_of(fit), splits)
     except InputError as error:  # as when the agent's code is missing, which only these plots need
         return Section("Data against the model", [f"These plots are left out. {error}"])
+    curves = [
+        Picture(draw_curves(some), KEY, name)
+        for kind, name in _CURVE_FILES.items()
+        if (some := [panel for panel in panels if ANSWERS[panel.response].kind == kind])
+        and sum(len(panel.points) for panel in some) > 1
+    ]
     return Section(
         "Data against the model",
         [
             "The model answered every trial again, 1,000 times. People's mean answer should lie "
             "inside the range of its means about 19 times in 20."
         ],
-        pictures=[
+        pictures=curves
+        + [
             Picture(
                 plot_check_table(table),
                 f"By {split_name(by, ' and ')}: "
@@ -134,6 +150,15 @@ def _effects(fit: Fit) -> Section | None:
     table = fit.effects()
     if table.empty:
         return None
+    caption = (
+        "Small points are people's medians, which the model pulls towards their group. Judge a "
+        "difference by its effect."
+    )
+    conditions = [
+        Picture(plot_conditions(fit), caption, "conditions")
+        for term in list(by_category(fit.plan).values())[:1]
+        if len(term.urns) <= MOST_URNS
+    ]
     return Section(
         "Effects",
         ["p_positive is the posterior probability that an effect is above 0."],
@@ -142,7 +167,8 @@ def _effects(fit: Fit) -> Section | None:
             for meaning in table["meaning"].unique()
             if "per 1" in meaning or "effect" in meaning
         ],
-        [
+        conditions
+        + [
             Picture(plot_effects(fit, name), f"Effects on {name}, with 95% intervals.")
             for name, rows in table.groupby("parameter", sort=False)
             if len(rows) <= 40

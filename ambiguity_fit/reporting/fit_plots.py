@@ -8,6 +8,7 @@ from ambiguity_fit.arguments import checked_count
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.figures import (
     GREY,
+    Target,
     grid,
     height_for,
     intervals,
@@ -17,6 +18,7 @@ from ambiguity_fit.figures import (
     style,
 )
 from ambiguity_fit.model.quantities import group_quantities, people
+from ambiguity_fit.reporting.naming import axis_label, neutral_value
 from ambiguity_fit.results.fit import FitLike, as_fit
 from ambiguity_fit.tables.labels import joined
 
@@ -25,13 +27,13 @@ _TRACE_POINTS = 150
 
 
 def plot_beliefs(
-    fit: FitLike, urn: str | None = None, mask: tuple[float, float] = (0, 1)
+    fit: FitLike, urn: str | None = None, mask: tuple[float, float] = (0, 1), *, ax: Target = None
 ) -> Figure:
     """Draw the belief about each urn, or one, as a density over a mask with its 95% band."""
     fit = as_fit(fit)
     table = fit.belief_density(*mask, points=100, urn=urn)
     by_urn = list(table.groupby("urn", sort=False))
-    figure, axes = grid(len(by_urn), 2.8)
+    figure, axes = grid(len(by_urn), 2.8, ax=ax)
     for panel, (name, rows) in zip(axes, by_urn, strict=True):
         shown = rows if rows["level"].nunique() == 1 else rows[rows["level"] != ""]
         levels = list(shown.groupby("level", sort=False))
@@ -54,48 +56,48 @@ def plot_beliefs(
             ylim=(0, 1.1 * top),
         )
     if len(levels) > 1:
-        legend_below(figure, lines, [plain(level, 40) for level, _ in levels])
+        legend_below(figure, lines, [plain(level, 40) for level, _ in levels], ax)
     return figure
 
 
-def plot_subjects(fit: FitLike, parameter: str | None = None, level: str = "") -> Figure:
+def plot_subjects(
+    fit: FitLike, parameter: str | None = None, level: str = "", *, ax: Target = None
+) -> Figure:
     """Draw each subject's median and 95% interval, in order. Hollow points are not determined.
 
     Args:
         fit: A Fit, or a saved one.
         parameter: By default the first, which is the attitude to ambiguity.
         level: A condition or visit. By default, each person's average over them.
+        ax: Matplotlib Axes to draw on, in place of a new figure.
     """
     fit = as_fit(fit)
     table = fit.subjects()
-    parameter = _chosen("parameter of subjects", parameter, table["parameter"])
+    parameter = chosen_name("parameter of subjects", parameter, table["parameter"])
     table = table[table["parameter"] == parameter]
-    level = _chosen("level", level or None, table["level"])
+    level = chosen_name("level", level or None, table["level"])
     table = table[table["level"] == level].sort_values("median", kind="stable")
     named = len(table) <= MOST_NAMED
-    figure, (panel,) = grid(1, height_for(len(table)) if named else 4.5)
+    figure, (panel,) = grid(1, height_for(len(table)) if named else 4.5, ax=ax)
     intervals(panel, table, [plain(name, 16) for name in table["subject"]] if named else None)
     note = readable_scale(panel, table[["lower", "upper"]].to_numpy())
-    neutral, derived = fit.plan.declared.neutral.get(parameter), fit.plan.derived
-    if derived and parameter == derived.name:
-        neutral, parameter = 0.0, f"{parameter.capitalize()} ({derived.unit})"
-    if neutral is not None:
+    if (neutral := neutral_value(fit.plan, parameter)) is not None:
         line = panel.axvline(neutral, color=GREY, linestyle=":")
-        legend_below(figure, [line], ["Neutral"])
+        legend_below(figure, [line], ["Neutral"], ax)
     panel.set(
-        xlabel=parameter + note,
+        xlabel=axis_label(fit.plan, parameter) + note,
         ylabel="Subject" if named else f"{len(table):,} subjects, in order",
         title=plain(level),
     )
     return figure
 
 
-def plot_effects(fit: FitLike, parameter: str | None = None) -> Figure:
+def plot_effects(fit: FitLike, parameter: str | None = None, *, ax: Target = None) -> Figure:
     """Draw the effects on one parameter, by default the first, with their 95% intervals."""
     table = as_fit(fit).effects()
-    parameter = _chosen("parameter with effects", parameter, table["parameter"])
+    parameter = chosen_name("parameter with effects", parameter, table["parameter"])
     table = table[table["parameter"] == parameter]
-    figure, (panel,) = grid(1, height_for(len(table)) + 0.15 * len(table))
+    figure, (panel,) = grid(1, height_for(len(table)) + 0.15 * len(table), ax=ax)
     labels = (plain(label, 44) for label in map(joined, table["level"], table["term"]))
     intervals(panel, table, [label.replace("[", "\n[", 1) for label in labels])
     panel.axvline(0, color=GREY, linestyle=":")
@@ -104,7 +106,7 @@ def plot_effects(fit: FitLike, parameter: str | None = None) -> Figure:
     return figure
 
 
-def plot_chains(fit: FitLike, most: int = 4) -> Figure:
+def plot_chains(fit: FitLike, most: int = 4, *, ax: Target = None) -> Figure:
     """Draw the chains of the group estimates that mixed worst. Good ones look like one band."""
     fit = as_fit(fit)
     sampled = fit.sampled()
@@ -116,7 +118,7 @@ def plot_chains(fit: FitLike, most: int = 4) -> Figure:
         table = pd.concat([table, fit.subjects()])
     keys = table.sort_values("ess_bulk", kind="stable")[["parameter", "level"]].to_numpy()
     worst = [key for key in map(tuple, keys) if key in draws][: checked_count("most", most, 1, 100)]
-    figure, axes = grid(len(worst), 1.5, most_across=1)
+    figure, axes = grid(len(worst), 1.5, most_across=1, ax=ax)
     for panel, key in zip(axes, worst, strict=True):
         steps = np.arange(0, fit.settings.draws, -(-fit.settings.draws // _TRACE_POINTS))
         for chain, values in enumerate(draws[key][:8]):
@@ -126,7 +128,7 @@ def plot_chains(fit: FitLike, most: int = 4) -> Figure:
     return figure
 
 
-def _chosen(kind: str, name: str | None, known: pd.Series) -> str:
+def chosen_name(kind: str, name: str | None, known: pd.Series) -> str:
     if known.empty:
         raise InputError(f"This fit has no {kind}.")
     if name is not None and name not in set(known):

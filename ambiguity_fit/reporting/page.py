@@ -5,7 +5,7 @@ import io
 import math
 import warnings
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 import jinja2
 import matplotlib as mpl
@@ -21,8 +21,33 @@ MOST_ROWS = 4000
 
 @dataclass(frozen=True)
 class Picture:
+    """A figure. If it has a `name`, a folder of results also gets it as a file."""
+
     figure: Figure
     caption: str
+    name: str = ""
+
+    @cached_property
+    def svg(self) -> bytes:
+        """Text stays text, so browsers show letters that Matplotlib lacks."""
+        svg = io.BytesIO()
+        with (
+            mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "page"}),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
+        return svg.getvalue()
+
+    @property
+    def data_url(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+    @property
+    def wide(self) -> float:
+        """Its width in inches, if it is too wide to share a row or to shrink to a phone."""
+        width = self.figure.get_figwidth()
+        return width if self.name and width > 6 else 0
 
 
 @dataclass(frozen=True)
@@ -40,6 +65,7 @@ class Section:
     bullets: list[str] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+    listings: dict[str, str] = field(default_factory=dict)  # text to copy, under a summary
 
 
 @dataclass(frozen=True)
@@ -52,6 +78,10 @@ class Page:
     def html(self) -> str:
         return _template().render(page=self, version=__version__, most_rows=MOST_ROWS)
 
+    def figure_files(self) -> dict[str, bytes]:
+        pictures = (picture for section in self.sections for picture in section.pictures)
+        return {f"{picture.name}.svg": picture.svg for picture in pictures if picture.name}
+
 
 @cache
 def _template() -> jinja2.Template:
@@ -62,20 +92,8 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_url": _data_url, "cell": _cell, "filled": _filled}
+    environment.filters |= {"cell": _cell, "filled": _filled}
     return environment.get_template("page.html")
-
-
-def _data_url(figure: Figure) -> str:
-    """Embed a figure as SVG. Text stays text, so browsers show letters that Matplotlib lacks."""
-    svg = io.BytesIO()
-    with (
-        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "page"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 def _filled(frame: pd.DataFrame) -> pd.DataFrame:

@@ -47,7 +47,7 @@ def report(
     """
     default = Path(PAGE)
     if isinstance(result, str | os.PathLike):
-        result, default = _saved(Path(result))
+        result, default = open_saved(result)
     if type(result).__name__ not in _PAGES:
         raise InputError(
             f"There is no page for {type(result).__name__}. Give a fit, comparison or study."
@@ -57,13 +57,15 @@ def report(
         target /= PAGE
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A page's name must end in .html, but this is {target}.")
-    write_file(target, page_bytes(result), "page", overwrite, is_earlier_page)
+    write_file(target, page_files(result)[PAGE], "page", overwrite, is_earlier_page)
     return target
 
 
-def page_bytes(result: Any) -> bytes:
+def page_files(result: Any) -> dict[str, bytes]:
+    """Return the page and, by their file names, those of its figures that suit a paper."""
     module, function = _PAGES[type(result).__name__].split(".")
-    return getattr(import_module(f"{__package__}.{module}"), function)(result).html().encode()
+    page = getattr(import_module(f"{__package__}.{module}"), function)(result)
+    return {PAGE: page.html().encode(), **page.figure_files()}
 
 
 def is_earlier_page(path: Path) -> bool:
@@ -71,7 +73,9 @@ def is_earlier_page(path: Path) -> bool:
     return path.is_file() and bool(_EARLIER_ENDING.search(path.read_bytes().replace(b"\r", b"")))
 
 
-def _saved(source: Path) -> tuple["Fit | Comparison | Outcome", Path]:
+def open_saved(path: PathLike) -> tuple["Fit | Comparison | Outcome", Path]:
+    """Return a saved result, and the place of its page."""
+    source = Path(path)
     if source.name in ("study.json", COMPARISON_FILE, "fit.nc"):
         source = source.parent
     if not source.is_dir():

@@ -57,8 +57,11 @@ class Choice(Response):
         return sensitivity, lapse
 
     def in_words(self, predicted: str, constants: Constants) -> list[str]:
-        lapse = "no lapses" if constants.get("lapse") == 0 else "a lapse rate"
-        return [f"Choices followed a logistic function of {predicted}, with {lapse}."]
+        return [
+            f"The probability of a choice was a logistic function of {predicted}.",
+            *["We allowed for lapses, in which people chose at random."]
+            * (constants.get("lapse") != 0),
+        ]
 
     def summarise(
         self, answers: Floats, row: NDArray[np.int64], rows: pd.DataFrame, constants: Constants

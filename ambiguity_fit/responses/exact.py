@@ -23,7 +23,7 @@ class Exact(Response):
     parameters = (NOISE,)
 
     def in_words(self, predicted: str, constants: Constants) -> list[str]:
-        return [f"{predicted} had Normal noise."]
+        return [f"{predicted} were modelled as the predicted value plus Normal noise."]
 
     def summarise(
         self, answers: Floats, row: NDArray[np.int64], rows: pd.DataFrame, constants: Constants

@@ -26,8 +26,8 @@ from ambiguity_fit.responses.cells import OPEN_END, CellLikelihood
 from ambiguity_fit.tables.intervals import bracket, middle
 
 _HAIR = 1e-7  # of the scale; two edges that are nearer than this are one
-_SLIPS = "A share of answers were slips, equally likely anywhere on the scale."
-_HALVES = "A share of answers were the middle of the scale, whatever was asked."
+_SLIPS = "We allowed for slips, which were equally likely to fall anywhere on the scale."
+_HALVES = "We allowed for fifty-fifty answers, which gave the middle of the scale to any question."
 
 NOISE = Parameter(
     "noise",
@@ -91,9 +91,9 @@ class Stated(Response):
 
     def in_words(self, predicted: str, constants: Constants) -> list[str]:
         return [
-            f"{predicted} had Normal noise.",
-            "The likelihood of an answer was the probability of its interval: between two rows of "
-            "a list, or within half a step of a stated number.",
+            f"{predicted} were modelled as the predicted value plus Normal noise.",
+            "We treated each answer as an interval, which lay between two rows of a list or within "
+            "half a rounding step of a stated number.",
             *[_SLIPS] * (constants.get(SLIP.name) != 0),
             *[_HALVES] * (constants.get(FIFTY_FIFTY.name) != 0),
         ]
@@ -212,9 +212,11 @@ class Report(Stated):
     assumed, floors = 0.4, ()
 
     def in_words(self, predicted: str, constants: Constants) -> list[str]:
-        lapse = "no lapses" if constants.get("lapse") == 0 else "a lapse rate"
         return [
-            f"{predicted} had Normal noise in log-odds, and were rounded, with {lapse}.",
+            f"{predicted} were modelled as the predicted log-odds plus Normal noise, turned into a "
+            "probability and rounded.",
+            *["We allowed for lapses, in which people answered at random."]
+            * (constants.get("lapse") != 0),
             *[_HALVES] * (constants.get(FIFTY_FIFTY.name) != 0),
         ]
 

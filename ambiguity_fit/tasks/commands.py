@@ -40,6 +40,7 @@ def bandit(
     gamma: float = math.inf,
     json: bool = False,
     plot: Path | None = None,
+    figure: Literal["value", "cutoffs", "drift"] | None = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find when an agent who distrusts a risky arm's noise gives that arm up.
@@ -53,14 +54,17 @@ def bandit(
         alpha: Trust in the noise. Ambiguity aversion is 1/alpha, so inf is a Bayesian.
         gamma: The noise of an expert's signal, or inf for no expert.
         json: Print JSON in place of text.
-        plot: Also draw the value function, to a .png, .pdf or .svg file.
+        plot: Also draw a figure, to a .png, .pdf or .svg file.
+        figure: What to draw: the value function (the default), the cutoffs against alpha, or the
+            worst-case drift against the belief.
     """
-    _check_plot(plot)
+    _check_plot(plot, figure)
     given = {"r": r, "theta_lo": theta_lo, "theta_hi": theta_hi, "sigma": sigma}
     given |= {"delta": delta, "alpha": alpha, "gamma": gamma}
     solution = af.solve_bandit(**given)
     if plot:
-        _save(af.plot_bandit(solution), plot, overwrite)
+        others = {"cutoffs": af.plot_bandit_cutoffs, "drift": af.plot_bandit_drift}
+        _save(others.get(figure or "", af.plot_bandit)(solution), plot, overwrite)
     print(_json(given | _bandit_record(solution)) if json else _bandit_text(given, solution))
 
 
@@ -76,6 +80,7 @@ def minimax(
     true_precision: float | None = None,
     json: bool = False,
     plot: Path | None = None,
+    figure: Literal["rule", "game", "trends"] | None = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find the report with the least worst-case regret, when signals have unknown precision.
@@ -90,9 +95,11 @@ def minimax(
         true_precision: Also give the price of robustness, and the chances of under- and
             over-inference, when this is the signals' real precision.
         json: Print JSON in place of text.
-        plot: Also draw the rule and its regret, to a .png, .pdf or .svg file.
+        plot: Also draw a figure, to a .png, .pdf or .svg file.
+        figure: What to draw: the rule and its regret (the default), the game with one signal, or
+            the trends from one signal up to n.
     """
-    _check_plot(plot)
+    _check_plot(plot, figure)
     if game == "state":
         prior, low = 0.5 if prior is None else prior, 0.5 if low is None else low
         solution = af.solve_minimax(n, prior, loss, low=low, high=high)
@@ -102,8 +109,23 @@ def minimax(
         raise InputError("A lottery has no prior. Give its mask with --low and --high.")
     truth = {} if true_precision is None else _truth_record(solution, true_precision)
     if plot:
-        _save(af.plot_minimax(solution), plot, overwrite)
+        _save(_minimax_figure(solution, figure or "rule"), plot, overwrite)
     print(_json(_minimax_record(solution) | truth) if json else _minimax_text(solution, truth))
+
+
+def _minimax_figure(solution: "MinimaxSolution", figure: str) -> "Figure":
+    if figure == "rule":
+        return af.plot_minimax(solution)
+    if solution.prior is None or (solution.low, solution.high) != (0.5, 1):
+        raise InputError(
+            f"--figure {figure} needs a finite --n, and takes neither --game lottery, --low nor "
+            "--high."
+        )
+    if figure == "trends":
+        return af.plot_minimax_trends(solution.n, solution.prior, solution.loss)
+    if solution.n != 1:
+        raise InputError("--figure game shows the game with one signal, so it needs --n 1.")
+    return af.plot_minimax_game(solution.prior, solution.loss)
 
 
 def _bandit_record(solution: "BanditSolution") -> dict[str, Any]:
@@ -113,6 +135,7 @@ def _bandit_record(solution: "BanditSolution") -> dict[str, Any]:
     belief, surplus = solution.peak_surplus()
     return {
         "ambiguity_cost": solution.ambiguity_cost,
+        "worst_case_drift": solution.worst_case_drift,
         "eta": solution.eta,
         "lambda": solution.exponent,
         "cutoff": solution.cutoff,
@@ -128,6 +151,7 @@ def _bandit_record(solution: "BanditSolution") -> dict[str, Any]:
 def _bandit_text(given: dict[str, float], solution: "BanditSolution") -> str:
     facts: dict[str, Any] = {
         "Ambiguity cost": solution.ambiguity_cost,
+        "Worst-case drift": solution.worst_case_drift,
         "Myopic cutoff (eta)": solution.eta,
         "lambda": solution.exponent,
         "Cutoff": solution.cutoff,
@@ -233,7 +257,9 @@ def _json(record: dict[str, Any]) -> str:
     return dumps(record | infinite, indent=2, allow_nan=False)
 
 
-def _check_plot(path: Path | None) -> None:
+def _check_plot(path: Path | None, figure: str | None) -> None:
+    if figure and not path:
+        raise InputError(f"--figure {figure} needs a file to draw to, as in --plot {figure}.pdf.")
     if path:
         from ambiguity_fit.figures import plot_format
 

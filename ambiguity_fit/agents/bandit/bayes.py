@@ -21,6 +21,11 @@ class BayesBandit(Agent):
     name = "bayes-bandit"
     task = "bandit"
     summary = "plays the risky arm while the belief in it is above the Bayesian cutoff"
+    in_prose = (
+        "We used a Bayesian model of the two-armed bandit. In it, a person learns by Bayes' rule "
+        "whether the risky arm is good, and prefers that arm while this belief is above the "
+        "cutoff that is optimal in continuous time."
+    )
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         return {"advantage": bayesian_advantage(rows).to_numpy()}

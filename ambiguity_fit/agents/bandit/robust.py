@@ -38,8 +38,16 @@ def _around(alpha: float) -> dict[str, Any]:
 class RobustBandit(BayesBandit):
     name = "robust-bandit"
     summary = "distrusts the risky arm's noise, and so quits it at a higher belief"
+    in_prose = (
+        "We used the robust bandit model (Pourbabaee, 2021). In it, a person learns whether the "
+        "risky arm is good, and prefers that arm while this belief is above a cutoff. Distrust of "
+        "the arm's noise raises the cutoff, and ambiguity aversion is 1 / alpha."
+    )
     references: ClassVar = {
-        "Robust Experimentation": "Robust Experimentation in the Continuous Time Bandit Problem."
+        "Pourbabaee, 2021": (
+            "Pourbabaee, F. (2021). Robust experimentation in the continuous time bandit problem. "
+            "arXiv:2104.00102."
+        ),
     }
     alpha = Parameter(
         "alpha",

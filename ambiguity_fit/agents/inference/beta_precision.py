@@ -27,6 +27,12 @@ def _shape(name: str, meaning: str) -> Parameter:
 class BetaPrecision(Learner):
     name = "beta-precision"
     summary = "Bayesian, with a Beta belief about the precision that is fenced to [1/2, 1]"
+    in_prose = (
+        "We used a Bayesian model in which a person is unsure how precise the signals are. Unless "
+        "that precision was told, the belief about it is a Beta distribution, truncated to the "
+        "range from one half to 1, and the person reports the probability that follows by Bayes' "
+        "rule."
+    )
     a = _shape("precision_a", "first shape of that belief; higher expects more precise signals")
     b = _shape("precision_b", "second shape of that belief; with both at 1 it is uniform")
 

@@ -1,6 +1,7 @@
 """Grether's learner, who may give the prior and the signals too much or too little weight."""
 
 from collections.abc import Collection
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,18 @@ class Grether(Agent):
         "log-odds = prior_weight * logit(prior) + strength * (2k - n) or, where the signals' "
         "strength is told, + signal_weight * Bayes' evidence"
     )
+    in_prose = (
+        "We used a weighted form of Bayes' rule (Grether, 1980). In it, the log-odds of a "
+        "person's report are a weighted sum of the prior's log-odds and the evidence of the "
+        "signals."
+    )
+    references: ClassVar = {
+        "Grether, 1980": (
+            "Grether, D. M. (1980). Bayes rule as a descriptive model: The representativeness "
+            "heuristic. The Quarterly Journal of Economics, 95(3), 537-557. "
+            "https://doi.org/10.2307/1885092"
+        ),
+    }
     prior_weight, signal_weight, strength = _WEIGHTS
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:

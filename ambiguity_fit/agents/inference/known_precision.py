@@ -19,6 +19,11 @@ STRENGTH = Parameter(
 class KnownPrecision(Learner):
     name = "known-precision"
     summary = "sure of one precision: log-odds = logit(prior) + strength * (2k - n)"
+    in_prose = (
+        "We used a Bayesian model in which a person is sure of how precise the signals are. "
+        "Unless that precision was told, each signal moves the log-odds of the report by the same "
+        "amount (strength)."
+    )
     strength = STRENGTH
 
     def prepare_signals(self, rows: pd.DataFrame) -> Arrays:

@@ -24,9 +24,18 @@ _CERTAIN = 1e6
 class Minimax(Learner):
     name = "minimax"
     summary = "least worst-case regret over the signals' precision, at kappa = delta = 0"
+    in_prose = (
+        "We used a model of learning by minimax regret (Che et al., 2026). In it, a person who "
+        "does not know how precise the signals are reports the probability whose worst-case "
+        "regret is smallest. That amounts to Bayes' rule with signals that are either useless or "
+        "informative. We let people depart from it in how strong informative signals seem "
+        "(kappa), and in how likely they seem (delta)."
+    )
     references: ClassVar = {
-        "Learning Against Nature": "Learning Against Nature: Minimax Regret and the Price of "
-        "Robustness."
+        "Che et al., 2026": (
+            "Che, Y.-K., Li, L., & Luo, T. (2026). Learning against nature: Minimax regret and "
+            "the price of robustness. arXiv:2602.15246."
+        ),
     }
     kappa = Parameter(
         "kappa",

@@ -53,12 +53,13 @@ _ADVICE = {
     "step": "Choices that set each outcome against the next, at many known chances, would help.",
     "insensitivity": "Masks whose midpoints are far from one half, on both sides, would help.",
 }
+_UTILITY = "Options were valued by expected utility, where utility was the amount to the power rho."
 _EXTENSIONS = {
     "penalty": "Any mask lowered the chance of the better outcome by a fixed penalty.",
     "loss_aversion": "The utility of a loss was multiplied by a loss aversion.",
     "step_1": "Each outcome had an ordered value of its own, from 0 (worst) to 1 (best).",
-    "prelec": "Chances were weighted by Prelec's one-parameter function, gains from the best down "
-    "and losses from the worst up.",
+    "prelec": "Chances were weighted by a one-parameter function (Prelec, 1998), gains from the "
+    "best down and losses from the worst up.",
 }
 _RULES = {
     "range": ", divided by the trial's range of utility",
@@ -200,7 +201,9 @@ class LotteryAgent(Agent):
         )
 
     def in_words(self, parameters: Collection[str], stimuli: pd.DataFrame) -> list[str]:
-        said = [text for name, text in _EXTENSIONS.items() if name in parameters]
+        # An agent of the user's may value options in its own way.
+        said = [_UTILITY] * ("rho" in parameters and type(self).predict is LotteryAgent.predict)
+        said += [text for name, text in _EXTENSIONS.items() if name in parameters]
         how = "belief by Bayes' rule" if "belief_a" in parameters else "estimate of the chance"
         return said + [f"Draws from an urn updated the {how}."] * ("hits" in stimuli)
 

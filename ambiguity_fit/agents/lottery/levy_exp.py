@@ -12,10 +12,17 @@ from ambiguity_fit.numerics.arrays import Tensors
 class LevyExp(LotteryAgent):
     name = "levy-exp"
     summary = "exponential: m = midpoint^(1 + aversion * width)"
+    in_prose = (
+        "We used the exponential model of ambiguity (Hsu et al., 2005). In it, a person treats a "
+        "lottery with partly hidden odds like one with a known chance of p^(1 + aversion * A), "
+        "where p is the midpoint of the possible chances and A is the width of their range."
+    )
     references: ClassVar = {
-        "Hsu et al., 2005": "Hsu, M., Bhatt, M., Adolphs, R., Tranel, D., & Camerer, C. F. (2005). "
-        "Neural systems responding to degrees of uncertainty in human decision-making. Science, "
-        "310(5754), 1680-1683."
+        "Hsu et al., 2005": (
+            "Hsu, M., Bhatt, M., Adolphs, R., Tranel, D., & Camerer, C. F. (2005). Neural systems "
+            "responding to degrees of uncertainty in human decision-making. Science, 310(5754), "
+            "1680-1683. https://doi.org/10.1126/science.1115327"
+        ),
     }
     attitude = Parameter(
         "aversion",

@@ -1,6 +1,7 @@
 """The neo-additive model, whose two parameters are Baillon's two indices."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import pandas as pd
 from pytensor.tensor import TensorVariable
@@ -13,6 +14,18 @@ from ambiguity_fit.numerics.arrays import Tensors
 class NeoAdditive(LotteryAgent):
     name = "neo-additive"
     summary = "neo-additive: m = midpoint + insensitivity * (1/2 - midpoint) - aversion / 2"
+    in_prose = (
+        "We used the neo-additive model (Chateauneuf et al., 2007). In it, a person treats a "
+        "lottery with partly hidden odds like one with a known chance of p + insensitivity * (1/2 "
+        "- p) - aversion / 2, where p is the midpoint of the possible chances."
+    )
+    references: ClassVar = {
+        "Chateauneuf et al., 2007": (
+            "Chateauneuf, A., Eichberger, J., & Grant, S. (2007). Choice under uncertainty with "
+            "the best and worst in mind: Neo-additive capacities. Journal of Economic Theory, "
+            "137(1), 538-567."
+        ),
+    }
     attitude = Parameter(
         "aversion",
         "ambiguity aversion, whatever the mask's width; 0 is neutral, and above 0 is averse",

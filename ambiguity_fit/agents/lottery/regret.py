@@ -12,6 +12,10 @@ from ambiguity_fit.theory.minimax.prices import regret_price
 class Regret(LotteryAgent):
     name = "regret"
     summary = "minimax regret: m is the estimate of p whose worst regret over the mask is least"
+    in_prose = (
+        "We used a minimax-regret model. In it, a person replaces a hidden chance by the estimate "
+        "whose largest regret, over all the chances that the display allowed, is smallest."
+    )
     uses_draws = True
     options = (
         Option("log_loss", "regret is in log loss; in squared loss, m is the midpoint", False),

@@ -12,9 +12,19 @@ from ambiguity_fit.numerics.arrays import Tensors
 class Reu(Believer):
     name = "reu"
     summary = "smooth ambiguity: m = E[p^phi]^(1/phi), over a Beta belief fenced to the mask"
+    in_prose = (
+        "We used the smooth model of ambiguity (Klibanoff et al., 2005). In it, a person's belief "
+        "about a hidden chance is a Beta distribution, truncated to the range of chances that "
+        "the display allowed. The person treats the lottery like one whose known chance is the "
+        "power mean of that belief, with the exponent phi. A phi of 1 is neutral, and lower "
+        "values are averse to ambiguity."
+    )
     references: ClassVar = {
-        "Klibanoff et al., 2005": "Klibanoff, P., Marinacci, M., & Mukerji, S. (2005). A smooth "
-        "model of decision making under ambiguity. Econometrica, 73(6), 1849-1892."
+        "Klibanoff et al., 2005": (
+            "Klibanoff, P., Marinacci, M., & Mukerji, S. (2005). A smooth model of decision "
+            "making under ambiguity. Econometrica, 73(6), 1849-1892. "
+            "https://doi.org/10.1111/j.1468-0262.2005.00640.x"
+        ),
     }
     attitude = Parameter(
         "phi",

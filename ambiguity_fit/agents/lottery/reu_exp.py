@@ -23,6 +23,13 @@ _NO_WEIGHT = -1e30
 class ReuExp(Believer):
     name = "reu-exp"
     summary = "entropy penalty: m = -ln E[exp(-k p)] / k, over a Beta belief fenced to the mask"
+    in_prose = (
+        "We used the smooth model of ambiguity (Klibanoff et al., 2005) in its exponential form. "
+        "In it, a person's belief about a hidden chance p is a Beta distribution, truncated to "
+        "the range of chances that the display allowed. The person treats the lottery like one "
+        "with a known chance of -ln E[exp(-k p)] / k, where E is the mean under that belief. A k "
+        "of 0 is neutral, and higher values are averse to ambiguity."
+    )
     references = Reu.references
     attitude = Parameter(
         "k",

@@ -1,22 +1,21 @@
-"""Two figures that explain the task and the models. They need no data."""
+"""Figures that explain the task and the models. They need no data."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from ambiguity_fit.figures import BLUE, GREY, ORANGE, grid, legend_below, style
+from ambiguity_fit.figures import BLUE, GREY, ORANGE, PANEL_WIDTH, Target, grid, legend_below, style
 from ambiguity_fit.theory.fenced_beta import check_mask, matching_probability
 
 _EXAMPLES = ((0.5, 0.5), (0.38, 0.62), (0.13, 0.87), (0.0, 0.4))
 
 
-def plot_masks(masks: Sequence[tuple[float, float]] = _EXAMPLES) -> Figure:
+def plot_masks(masks: Sequence[tuple[float, float]] = _EXAMPLES, *, ax: Target = None) -> Figure:
     """Draw lotteries as subjects see them: an urn of two colours, partly covered."""
     low, high = np.array(masks, dtype=float).T
     check_mask(low, high)
-    figure, (panel,) = grid(1, 3.0)
-    figure.set_figwidth(max(figure.get_figwidth(), 0.8 * len(masks)))
+    figure, (panel,) = grid(1, 3.0, ax=ax, width=max(PANEL_WIDTH, 0.8 * len(masks)))
     position = np.arange(len(masks))
     bars = [
         panel.bar(position, low, 0.6, color=BLUE),
@@ -30,7 +29,7 @@ def plot_masks(masks: Sequence[tuple[float, float]] = _EXAMPLES) -> Figure:
     panel.set(
         xlabel="Chance of winning, as the subject knows it", ylabel="Share of the urn", ylim=(0, 1)
     )
-    legend_below(figure, bars, ["Wins", "Loses", "Hidden by the mask"])
+    legend_below(figure, bars, ["Wins", "Loses", "Hidden by the mask"], ax)
     return figure
 
 
@@ -38,6 +37,8 @@ def plot_mask_width(
     phis: Sequence[float] = (-1, -6),
     beliefs: Sequence[tuple[float, float]] = ((1, 1), (3, 3)),
     aversion: float = 0.5,
+    *,
+    ax: Target = None,
 ) -> Figure:
     """Draw a mask's value against its width: a line for max-min, and curves for REU.
 
@@ -47,17 +48,45 @@ def plot_mask_width(
         phis: REU's attitudes to draw.
         beliefs: The two shapes of each Beta belief to draw them with.
         aversion: Max-min's attitude.
+        ax: Matplotlib Axes to draw on, in place of a new figure.
     """
     width = np.linspace(0, 0.98, 99)
-    figure, (panel,) = grid(1, 3.0)
-    lines = panel.plot(width, 0.5 - aversion * width / 2, color="black")
+    return _values(0.5 - width / 2, 0.5 + width / 2, phis, beliefs, aversion, ax)
+
+
+def plot_masks_from_zero(
+    phis: Sequence[float] = (1, -1),
+    beliefs: Sequence[tuple[float, float]] = ((3, 6), (2, 2), (6, 3)),
+    aversion: float = 0.5,
+    *,
+    ax: Target = None,
+) -> Figure:
+    """Draw the value of masks that start at 0 against their width, as `plot_mask_width` does.
+
+    Under REU such a mask is worth exactly 0 if phi is at or below minus the belief's first shape.
+    """
+    high = np.linspace(0, 1, 101)
+    return _values(0 * high, high, phis, beliefs, aversion, ax, ", which starts at 0")
+
+
+def _values(
+    low: np.ndarray,
+    high: np.ndarray,
+    phis: Sequence[float],
+    beliefs: Sequence[tuple[float, float]],
+    aversion: float,
+    ax: Target,
+    note: str = "",
+) -> Figure:
+    width = high - low
+    figure, (panel,) = grid(1, 3.0, ax=ax)
+    lines = panel.plot(width, (low + high) / 2 - aversion * width / 2, color="black")
     labels = [f"Max-min, aversion {aversion:g}"]
     for colour, phi in enumerate(phis):
         for line, (a, b) in enumerate(beliefs):
-            m = matching_probability(0.5 - width / 2, 0.5 + width / 2, a, b, phi)
             look = {"color": style(colour)["color"], "linestyle": style(line)["linestyle"]}
-            lines += panel.plot(width, m, **look)
+            lines += panel.plot(width, matching_probability(low, high, a, b, phi), **look)
             labels.append(f"REU, phi {phi:g}, belief Beta({a:g}, {b:g})")
-    panel.set(xlabel="Width of the mask", ylabel="Matching probability", xlim=(0, 1))
-    legend_below(figure, lines, labels)
+    panel.set(xlabel=f"Width of the mask{note}", ylabel="Matching probability", xlim=(0, 1))
+    legend_below(figure, lines, labels, ax)
     return figure

@@ -1,18 +1,28 @@
-"""The plot of a solved bandit."""
+"""Plots of a solved bandit."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ambiguity_fit.figures import BLUE, GREY, ORANGE, panels
+from ambiguity_fit.figures import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Target,
+    grid,
+    legend_below,
+    panels,
+    readable_scale,
+)
 from ambiguity_fit.theory.bandit.solution import BanditSolution
 
 BELIEF = "Belief that the risky arm is good"
 
 
-def plot_bandit(solution: BanditSolution) -> Figure:
+def plot_bandit(solution: BanditSolution, *, ax: Target = None) -> Figure:
     """Draw the value function and its cutoff and, if there is an expert, her surplus."""
     has_expert = solution.gamma < math.inf
     title = (
@@ -23,7 +33,7 @@ def plot_bandit(solution: BanditSolution) -> Figure:
     )
     if has_expert:
         title += rf", $\gamma$ = {solution.gamma:g}"
-    figure, axes = panels(1 + has_expert, title)
+    figure, axes = panels(1 + has_expert, title, ax)
     beliefs = np.union1d(np.linspace(0, 1, 401), [solution.cutoff, solution.expert_cutoff])
 
     values = axes[0]
@@ -37,6 +47,48 @@ def plot_bandit(solution: BanditSolution) -> Figure:
     values.plot(beliefs, solution.myopic_value(beliefs), ":", color=GREY, label="No learning")
     values.set(xlabel=BELIEF, ylabel="Value (payoff per unit of time)")
     values.legend()
+    return figure
+
+
+def plot_bandit_cutoffs(solution: BanditSolution, *, ax: Target = None) -> Figure:
+    """Draw the cutoffs against alpha, with the solution's other settings held as they are.
+
+    Points mark the solution's own alpha. The agent plays the risky arm at beliefs above a curve.
+    """
+    # At this alpha, distrust costs as much as the good arm pays above the bad one.
+    costly = solution.sigma**2 * solution.delta / (2 * solution.spread)
+    own = [solution.alpha] * (solution.alpha < math.inf)
+    alphas = np.union1d(np.geomspace(min([costly / 2, *own]), max([100 * costly, *own]), 300), own)
+    solutions = [replace(solution, alpha=alpha) for alpha in alphas]
+    curves = {"No expert": ([one.cutoff for one in solutions], BLUE, "-")}
+    if solution.gamma < math.inf:
+        curves["Expert"] = ([one.expert_cutoff for one in solutions], ORANGE, "--")
+    curves["No learning"] = ([min(max(one.eta, 0), 1) for one in solutions], GREY, ":")
+    figure, (panel,) = grid(1, 3.2, ax=ax)
+    marked = np.flatnonzero(alphas == solution.alpha).tolist()
+    lines = [
+        panel.plot(alphas, cutoffs, line, color=colour, marker="o", ms=4, markevery=marked)[0]
+        for cutoffs, colour, line in curves.values()
+    ]
+    panel.set(
+        xlabel=r"Trust in the noise, $\alpha$" + readable_scale(panel, alphas),
+        ylabel="Cutoff: least belief to play risky",
+        ylim=(-0.03, 1.03),
+    )
+    legend_below(figure, lines, list(curves), ax)
+    return figure
+
+
+def plot_bandit_drift(solution: BanditSolution, *, ax: Target = None) -> Figure:
+    """Draw the worst-case drift of the payoff against the belief. It jumps at the cutoff."""
+    jumps = np.add.outer([solution.cutoff, solution.expert_cutoff], [-1e-9, 1e-9])
+    beliefs = np.union1d([0, 1], jumps.clip(0, 1))
+    figure, (panel,) = grid(1, 3.2, ax=ax)
+    lines = panel.plot(beliefs, solution.drift(beliefs), color=BLUE)
+    panel.set(xlabel=BELIEF, ylabel="Worst-case drift\n(payoff per unit of time)")
+    if solution.gamma < math.inf:
+        lines += panel.plot(beliefs, solution.expert_drift(beliefs), "--", color=ORANGE)
+        legend_below(figure, lines, ["No expert", "Expert"], ax)
     return figure
 
 

@@ -98,6 +98,14 @@ class BanditSolution:
         return float(cutoffs.ambiguity_cost(self.sigma, self.delta, self.alpha))
 
     @property
+    def worst_case_drift(self) -> float:
+        """What the adversary adds to the risky arm's payoff per unit of time, while it is played.
+
+        It is -2A. The entropy penalty pays half of it back, which leaves the ambiguity cost A.
+        """
+        return 0.0 - 2 * self.ambiguity_cost  # a Bayesian's is 0, not -0
+
+    @property
     def eta(self) -> float:
         """The myopic cutoff. At 1 or more she never plays risky; at 0 or less, always."""
         return float(cutoffs.myopic_cutoff(self.r, self.theta_lo, self.spread, self.ambiguity_cost))
@@ -134,6 +142,14 @@ class BanditSolution:
         """Return the value with the expert."""
         return self.r + self._gain(logit(within("belief", belief)), self.gamma)
 
+    def drift(self, belief: ArrayLike) -> Floats:
+        """Return the worst-case drift at each belief. It is 0 while she plays the safe arm."""
+        return self._drift(belief, math.inf)
+
+    def expert_drift(self, belief: ArrayLike) -> Floats:
+        """Return the worst-case drift at each belief, with the expert."""
+        return self._drift(belief, self.gamma)
+
     def surplus(self, belief: ArrayLike) -> Floats:
         """Return what the expert adds to the value."""
         return self._surplus(logit(within("belief", belief)))
@@ -161,6 +177,10 @@ class BanditSolution:
     def _cutoff_log_odds(self, gamma: float) -> float:
         bonus = cutoffs.exploration_bonus(self.spread, self.sigma, self.delta, gamma)
         return float(cutoffs.cutoff_log_odds(self.eta, bonus))
+
+    def _drift(self, belief: ArrayLike, gamma: float) -> Floats:
+        is_risky = logit(within("belief", belief)) > self._cutoff_log_odds(gamma)
+        return np.where(is_risky | (self.eta <= 0), self.worst_case_drift, 0.0)
 
     def _risky_flow(self, belief: Floats) -> Floats:
         return self.theta_lo + self.spread * belief - self.ambiguity_cost

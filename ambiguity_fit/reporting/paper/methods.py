@@ -1,0 +1,167 @@
+"""A methods paragraph for a fit, with its references."""
+
+from collections.abc import Iterable
+
+from ambiguity_fit.agents.registry import all_agents
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.terms.formulas import Product
+from ambiguity_fit.model.terms.regression import Regression
+from ambiguity_fit.reporting.paper.references import SOURCES, as_bibtex
+from ambiguity_fit.results.checks.convergence import Run
+from ambiguity_fit.results.fit import Fit, FitLike, as_fit
+from ambiguity_fit.tables.record import counted
+
+_THEN = {
+    "extended": "was extended",
+    "smaller steps": "was discarded for one with smaller steps",
+    "restarted": "was discarded for new chains",
+}
+
+
+def methods(fit: FitLike) -> tuple[str, list[str]]:
+    """Return a paragraph that says what was done, for a paper, and its references in APA style.
+
+    The paragraph points to the table of priors, which is `table(fit, "priors")`.
+    """
+    paragraph, references = _methods(as_fit(fit))
+    return paragraph, list(references.values())
+
+
+def bibtex(fit: FitLike) -> str:
+    """Return the references of a fit's methods paragraph as the text of a .bib file."""
+    return as_bibtex(_methods(as_fit(fit))[1])
+
+
+def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
+    plan, settings, versions = fit.plan, fit.settings, fit.versions
+    theory, references = _theory(plan)
+    sentences = [
+        f"We analysed {counted(int(fit.trials.answered.sum()), 'answer')} from "
+        f"{counted(len(plan.subjects), 'participant')} with a "
+        f"{'hierarchical ' * plan.has_population}Bayesian model, using ambiguity-fit "
+        f"{versions['ambiguity-fit']}.",
+        *_left_out(fit),
+        theory,
+        *plan.declared.methods,
+        *_parameters(plan),
+        *_formulas(plan),
+        "The table of priors gives every prior and setting.",
+        f"The model was written in PyMC {versions['pymc']} (Abril-Pla et al., 2023), and we "
+        "sampled its posterior with the No-U-Turn Sampler (Hoffman & Gelman, 2014) as implemented in "
+        f"nutpie {versions['nutpie']} (Seyboldt et al., 2026).",
+        f"We kept {settings.draws:,} draws from {'each of ' * (settings.chains > 1)}"
+        f"{counted(settings.chains, 'chain')}, after {settings.tune:,} warm-up iterations, with a "
+        f"target acceptance rate of {settings.target_accept:g} and the random seed {fit.seed}.",
+        _diagnostics(fit),
+        "We report posterior medians with equal-tailed 95% credible intervals.",
+    ]
+    if (derived := plan.derived) and derived.parameter in plan.estimates:
+        sentences.append(
+            f"We also express {derived.parameter} as a {derived.name}: the {derived.meaning}."
+        )
+    paragraph = " ".join(sentences)
+    cited = {citation: text for citation, text in SOURCES.items() if citation in paragraph}
+    return paragraph, dict(sorted((cited | references).items(), key=lambda pair: pair[1]))
+
+
+def _theory(plan: Plan) -> tuple[str, dict[str, str]]:
+    """Describe the agent. A built-in one has today's words and references, even in an old fit."""
+    declared = plan.declared
+    if (agent := all_agents().get(declared.name)) and agent.in_prose:
+        return agent.in_prose, dict(agent.references)
+    about = "; ".join([declared.summary, *declared.references])
+    return f"The model was {declared.name} ({about}).", declared.references
+
+
+def _parameters(plan: Plan) -> list[str]:
+    """Say which parameters were personal, shared or fixed."""
+    names = [name for name in plan.estimates if not plan.parameters[name].per_urn]
+    by_urn = [name for name in plan.estimates if name not in names]
+    personal = [name for name, term in plan.estimates.items() if term.n_latents]
+    said = []
+    if not plan.has_population:
+        said += [f"We estimated {_and(names)}."] * bool(names)
+    elif personal:
+        said.append(
+            f"Each participant had their own {_and(personal)}, drawn from a group distribution "
+            "that was Normal on a latent scale and was estimated along with them."
+        )
+    if plan.has_population and (shared := [k for k in plan.estimates if k not in personal]):
+        said.append(f"Participants shared the value{'s' * (len(shared) > 1)} of {_and(shared)}.")
+    if by_urn:
+        each = " separately for each urn" * (len(plan.urns) > 1)
+        said += [f"We estimated {_and(by_urn)}{each}."] * (bool(each) or not plan.has_population)
+    # A rate that is fixed at 0 is no part of the model, and the table of priors lists it.
+    fixed = {k: x for k, x in plan.fixed.items() if not (x == 0 and 0 in plan.parameters[k].ends)}
+    if plan.forms and plan.estimates.keys().isdisjoint(plan.forms.names):
+        alike = (f"{k} = {plan.constants[k]:g}" for k in plan.forms.received if k in plan.constants)
+        values = _and(alike) or "see the table of priors"
+        said.append(f"The {plan.forms.noun} was assumed and not estimated ({values}).")
+    values = _and(f"{name} at {value:g}" for name, value in fixed.items())
+    return said + [f"We fixed {values}."] * bool(fixed)
+
+
+def _formulas(plan: Plan) -> list[str]:
+    """Say what each parameter depended on, naming together those that have the same formula."""
+    alike: dict[tuple[tuple[Product, ...], ...], list[str]] = {}
+    for name, term in plan.having(Regression).items():
+        effects = (tuple(filter(None, terms)) for terms in (term.terms, term.personal))
+        alike.setdefault(tuple(effects), []).append(name)
+    said = []
+    for (terms, personal), names in alike.items():
+        varied = f", and let the effect of {_terms(personal)} vary between participants"
+        said += [
+            f"We regressed {_and(names)}, on the latent scale and within the same model, on "
+            f"{_terms(terms)}{varied * bool(personal)}."
+        ] * bool(terms)
+    return said
+
+
+def _terms(terms: Iterable[Product]) -> str:
+    return _and(f"the {'-by-'.join(term)} interaction" if term[1:] else term[0] for term in terms)
+
+
+def _and(items: Iterable[str]) -> str:
+    words = list(items)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _left_out(fit: Fit) -> list[str]:
+    said = []
+    if missed := int(fit.trials.missed().sum()):
+        said.append(f"We left out {counted(missed, 'missed trial')}.")
+    if excluded := fit.trials.record.excluded:
+        rules = dict.fromkeys(f"{case.rule} trials exceeded {case.limit:.0%}" for case in excluded)
+        count = counted(len({case.subject for case in excluded}), "further participant")
+        said.append(f"We excluded {count}, whose share of {' or of '.join(rules)}.")
+    return said
+
+
+def _diagnostics(fit: Fit) -> str:
+    checks = fit.checks
+    if not checks.converged:
+        return "THE SAMPLER DID NOT CONVERGE, SO THIS FIT MUST NOT BE REPORTED."
+    said = [
+        f"Run {n} had {_faults(run)}, and {_THEN[run.then]}."
+        for n, run in enumerate(checks.runs[:-1], 1)
+    ]
+    # A fit of format 1 has no `runs`, and describes earlier runs only in its messages.
+    said = said or [text for text in checks.messages if text.startswith("Run ")]
+    tail = f" and {int(checks.min_ess_tail):,} in its tails" if checks.min_ess_tail else ""
+    said.append(
+        f"{'In the last run there' if said else 'There'} were no divergences, R-hat (Vehtari et "
+        f"al., 2021) was at most {checks.max_r_hat:.3f}, and the effective sample size was at "
+        f"least {int(checks.min_ess_bulk or 0):,} in the bulk of the posterior{tail}."
+    )
+    moves = [finding for finding in checks.findings if finding.kind == "moved"]
+    if moved := [name for finding in moves for name in finding.figures["names"]]:
+        said.append(f"The estimates of {_and(dict.fromkeys(moved))} differed between the runs.")
+    if checks.undetermined:
+        said.append(f"The data did not determine {_and(checks.undetermined)}.")
+    if checks.describes_data is False:
+        said.append("Posterior predictive checks showed that the model did not describe the data.")
+    return " ".join(said)
+
+
+def _faults(run: Run) -> str:
+    return " and ".join(fault.partition(" (")[0] for fault in run.faults())

@@ -1,0 +1,208 @@
+"""`table`: a result as a table for a paper."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import pandas as pd
+
+from ambiguity_fit.analysis.comparison import Comparison
+from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.model.description import prior_rows
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.terms.base import statistic_name
+from ambiguity_fit.reporting.naming import meaning_of, neutral_value
+from ambiguity_fit.reporting.paper.formats import WRITERS, PaperTable
+from ambiguity_fit.reporting.paper.rounding import estimate_columns, interval, number
+from ambiguity_fit.reporting.writing import open_saved
+from ambiguity_fit.results.fit import Fit
+from ambiguity_fit.tables.record import counted
+
+DAGGER = "\N{DAGGER}"
+_INTERVALS = "Values are posterior medians with equal-tailed 95% credible intervals."
+_POSITIVE = "P(> 0) is the posterior probability that the value is above 0."
+# What a table calls each statistic of a parameter, and how its note explains that.
+_STATISTICS = {
+    "sd": (
+        "spread",
+        "A spread is half the distance from the 16th to the 84th percentile of people.",
+    ),
+    "effect_sd": ("spread of effect", "The spread of an effect is its SD between people."),
+    "reliability": (
+        "reliability",
+        "A reliability is the correlation between a person's latent values at two levels.",
+    ),
+}
+
+
+def table(
+    result: Fit | Comparison | PathLike,
+    which: str | None = None,
+    format: Literal["markdown", "latex", "html"] = "markdown",
+    *,
+    parameters: Sequence[str] | str = (),
+) -> str:
+    """Return a table for a paper, with a title and a note, rounded to suit each interval.
+
+    Args:
+        result: A fit or a comparison, or the file or folder that it was saved to.
+        which: For a fit, "estimates" (the default), "effects" or "priors". A comparison has only
+            the table "comparison".
+        format: "markdown", "latex", or "html", which is a page to open and paste into Word.
+        parameters: The parameters whose estimates or effects to list. By default, all.
+    """
+    if format not in WRITERS:
+        raise InputError(unknown_name("format", format, WRITERS))
+    opened = open_saved(result)[0] if isinstance(result, str | os.PathLike) else result
+    if not (makers := TABLES.get(type(opened).__name__)):
+        raise InputError(
+            f"There is no table for {type(opened).__name__}. Give a fit or a comparison."
+        )
+    which = next(iter(makers)) if which is None else which
+    if which not in makers:
+        raise InputError(unknown_name("table", which, makers))
+    names = [parameters] if isinstance(parameters, str) else list(parameters)
+    if names and which not in ("estimates", "effects"):
+        raise InputError(f"Only estimates and effects can be cut to some parameters, not {which}.")
+    return WRITERS[format](makers[which](opened, *names))
+
+
+def estimates_table(fit: Fit, *names: str) -> PaperTable:
+    plan, rows = fit.plan, fit.group()
+    if not plan.has_population:
+        rows = pd.concat([part for part in (fit.subjects(), rows) if len(part)])
+    rows = _of_parameters(plan, rows, names)
+    parts = [_parts(plan, name) for name in rows["parameter"]]
+    labels = [f"{name}, {_STATISTICS[kind][0]}" if kind else name for name, kind in parts]
+    is_split = rows["level"].ne("").groupby(rows["parameter"].to_numpy()).transform("any")
+    levels = rows["level"].mask(is_split & (rows["level"] == ""), "Average")
+    notes = [_INTERVALS, *["Each parameter is that of the median person."] * plan.has_population]
+    notes += [_STATISTICS[kind][1] for kind in dict.fromkeys(kind for _, kind in parts) if kind]
+    return _of_fit(
+        fit,
+        "Estimates",
+        rows,
+        {"Parameter": labels, "Level": list(levels)},
+        [*notes, *_meanings(plan, [name for name, _ in parts])],
+        [neutral_value(plan, name) for name in rows["parameter"]],
+    )
+
+
+def effects_table(fit: Fit, *names: str) -> PaperTable:
+    if (rows := fit.effects()).empty:
+        raise InputError('This fit has no effects. Fit it with a formula, such as "phi ~ group".')
+    rows = _of_parameters(fit.plan, rows, names)
+    words = {"Parameter": rows["parameter"], "Urn": rows["level"], "Effect": rows["term"]}
+    kinds = rows.drop_duplicates("meaning")
+    notes = [
+        _INTERVALS,
+        _POSITIVE,
+        *(f"{row.term}: {row.meaning}." for row in kinds.itertuples() if "[" not in row.term),
+    ]
+    if rows["term"].str.contains("[", regex=False).any():
+        notes.append("An effect written [b - a] is the median person's value at b less that at a.")
+    if rows["term"].str.contains(":", regex=False).any():
+        notes.append(
+            "A colon marks an interaction on the latent scale, restated in the parameter's units."
+        )
+    notes += _meanings(fit.plan, list(rows["parameter"]))
+    return _of_fit(fit, "Effects", rows, {k: list(cells) for k, cells in words.items()}, notes)
+
+
+def priors_table(fit: Fit) -> PaperTable:
+    plan, rows = fit.plan, []
+    for name, text in prior_rows(plan):
+        meaning = meaning_of(plan, name)
+        if option := plan.declared.options.get(name):
+            meaning, text = option.meaning, text.removesuffix(f" ({option.meaning})")
+        rows.append([name, meaning, text])
+    headings = ("Parameter", "Meaning", "Prior or value")
+    note = (
+        "Where a parameter is given as a function of x, x is its latent value. The second argument "
+        "of a Normal distribution is its standard deviation."
+    )
+    words = dict(zip(headings, map(list, zip(*rows, strict=True)), strict=True))
+    return PaperTable(f"Priors and settings of the {plan.declared.name} model", words, {}, note)
+
+
+def comparison_table(comparison: Comparison) -> PaperTable:
+    rows = comparison.table
+    ends = rows[["lower", "upper"]].to_numpy(float)[1:]
+    numbers = {
+        "ELPD": [number(value, 1) for value in rows["elpd_loo"]],
+        "SE": [number(value, 1) for value in rows["se"]],
+        "Effective parameters": [number(value, 1) for value in rows["p_loo"]],
+        "Difference": ["", *(number(value, 1) for value in rows["elpd_diff"].iloc[1:])],
+        "95% interval": ["", *(interval(lower, upper, 1) for lower, upper in ends)],
+    }
+    unit = "participants" if comparison.subjects["subject"].nunique() > 1 else "trials"
+    note = (
+        "ELPD is the expected log predictive density of a left-out trial (PSIS-LOO), summed over "
+        "trials. Higher is better. Differences are from the best model. Standard errors (SE) and "
+        f"confidence intervals take {unit} as the unit."
+    )
+    title = _warned("Comparison of models", rows["converged"].all())
+    words = {"Model": list(rows["model"])}
+    return PaperTable(title, words, numbers, " ".join([note, *comparison.messages]))
+
+
+# For each kind of result, its tables. The first is the default.
+TABLES: dict[str, dict[str, Callable[..., PaperTable]]] = {
+    "Fit": {"estimates": estimates_table, "effects": effects_table, "priors": priors_table},
+    "Comparison": {"comparison": comparison_table},
+}
+
+
+def _of_fit(
+    fit: Fit,
+    subject: str,
+    rows: pd.DataFrame,
+    words: dict[str, list[str]],
+    notes: list[str],
+    references: Sequence[float | None] | None = None,
+) -> PaperTable:
+    """Finish a table of a fit's estimates, with whatever its checks put in doubt."""
+    numbers = estimate_columns(rows, references)
+    words = {name: cells for name, cells in words.items() if any(cells)}
+    if "determined" in rows and not rows["determined"].all():
+        marks = ["" if is_known else DAGGER for is_known in rows["determined"]]
+        numbers["Median"] = [
+            f"{mark}{cell}" for cell, mark in zip(numbers["Median"], marks, strict=True)
+        ]
+        notes = [
+            *notes,
+            f"{DAGGER} The data do not determine this value, which leans on its prior.",
+        ]
+    if fit.checks.describes_data is False:
+        notes = [*notes, "Posterior predictive checks showed that the model misses the data."]
+    people = counted(len(fit.plan.subjects), "participant")
+    title = _warned(
+        f"{subject} under the {fit.plan.declared.name} model ({people})", fit.checks.converged
+    )
+    return PaperTable(title, words, numbers, " ".join(notes))
+
+
+def _warned(title: str, converged: bool) -> str:
+    return title if converged else f"NOT CONVERGED, DO NOT REPORT. {title}"
+
+
+def _parts(plan: Plan, name: str) -> tuple[str, str]:
+    """Split a row's name, such as phi_sd, into its parameter and its statistic."""
+    named = {statistic_name(k, kind): (k, kind) for k in plan.terms for kind in _STATISTICS}
+    return (name, "") if name in plan.terms else named.get(name, (name, ""))
+
+
+def _of_parameters(plan: Plan, rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Keep the rows about the named parameters, in that order, or else all."""
+    about = [_parts(plan, name)[0] for name in rows["parameter"]]
+    for name in names:
+        if name not in about:
+            raise InputError(unknown_name("parameter in this table", name, dict.fromkeys(about)))
+    kept = [k for name in dict.fromkeys(names) for k, one in enumerate(about) if one == name]
+    return (rows.iloc[kept] if names else rows).reset_index(drop=True)
+
+
+def _meanings(plan: Plan, names: list[str]) -> list[str]:
+    meanings = {name: meaning_of(plan, name) for name in names}
+    return [f"{name}: {meaning}." for name, meaning in meanings.items() if meaning]
