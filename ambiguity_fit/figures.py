@@ -156,7 +156,7 @@ def readable_scale(panel: Axes, values: np.ndarray, axis: str = "x") -> str:
     elif low <= 0 and high - low > np.maximum(30, 4 * np.ptp(np.quantile(values, [0.25, 0.75]))):
         scale, options = "asinh", {"linear_width": 2}
     else:
-        scaled.set_major_locator(MaxNLocator(5))
+        scaled.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         return ""
     getattr(panel, f"set_{axis}scale")(scale, **options)
     powers = 10.0 ** np.arange(-12 if scale == "log" else 1, 13)

@@ -10,7 +10,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from ambiguity_fit.analysis.predictive import predictive_checks
@@ -125,7 +124,7 @@ def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
     across = 3 if len(panels) == 3 else 2
     figure, axes = grid(len(panels), 3.2, across, ax, width=3.6)
     # Panels that have the same curves share one legend, if the figure is ours to put it under.
-    legends = {(one.layout.legend, *one.layout.names) for one in panels}
+    legends = {(one.layout.legend, one.layout.anchor, *one.layout.names) for one in panels}
     is_shared = len(legends) == 1 and ax is None
     for position, (panel, (response, layout, points)) in enumerate(zip(axes, panels, strict=True)):
         handles = _draw(panel, layout, points)
@@ -136,12 +135,13 @@ def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
             continue
         look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}
         look |= {"handles": handles, "title": layout.legend, "columnspacing": 1.0}
-        longest = max(len(handle.get_label()) for handle in handles)
+        longest = max(len(str(handle.get_label())) for handle in handles)
         columns = 3 if longest < 11 else 2 if longest < 20 else 1
         if is_shared:
             figure.legend(loc="outside lower center", ncols=columns * min(len(panels), 2), **look)
         else:
-            under = offset_copy(panel.transAxes, figure, y=-0.45)
+            inches = 0.45 + 0.04 * max(map(len, layout.ticks.values()), default=0)
+            under = offset_copy(panel.transAxes, figure, y=-inches)
             look |= {"bbox_to_anchor": (0.5, 0), "bbox_transform": under}
             panel.legend(loc="upper center", ncols=columns, **look)
     if ax is None:
@@ -193,8 +193,8 @@ def _draw(panel: Axes, layout: Curves, points: pd.DataFrame) -> list[Line2D]:
         panel.set_xticks(at, [layout.ticks.get(x, "") for x in at], fontsize="small", **SLANTED)
     elif len(at) == 1 or (len(at) <= 6 and np.diff(at).min() > np.ptp(at) / 8):
         panel.set_xticks(at, [f"{x:.4g}" for x in at])
-    elif layout.xlabel.endswith("(%)") or not (note := readable_scale(panel, at)):
-        panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif not layout.xlabel.endswith("(%)"):  # a chance is never put on a log scale
+        note = readable_scale(panel, at)
     panel.set(xlabel=layout.xlabel + note, ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
     panel.set_title(capitalised(layout.title), fontsize="medium", y=1)
     return handles

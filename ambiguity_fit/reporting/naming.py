@@ -16,9 +16,10 @@ def axis_label(plan: Plan, name: str) -> str:
     if plan.derived and name == plan.derived.name:
         return f"{name.capitalize()} ({plan.derived.unit})"
     words = re.split("[;,]", meaning_of(plan, name))[0]
-    if not 0 < len(words) <= 28:
+    if not 0 < len(words) <= 40:
         return name
-    return capitalised(words) + f" ({name})" * (name not in words.split())
+    gap = " " if len(words + name) <= 34 else "\n"
+    return capitalised(words) + f"{gap}({name})" * (name not in words.split())
 
 
 def neutral_value(plan: Plan, name: str) -> float | None:

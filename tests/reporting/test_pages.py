@@ -74,7 +74,7 @@ def test_a_sound_fit_states_its_finding(standard_fit):
     assert phi["upper"] < 1
     assert f"is averse to ambiguity: phi is {phi['median']:.3g}" in finding_of(standard_fit)[0]
     paragraph, references = af.methods(standard_fit)
-    assert "1,800 answers from 30 subjects" in paragraph and "seed 1." in paragraph
+    assert "1,800 answers from 30 participants" in paragraph and "seed 1." in paragraph
     assert f"PyMC {standard_fit.versions['pymc']}" in paragraph
     assert any("Klibanoff" in own for own in references)
 

@@ -3,8 +3,8 @@ import math
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import integrate, stats
-from scipy.special import expit, logit
+from scipy import integrate, optimize, stats
+from scipy.special import expit, log_softmax, logit, softmax
 
 from ambiguity_fit import InputError, solve_bandit, solve_two_period
 from ambiguity_fit.theory.bandit import cutoffs
@@ -166,3 +166,31 @@ def test_the_two_period_value_is_the_integral_over_payoffs(p):
     risky = 2 * p - 0.5 + 0.9 * integrate.quad(last_payoff, -12, 12, points=[switch])[0]
     safe = 1 + 0.9 * max(1, 2 * p - 0.5)
     assert solve_two_period(0.9).value(p) == pytest.approx(max(safe, risky), abs=1e-9)
+
+
+@pytest.mark.parametrize(("sigma", "delta", "alpha"), [(0.4, 0.9, 0.14), (1.5, 0.3, 2.0)])
+def test_the_worst_case_drift_is_what_a_free_adversary_chooses(sigma, delta, alpha):
+    """In one step, the adversary may give the noise any distribution, at an entropy cost."""
+    dt = 0.1
+    noise = sigma * math.sqrt(dt) * np.linspace(-7, 7, 57)
+    trusted = log_softmax(-(noise**2) / (2 * sigma**2 * dt))
+
+    def flow(tilt):
+        log_q = log_softmax(trusted + tilt)
+        return np.exp(log_q) @ (noise + alpha / delta * (log_q - trusted)) / dt
+
+    worst = optimize.minimize(flow, np.zeros(noise.size), tol=1e-9)
+    drift = softmax(trusted + worst.x) @ noise / dt
+    bandit = solve_bandit(r=0.2, theta_lo=0, theta_hi=1, sigma=sigma, delta=delta, alpha=alpha)
+    assert bandit.worst_case_drift == pytest.approx(drift, rel=1e-3)
+    assert bandit.ambiguity_cost == pytest.approx(-worst.fun, rel=1e-3)
+
+
+def test_the_drift_is_there_only_while_the_risky_arm_is_played():
+    arms = {"theta_lo": 0, "theta_hi": 1, "sigma": 0.4, "delta": 0.9, "alpha": 0.14, "gamma": 0.3}
+    bandit, beliefs = solve_bandit(r=0.2, **arms), [0, 0.32, 0.33, 0.63, 0.64, 1]
+    drift = -(0.4**2) * 0.9 / 0.14
+    assert bandit.drift(beliefs) == pytest.approx([0, 0, *[drift] * 4])
+    assert bandit.expert_drift(beliefs) == pytest.approx([0, 0, 0, 0, drift, drift])
+    assert solve_bandit(r=-5, **arms).drift([0, 1]) == pytest.approx([drift] * 2)
+    assert not solve_bandit(r=5, **arms).drift([0, 1]).any()

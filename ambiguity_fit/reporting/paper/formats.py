@@ -39,7 +39,7 @@ def as_markdown(table: PaperTable) -> str:
     rule = ["-" * width if k < words else "-" * (width - 1) + ":" for k, width in enumerate(widths)]
     pads = [str.ljust] * words + [str.rjust] * len(table.numbers)
     lines = [
-        "| " + " | ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) + " |"
+        "| " + " | ".join(pad(x, n) for pad, x, n in zip(pads, row, widths, strict=True)) + " |"
         for row in [rows[0], rule, *rows[1:]]
     ]
     title, note = _markdown_text(table.title), _markdown_text(table.note)

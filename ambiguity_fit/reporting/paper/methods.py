@@ -47,8 +47,8 @@ def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
         *_formulas(plan),
         "The table of priors gives every prior and setting.",
         f"The model was written in PyMC {versions['pymc']} (Abril-Pla et al., 2023), and we "
-        "sampled its posterior with the No-U-Turn Sampler (Hoffman & Gelman, 2014) as implemented in "
-        f"nutpie {versions['nutpie']} (Seyboldt et al., 2026).",
+        "sampled its posterior with the No-U-Turn Sampler (Hoffman & Gelman, 2014) as "
+        f"implemented in nutpie {versions['nutpie']} (Seyboldt et al., 2026).",
         f"We kept {settings.draws:,} draws from {'each of ' * (settings.chains > 1)}"
         f"{counted(settings.chains, 'chain')}, after {settings.tune:,} warm-up iterations, with a "
         f"target acceptance rate of {settings.target_accept:g} and the random seed {fit.seed}.",

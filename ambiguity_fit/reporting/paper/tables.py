@@ -72,6 +72,7 @@ def estimates_table(fit: Fit, *names: str) -> PaperTable:
     plan, rows = fit.plan, fit.group()
     if not plan.has_population:
         rows = pd.concat([part for part in (fit.subjects(), rows) if len(part)])
+        rows = rows.iloc[pd.factorize(rows["parameter"])[0].argsort(kind="stable")]
     rows = _of_parameters(plan, rows, names)
     parts = [_parts(plan, name) for name in rows["parameter"]]
     labels = [f"{name}, {_STATISTICS[kind][0]}" if kind else name for name, kind in parts]

@@ -68,7 +68,7 @@ def _by_odds(table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
 def _choice_panel(title: str, rows: pd.DataFrame) -> Curves:
     given, ref_p = amounts(rows), rows.reindex(columns=["ref_p"])["ref_p"].fillna(1.0)
     is_sure = (ref_p == 1).all() and not is_masked(rows, "ref_").any()
-    prize = "Prize" if given["prize"].min() >= 0 else "Outcome"
+    prize = "Outcome" if (given["prize"] <= given["other"].clip(lower=0)).any() else "Prize"
     offers = {
         f"{prize} of the lottery": given["prize"],
         "Sure alternative" if is_sure else f"{prize} of the alternative": given["ref_prize"],
@@ -81,8 +81,7 @@ def _choice_panel(title: str, rows: pd.DataFrame) -> Curves:
     low, high = (100 * rows[edge] for edge in ("p_low", "p_high"))
     middle, width = ((low + high) / 2).round(6), (high - low).round(6)
     if not width.any():
-        name, odds = "Chance of the lottery's outcome (%)", middle
-        name = "Chance of winning (%)" if prize == "Prize" else name
+        name, odds = f"Chance of {'winning' if prize == 'Prize' else 'the outcome'} (%)", middle
     elif middle.nunique() > width.nunique():
         name, odds = "Middle of the mask (%)", middle
     else:

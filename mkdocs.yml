@@ -1,0 +1,83 @@
+site_name: ambiguity-fit
+site_description: Hierarchical Bayesian models of ambiguity attitudes and beliefs
+site_dir: out/site
+use_directory_urls: false # so that the pages also open from a folder, with no server
+
+theme:
+  name: material
+  font: false # the site loads nothing from other hosts
+  icon:
+    logo: material/chart-bell-curve
+  palette:
+    primary: blue grey
+    accent: blue
+  features: [navigation.sections, navigation.footer, content.code.copy, search.highlight]
+
+nav:
+  - Tutorial:
+      - Getting started: index.md
+  - How-to guides:
+      - your-data.md
+      - stated-values.md
+      - formulas.md
+      - analysis.md
+      - reports.md
+      - paper.md
+      - planning.md
+      - options.md
+      - adding-an-agent.md
+      - pymc.md
+      - hbayesdm.md
+  - Explanation:
+      - models.md
+      - checks.md
+      - bandit.md
+      - minimax.md
+      - sampler.md
+      - benchmarks.md
+  - Reference:
+      - commands.md
+      - api.md
+      - layouts.md
+      - saved-files.md
+      - development.md
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+hooks: [tools/manual.py]
+
+markdown_extensions:
+  - tables
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search
+  - cyclopts
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            show_signature_annotations: true
+            line_length: 72
+            members_order: source
+            filters: ["!^_"]
+            docstring_section_style: list
+            docstring_options:
+              # One line may describe several arguments, and the signature has the types.
+              warn_unknown_params: false
+              warn_missing_types: false
