@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -75,7 +76,8 @@ def plot_format(path: PathLike) -> str:
 def save_figure(figure: Figure, path: PathLike, overwrite: bool = False) -> None:
     """Write a figure, whole or not at all."""
     image = io.BytesIO()
-    figure.savefig(image, format=plot_format(path), dpi=150)
+    with mpl.rc_context({"pdf.fonttype": 42}):  # many journals refuse the default, Type 3
+        figure.savefig(image, format=plot_format(path), dpi=300)
     write_file(path, image.getvalue(), "plot", overwrite)
 
 

@@ -43,6 +43,7 @@ def _reference() -> str:
     by_folder = {folder: heading for heading, folders in HEADINGS.items() for folder in folders}
     entries: dict[str, list[str]] = {heading: [] for heading in HEADINGS}
     for path in [*map(".".join, imports), *RETURNED]:
-        heading = "Figures" if ".plot_" in path else by_folder.get(path.partition(".")[0])
+        folder = "agents" if path.endswith(".check_agent") else path.partition(".")[0]
+        heading = "Figures" if ".plot_" in path else by_folder.get(folder)
         entries[heading or "Other names"].append(f"::: ambiguity_fit.{path}\n")
     return "\n".join(f"## {k}\n\n" + "\n".join(lines) for k, lines in entries.items() if lines)

@@ -9,13 +9,12 @@ from cyclopts import Parameter
 import ambiguity_fit as af
 from ambiguity_fit.cli.agents import AgentFiles
 from ambiguity_fit.cli.analysis import SavedFit, loaded
-from ambiguity_fit.cli.data import Columns
 from ambiguity_fit.cli.output import print_text
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.options import Overwrite
+from ambiguity_fit.options import Overwrite, Repeated
 from ambiguity_fit.outputs import write_file
 
-type Format = Literal["markdown", "latex", "html"]
+Format = Literal["markdown", "latex", "html"]
 
 _SUFFIXES: dict[str, Format] = {".md": "markdown", ".tex": "latex", ".html": "html"}
 # The option that each figure takes, beside the fit.
@@ -35,8 +34,8 @@ def table(
     which: str | None = None,
     /,
     *,
-    format: Literal["markdown", "latex", "html"] | None = None,
-    parameter: Columns = (),
+    format: Format | None = None,
+    parameter: Repeated = (),
     out: Path | None = None,
     overwrite: Overwrite = False,
 ) -> None:

@@ -20,7 +20,6 @@ from ambiguity_fit.figures import (
     plain,
     readable_scale,
 )
-from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.predictors import cells
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.reporting.fit_plots import chosen_name
@@ -44,7 +43,7 @@ def plot_conditions(fit: FitLike, parameter: str | None = None, *, ax: Target = 
         ax: Matplotlib Axes to draw on, in place of a new figure. A belief needs one for each urn.
     """
     fit = as_fit(fit)
-    if not (terms := by_category(fit.plan)):
+    if not (terms := by_category(fit)):
         raise InputError(
             'This fit has no conditions or groups. Fit it with a formula, such as "phi ~ visit".'
         )
@@ -58,12 +57,23 @@ def plot_conditions(fit: FitLike, parameter: str | None = None, *, ax: Target = 
     return figure
 
 
-def by_category(plan: Plan) -> dict[str, Regression]:
+def by_category(fit: Fit) -> dict[str, Regression]:
     """Return the formula of each quantity that has categories, the most readable one first."""
-    terms = {k: term for k, term in plan.having(Regression).items() if _shown_cells(term)}
+    plan, terms = fit.plan, {}
+    for name, term in plan.having(Regression).items():
+        # Per-urn parameters with different formulas are reported only for all categories at once.
+        reported = _summary(fit, name).index
+        if any(joined(term.urns[0], label) in reported for label in _shown_cells(term)):
+            terms[name] = term
     if plan.derived and plan.derived.parameter in terms:
         return {plan.derived.name: terms[plan.derived.parameter]} | terms
     return terms
+
+
+def _summary(fit: Fit, name: str) -> pd.DataFrame:
+    """Return the estimates of the median person, or of the only one, by level."""
+    table = fit.group() if fit.plan.has_population else fit.subjects()
+    return table[table["parameter"] == name].set_index("level")
 
 
 def _shown_cells(term: Regression) -> dict[str, dict[str, int]]:
@@ -79,8 +89,7 @@ def _draw(panel: Axes, fit: Fit, term: Regression, name: str, urn: str) -> dict[
     """Draw one block of conditions for each group, and return the legend's entries."""
     people = fit.subjects().query("parameter == @name")
     medians = people.pivot(index="subject", columns="level", values="median")
-    summary = fit.group().query("parameter == @name") if fit.plan.has_population else people
-    summary = summary.set_index("level")
+    summary = _summary(fit, name)
     personal = cells(term.within, term.listed_terms)
     blocks: dict[tuple, list[tuple[str, dict[str, int]]]] = {}
     for label, cell in _shown_cells(term).items():
@@ -102,25 +111,27 @@ def _draw(panel: Axes, fit: Fit, term: Regression, name: str, urn: str) -> dict[
             next((joined(urn, k) for k, cell in personal.items() if cell == condition), None)
             for condition in conditions
         ]
-        values = medians.reindex(np.array(fit.plan.subjects)[members], columns=levels).to_numpy(
-            float
-        )
+        ids = np.array(fit.plan.subjects, dtype=object)[members]
+        values = medians.reindex(ids, columns=levels).to_numpy(float)
         rows = summary.reindex([joined(urn, label) for label in labels])
         _draw_people(panel, x, values, colour)
         marker = _draw_summary(panel, x + 0.22 * np.isfinite(values).any(), rows, colour)
         drawn += [values.ravel(), rows[["lower", "upper"]].to_numpy(float).ravel()]
+        # Groups are named on the axis if nothing else is, or if colours cannot tell them apart.
+        on_axis = dict(group) if not conditions[0] or len(blocks) > len(PALETTE) else {}
         for place, condition in zip(x, conditions, strict=True):
-            ticks[place] = _levels(term, condition or dict(group), "\n")
-        if group and conditions[0]:
-            legend[_levels(term, dict(group), ", ", with_names=True)] = marker
-    is_crowded = len(ticks) * max(len(line) for k in ticks.values() for line in k.split("\n")) > 44
+            ticks[place] = _levels(term, on_axis | condition)
+        if group and not on_axis:
+            legend[_levels(term, dict(group), with_names=True)] = marker
+    is_crowded = len(ticks) * max(map(len, ticks.values())) > 40
     panel.set_xticks(list(ticks), list(ticks.values()), **(SLANTED if is_crowded else {}))
-    everything = np.concatenate(drawn)
-    note = readable_scale(panel, everything[np.isfinite(everything)], "y")
+    everything, note = np.concatenate(drawn), ""
+    if name == term.name:  # a derived quantity is on a readable scale already
+        note = readable_scale(panel, everything[np.isfinite(everything)], "y")
     if (neutral := neutral_value(fit.plan, name)) is not None:
         legend["Neutral"] = panel.axhline(neutral, color=GREY, linestyle=":", lw=1, zorder=0)
     panel.set(
-        xlabel=capitalised(" and ".join(map(plain, conditions[0] or dict(group)))),
+        xlabel=capitalised(" and ".join(map(plain, on_axis | conditions[0]))),
         ylabel=axis_label(fit.plan, name) + note.replace(" ", "\n", 1),
         xlim=(-0.5, x[-1] + 0.6),
         title=f"Urn {plain(urn)}" * bool(urn),
@@ -130,8 +141,8 @@ def _draw(panel: Axes, fit: Fit, term: Regression, name: str, urn: str) -> dict[
     return legend | {f"{whose}, 95%": key}
 
 
-def _levels(term: Regression, cell: Mapping[str, int], joint: str, with_names: bool = False) -> str:
-    return joint.join(
+def _levels(term: Regression, cell: Mapping[str, int], with_names: bool = False) -> str:
+    return ", ".join(
         f"{capitalised(plain(name, 16))}: " * with_names
         + plain(term.predictors[name].levels[at], 16)
         for name, at in cell.items()

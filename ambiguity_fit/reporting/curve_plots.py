@@ -145,6 +145,7 @@ def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
             look |= {"bbox_to_anchor": (0.5, 0), "bbox_transform": under}
             panel.legend(loc="upper center", ncols=columns, **look)
     if ax is None:
+        figure.set_layout_engine("constrained", hspace=0.06, wspace=0.04)
         figure.set_figheight(figure.get_figheight() * (1 if is_shared else 1.2) + 0.1)
     return figure
 

@@ -152,11 +152,11 @@ def _effects(fit: Fit) -> Section | None:
         return None
     caption = (
         "Small points are people's medians, which the model pulls towards their group. Judge a "
-        "difference by its effect."
+        "difference by its effect. A hollow diamond is not determined."
     )
     conditions = [
         Picture(plot_conditions(fit), caption, "conditions")
-        for term in list(by_category(fit.plan).values())[:1]
+        for term in list(by_category(fit).values())[:1]
         if len(term.urns) <= MOST_URNS
     ]
     return Section(

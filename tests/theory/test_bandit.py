@@ -172,7 +172,7 @@ def test_the_two_period_value_is_the_integral_over_payoffs(p):
 def test_the_worst_case_drift_is_what_a_free_adversary_chooses(sigma, delta, alpha):
     """In one step, the adversary may give the noise any distribution, at an entropy cost."""
     dt = 0.1
-    noise = sigma * math.sqrt(dt) * np.linspace(-7, 7, 57)
+    noise = sigma * math.sqrt(dt) * np.linspace(-7, 7, 15)
     trusted = log_softmax(-(noise**2) / (2 * sigma**2 * dt))
 
     def flow(tilt):

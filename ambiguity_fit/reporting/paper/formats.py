@@ -10,7 +10,7 @@ _WRAP_ABOVE = 30  # characters
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\ these would be read as its arguments
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"\\": r"\textbackslash{}", "~": r"$\sim$", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"},
     **{"\N{MINUS SIGN}": "$-$", "\N{DAGGER}": r"\dag{}", "\N{EN DASH}": "--"},
 }
@@ -90,7 +90,7 @@ def as_html(table: PaperTable) -> str:
         style += f";border-bottom:{rule}" * (position in (0, len(rows) - 1))
         sides = ["left"] * len(table.words) + ["right;white-space:nowrap"] * len(table.numbers)
         cells = (
-            f'<{tag} style="{style};text-align:{side}">{html.escape(cell)}</{tag}>'
+            f'<{tag} style="{style};text-align:{side}">{html.escape(_one_line(cell))}</{tag}>'
             for cell, side in zip(row, sides, strict=True)
         )
         lines.append(f"<tr>{''.join(cells)}</tr>")

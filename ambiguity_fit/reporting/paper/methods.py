@@ -84,7 +84,7 @@ def _parameters(plan: Plan) -> list[str]:
     elif personal:
         said.append(
             f"Each participant had their own {_and(personal)}, drawn from a group distribution "
-            "that was Normal on a latent scale and was estimated along with them."
+            "that was Normal on a latent scale."
         )
     if plan.has_population and (shared := [k for k in plan.estimates if k not in personal]):
         said.append(f"Participants shared the value{'s' * (len(shared) > 1)} of {_and(shared)}.")
@@ -96,7 +96,7 @@ def _parameters(plan: Plan) -> list[str]:
     if plan.forms and plan.estimates.keys().isdisjoint(plan.forms.names):
         alike = (f"{k} = {plan.constants[k]:g}" for k in plan.forms.received if k in plan.constants)
         values = _and(alike) or "see the table of priors"
-        said.append(f"The {plan.forms.noun} was assumed and not estimated ({values}).")
+        said.append(f"We assumed the {plan.forms.noun} instead of estimating it ({values}).")
     values = _and(f"{name} at {value:g}" for name, value in fixed.items())
     return said + [f"We fixed {values}."] * bool(fixed)
 

@@ -26,7 +26,8 @@ _POSITIVE = "P(> 0) is the posterior probability that the value is above 0."
 _STATISTICS = {
     "sd": (
         "spread",
-        "A spread is half the distance from the 16th to the 84th percentile of people.",
+        "A spread is half the distance from the 16th to the 84th percentile of people, net of "
+        "any predictors.",
     ),
     "effect_sd": ("spread of effect", "The spread of an effect is its SD between people."),
     "reliability": (
