@@ -3,7 +3,7 @@
 import filecmp
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -18,18 +18,24 @@ SavedFit = Annotated[Path, Parameter(help="A saved fit, or its folder.")]
 
 
 def compare(
-    *fits: Path, agent: AgentFiles = (), out: Path | None = None, overwrite: Overwrite = False
+    *fits: Path,
+    leave_out: Literal["trial", "subject"] = "trial",
+    agent: AgentFiles = (),
+    out: Path | None = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Rank fits of the same answers by how well they predict a left-out trial.
+    """Rank fits of the same answers by how well they predict a left-out trial or person.
 
     Args:
         fits: Two or more saved fits, or their folders.
+        leave_out: Each trial in turn, or each subject. Only subjects can judge a predictor between
+            people, and hBayesDM's LOOIC is by subject.
         out: A folder for comparison.csv, comparison_subjects.csv and report.html.
     """
     names = ("comparison.json", "comparison.csv", "comparison_subjects.csv")
     output = out and checked_folder(out, "comparison", names, fits, overwrite)
     named_agents(agent)
-    result = af.compare(*fits)
+    result = af.compare(*fits, leave_out=leave_out)
     if output:
         write_results(output, {names[0]: result.to_json(), **as_files(result.tables())}, result)
     print_text(result)
