@@ -42,8 +42,8 @@ def table(
     """Print a table for a paper, rounded, with a title and a note.
 
     Args:
-        result: A saved fit or comparison, or its folder.
-        which: For a fit: estimates (the default), effects or priors.
+        result: A saved fit, or the folder of a fit, a comparison or types.
+        which: For a fit: estimates (the default), effects, correlations or priors.
         format: By default Markdown, or what the name of --out asks for. Open the HTML in a browser,
             and paste it into Word.
         parameter: A parameter whose estimates or effects to list. May be repeated. By default, all.

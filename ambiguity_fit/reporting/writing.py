@@ -76,7 +76,7 @@ def is_earlier_page(path: Path) -> bool:
 def open_saved(path: PathLike) -> tuple["Fit | Comparison | Outcome", Path]:
     """Return a saved result, and the place of its page."""
     source = Path(path)
-    if source.name in ("study.json", COMPARISON_FILE, "fit.nc"):
+    if source.name in ("study.json", COMPARISON_FILE, "types.json", "fit.nc"):
         source = source.parent
     if not source.is_dir():
         return load(source), source.with_suffix(".html")
@@ -84,6 +84,7 @@ def open_saved(path: PathLike) -> tuple["Fit | Comparison | Outcome", Path]:
         "fit.nc": load,
         "study.json": lambda folder: af.load_study(folder),
         COMPARISON_FILE: Comparison.load,
+        "types.json": lambda folder: af.Types.load(folder),
     }
     for name, open_result in openers.items():
         if (source / name).exists():

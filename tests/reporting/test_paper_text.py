@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import markdown
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
@@ -175,3 +176,13 @@ def test_bibtex_has_each_field():
         *("  volume = {12},", "  number = {3},", "  pages = {45--67},", "  doi = {10.1000/a_b},"),
         *("}", "", "@misc{labnotes,", "  key = {Lab notes},", "  note = {Our notes.},", "}"),
     ]
+
+
+def test_correlations_and_types_have_tables(standard_fit, tmp_path):
+    shares = pd.DataFrame({"model": ["a"], "median": [0.312], "lower": [0.104], "upper": [0.556]})
+    pairs = shares.assign(first="phi", second="<age>", p_positive=0.9981, determined=True)
+    fit = replace(standard_fit, _summaries=replace(standard_fit._summaries, correlations=pairs))
+    shown = cells(af.table(fit, "correlations", "html"))[1]
+    assert shown == ["phi", "<age>", "0.31", "[0.10, 0.56]", "0.998"]
+    af.Types(shares, pd.DataFrame(), pd.DataFrame(), True, [], 1, {}, []).save(tmp_path)
+    assert cells(af.table(tmp_path, format="html"))[1] == ["a", "0.31", "[0.10, 0.56]"]

@@ -45,6 +45,7 @@ def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
         *plan.declared.methods,
         *_parameters(plan),
         *_formulas(plan),
+        *_between_people(plan),
         "The table of priors gives every prior and setting.",
         f"The model was written in PyMC {versions['pymc']} (Abril-Pla et al., 2023), and we "
         "sampled its posterior with the No-U-Turn Sampler (Hoffman & Gelman, 2014) as "
@@ -114,6 +115,22 @@ def _formulas(plan: Plan) -> list[str]:
             f"We regressed {_and(names)}, on the latent scale and within the same model, on "
             f"{_terms(terms)}{varied * bool(personal)}."
         ] * bool(terms)
+    return said
+
+
+def _between_people(plan: Plan) -> list[str]:
+    groupings = ((name, term.groupings) for name, term in plan.having(Regression).items())
+    said = [
+        f"We gave {name} a random intercept for each {_and(each.column.name for each in some)}."
+        for name, some in groupings
+        if some
+    ]
+    if plan.correlation:
+        names = _and(each.name for each in plan.correlation.named)
+        said.append(
+            f"Within the same model, we estimated how {names} correlated across participants, on "
+            "the latent scale."
+        )
     return said
 
 

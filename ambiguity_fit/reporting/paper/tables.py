@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from ambiguity_fit.analysis.comparison import Comparison
+from ambiguity_fit.analysis.people.types import Types
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import prior_rows
@@ -38,7 +39,7 @@ _STATISTICS = {
 
 
 def table(
-    result: Fit | Comparison | PathLike,
+    result: Fit | Comparison | Types | PathLike,
     which: str | None = None,
     format: Literal["markdown", "latex", "html"] = "markdown",
     *,
@@ -47,9 +48,9 @@ def table(
     """Return a table for a paper, with a title and a note, rounded to suit each interval.
 
     Args:
-        result: A fit or a comparison, or the file or folder that it was saved to.
-        which: For a fit, "estimates" (the default), "effects" or "priors". A comparison has only
-            the table "comparison".
+        result: A fit, a comparison or types, or the file or folder that it was saved to.
+        which: For a fit, "estimates" (the default), "effects", "correlations" or "priors". Other
+            results have only one table.
         format: "markdown", "latex", or "html", which is a page to open and paste into Word.
         parameters: The parameters whose estimates or effects to list. By default, all.
     """
@@ -58,7 +59,7 @@ def table(
     opened = open_saved(result)[0] if isinstance(result, str | os.PathLike) else result
     if not (makers := TABLES.get(type(opened).__name__)):
         raise InputError(
-            f"There is no table for {type(opened).__name__}. Give a fit or a comparison."
+            f"There is no table for {type(opened).__name__}. Give a fit, a comparison or types."
         )
     which = next(iter(makers)) if which is None else which
     if which not in makers:
@@ -76,11 +77,12 @@ def estimates_table(fit: Fit, *names: str) -> PaperTable:
         rows = rows.iloc[pd.factorize(rows["parameter"])[0].argsort(kind="stable")]
     rows = _of_parameters(plan, rows, names)
     parts = [_parts(plan, name) for name in rows["parameter"]]
-    labels = [f"{name}, {_STATISTICS[kind][0]}" if kind else name for name, kind in parts]
+    statistics = _statistics(plan)
+    labels = [f"{name}, {statistics[kind][0]}" if kind else name for name, kind in parts]
     is_split = rows["level"].ne("").groupby(rows["parameter"].to_numpy()).transform("any")
     levels = rows["level"].mask(is_split & (rows["level"] == ""), "Average")
     notes = [_INTERVALS, *["Each parameter is that of the median person."] * plan.has_population]
-    notes += [_STATISTICS[kind][1] for kind in dict.fromkeys(kind for _, kind in parts) if kind]
+    notes += [statistics[kind][1] for kind in dict.fromkeys(kind for _, kind in parts) if kind]
     return _of_fit(
         fit,
         "Estimates",
@@ -112,6 +114,17 @@ def effects_table(fit: Fit, *names: str) -> PaperTable:
     return _of_fit(fit, "Effects", rows, {k: list(cells) for k, cells in words.items()}, notes)
 
 
+def correlations_table(fit: Fit) -> PaperTable:
+    if (rows := fit.correlations()).empty:
+        raise InputError("This fit has no correlations. Name what to correlate with --correlate.")
+    words = {"Between": list(rows["first"]), "And": list(rows["second"])}
+    about = (
+        "Correlations are between people's latent values, free of trial noise and net of any "
+        "predictors."
+    )
+    return _of_fit(fit, "Correlations", rows, words, [_INTERVALS, _POSITIVE, about])
+
+
 def priors_table(fit: Fit) -> PaperTable:
     plan, rows = fit.plan, []
     for name, text in prior_rows(plan):
@@ -139,20 +152,34 @@ def comparison_table(comparison: Comparison) -> PaperTable:
         "95% interval": ["", *(interval(lower, upper, 1) for lower, upper in ends)],
     }
     unit = "participants" if comparison.subjects["subject"].nunique() > 1 else "trials"
+    left_out = "participant" if comparison.leave_out == "subject" else "trial"
     note = (
-        "ELPD is the expected log predictive density of a left-out trial (PSIS-LOO), summed over "
-        "trials. Higher is better. Differences are from the best model. Standard errors (SE) and "
-        f"confidence intervals take {unit} as the unit."
+        f"ELPD is the expected log predictive density of a left-out {left_out}, summed over "
+        f"{left_out}s. Higher is better. Differences are from the best model. Standard errors (SE) "
+        f"and confidence intervals take {unit} as the unit."
     )
     title = _warned("Comparison of models", rows["converged"].all())
     words = {"Model": list(rows["model"])}
     return PaperTable(title, words, numbers, " ".join([note, *comparison.messages]))
 
 
+def types_table(types: Types) -> PaperTable:
+    title = _warned("Share of the population that each model describes", types.converged)
+    numbers = estimate_columns(types.table, [None] * len(types.table))
+    note = " ".join([_INTERVALS, *types.messages])
+    return PaperTable(title, {"Model": list(types.table["model"])}, numbers, note)
+
+
 # For each kind of result, its tables. The first is the default.
 TABLES: dict[str, dict[str, Callable[..., PaperTable]]] = {
-    "Fit": {"estimates": estimates_table, "effects": effects_table, "priors": priors_table},
+    "Fit": {
+        "estimates": estimates_table,
+        "effects": effects_table,
+        "correlations": correlations_table,
+        "priors": priors_table,
+    },
     "Comparison": {"comparison": comparison_table},
+    "Types": {"types": types_table},
 }
 
 
@@ -189,9 +216,19 @@ def _warned(title: str, converged: bool) -> str:
     return title if converged else f"NOT CONVERGED, DO NOT REPORT. {title}"
 
 
+def _statistics(plan: Plan) -> dict[str, tuple[str, str]]:
+    """Return the usual statistics, and those of each grouping, such as site."""
+    known = dict(_STATISTICS)
+    for name in (grouping.column.name for _, grouping in plan.groupings):
+        about = f"The spread by {name} is that between its levels."
+        known[f"{name}_sd"] = f"spread by {name}", about
+        known[f"by_{name}"] = f"by {name}", f"Values by {name} are partially pooled."
+    return known
+
+
 def _parts(plan: Plan, name: str) -> tuple[str, str]:
     """Split a row's name, such as phi_sd, into its parameter and its statistic."""
-    named = {statistic_name(k, kind): (k, kind) for k in plan.terms for kind in _STATISTICS}
+    named = {statistic_name(k, kind): (k, kind) for k in plan.terms for kind in _statistics(plan)}
     return (name, "") if name in plan.terms else named.get(name, (name, ""))
 
 
