@@ -20,6 +20,7 @@ nav:
       - your-data.md
       - stated-values.md
       - formulas.md
+      - people.md
       - analysis.md
       - reports.md
       - paper.md

@@ -38,6 +38,8 @@ from .reporting.fit_plots import plot_subjects as plot_subjects
 from .reporting.paper.methods import bibtex as bibtex
 from .reporting.paper.methods import methods as methods
 from .reporting.paper.tables import table as table
+from .reporting.people import plot_correlations as plot_correlations
+from .reporting.people import plot_types as plot_types
 from .reporting.study_plots import plot_confusion as plot_confusion
 from .reporting.study_plots import plot_power as plot_power
 from .reporting.study_plots import plot_ranks as plot_ranks

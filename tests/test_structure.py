@@ -71,6 +71,7 @@ def test_generic_code_names_no_agent_task_or_parameter():
         names |= {parameter.name for parameter in agent.parameters(agent.responses)}
     # These are also plain words, or keys that have nothing to do with the parameter.
     alike = {"priors.py": {"alpha"}, "switches.py": {"step"}, "convergence.py": {"step"}}
+    alike |= {"correlation.py": {"alpha"}, "mixture.py": {"alpha"}}  # of a Beta prior
     alike |= {"power.py": {"neutral"}, "oversights.py": {"neutral"}}
     alike |= {"arguments.py": {"reu"}}  # the default
     owned = re.compile(rf"ambiguity_fit\.(tasks|agents|theory)\.({'|'.join(TASKS)}|minimax)\.")

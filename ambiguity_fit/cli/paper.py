@@ -26,6 +26,7 @@ _FIGURE_OPTIONS = {
     "subjects": "parameter",
     "effects": "parameter",
     "beliefs": "",
+    "correlations": "",
 }
 
 
@@ -64,7 +65,14 @@ def table(
 def figure(
     fit: SavedFit,
     which: Literal[
-        "choices", "stated-values", "conditions", "subjects", "effects", "beliefs", "predictive"
+        "choices",
+        "stated-values",
+        "conditions",
+        "subjects",
+        "effects",
+        "beliefs",
+        "correlations",
+        "predictive",
     ],
     /,
     *,

@@ -8,11 +8,13 @@ from ambiguity_fit.reporting.page import Page, Picture, Section, Table
 
 def comparison_page(comparison: Comparison) -> Page:
     tone = "good" if comparison.winner else "warn" if comparison.table["converged"].all() else "bad"
+    left_out = comparison.leave_out
     ranking = Section(
         "The ranking",
         [
-            "elpd_loo says how well a model predicts a trial that it was not fitted to, summed "
-            "over trials. Higher is better. Intervals are 95%, with subjects as the unit."
+            f"elpd_loo says how well a model predicts a {left_out} that it was not fitted to, "
+            f"summed over {left_out}s. Higher is better. Intervals are 95%, with subjects as the "
+            "unit."
         ],
         pictures=[Picture(plot_comparison(comparison), "How far each model is behind the best.")],
         tables=[Table(comparison.table)],

@@ -9,7 +9,11 @@ from ambiguity_fit.errors import listed
 from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.model.terms.predictors import MAX_COMBINATIONS
 from ambiguity_fit.results.checks import misfit
-from ambiguity_fit.results.checks.determination import differing_levels, effect_findings
+from ambiguity_fit.results.checks.determination import (
+    correlation_findings,
+    differing_levels,
+    effect_findings,
+)
 from ambiguity_fit.results.checks.wording import interval, message
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.tables.record import counted
@@ -76,6 +80,7 @@ def finding_of(fit: Fit) -> list[str]:
         )
         said += [f"On average, people believe the share to be {listed(by_urn)}."] * bool(len(means))
     said += map(message, effect_findings(fit.effects(), plan))
+    said += map(message, correlation_findings(fit.correlations()))
     if not fit.checks.converged:
         caveat = "What follows is provisional and may be wrong, because the fit did not converge."
         said.insert(0, caveat)

@@ -12,6 +12,7 @@ from ambiguity_fit.reporting.fit_plots import plot_beliefs, plot_chains, plot_ef
 from ambiguity_fit.reporting.page import Page, Picture, Section, Table
 from ambiguity_fit.reporting.paper.methods import bibtex, methods
 from ambiguity_fit.reporting.paper.tables import priors_table
+from ambiguity_fit.reporting.people import correlations_section, reliability_section
 from ambiguity_fit.results.checks.slips import slip_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.fit import Fit
@@ -31,6 +32,8 @@ def fit_page(fit: Fit) -> Page:
         _beliefs(fit),
         _group(fit),
         _subjects(fit),
+        reliability_section(fit),
+        correlations_section(fit),
         _predictions(fit),
         _slips(fit),
         _effects(fit),

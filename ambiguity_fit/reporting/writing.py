@@ -15,6 +15,7 @@ from ambiguity_fit.outputs import write_file
 from ambiguity_fit.results.fit import Fit, load
 
 if TYPE_CHECKING:
+    from ambiguity_fit.analysis.people.types import Types
     from ambiguity_fit.studies.outcome import Outcome
     from ambiguity_fit.studies.quick_power import QuickPower
 
@@ -24,6 +25,7 @@ _EARLIER_ENDING = re.compile(rb"Written by ambiguity-fit 0\.[12]\.0\.</footer>\s
 _PAGES = {
     "Fit": "fit_page.fit_page",
     "Comparison": "comparison_page.comparison_page",
+    "Types": "people.types_page",
     "Recovery": "study_pages.recovery_page",
     "Power": "study_pages.power_page",
     "QuickPower": "study_pages.quick_power_page",
@@ -32,7 +34,7 @@ _PAGES = {
 
 
 def report(
-    result: "Fit | Comparison | Outcome | QuickPower | PathLike",
+    result: "Fit | Comparison | Types | Outcome | QuickPower | PathLike",
     path: PathLike | None = None,
     *,
     overwrite: bool = False,

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,54 @@ class Power(Outcome):
         return cls(table, replicate_table(results), messages, results)
 
 
+@overload
+def power(
+    model: ModelLike | None = None,
+    design: DesignLike = None,
+    subjects: int | Sequence[int] = (20, 40, 80),
+    replicates: int = 100,
+    *,
+    question: str = "groups",
+    parameter: str | None = None,
+    effect: float | None = None,
+    trials: int | Sequence[int] | None = None,
+    neutral: float | None = None,
+    truth: Mapping[str, Truth] | None = None,
+    quick: Literal[False] = False,
+    **options: Any,
+) -> Power: ...
+@overload
+def power(
+    model: ModelLike | None = None,
+    design: DesignLike = None,
+    subjects: int | Sequence[int] = (20, 40, 80),
+    replicates: int = 100,
+    *,
+    question: str = "groups",
+    parameter: str | None = None,
+    effect: float | None = None,
+    trials: int | Sequence[int] | None = None,
+    neutral: float | None = None,
+    truth: Mapping[str, Truth] | None = None,
+    quick: Literal[True],
+    **options: Any,
+) -> "QuickPower": ...
+@overload
+def power(
+    model: ModelLike | None = None,
+    design: DesignLike = None,
+    subjects: int | Sequence[int] = (20, 40, 80),
+    replicates: int = 100,
+    *,
+    question: str = "groups",
+    parameter: str | None = None,
+    effect: float | None = None,
+    trials: int | Sequence[int] | None = None,
+    neutral: float | None = None,
+    truth: Mapping[str, Truth] | None = None,
+    quick: bool,
+    **options: Any,
+) -> "Power | QuickPower": ...
 def power(
     model: ModelLike | None = None,
     design: DesignLike = None,

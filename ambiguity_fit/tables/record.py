@@ -30,12 +30,16 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Exclusion:
-    """A subject whose `share` of trials under `rule` was above the user's `limit`."""
+    """A subject whose `share` of trials under `rule` was above the user's `limit`.
+
+    If they were left out because a predictor `lacks` their value, `rule` is its name.
+    """
 
     subject: str
     rule: str
     share: float
     limit: float
+    lacks: bool = False
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,7 @@ class Trials:
             f"Excluded subject {entry.subject}: the share for {entry.rule!r} is "
             f"{entry.share:.3g}, above the limit of {entry.limit:g}."
             for entry in self.record.excluded
+            if not entry.lacks  # a note names those
         ]
         if withheld := self.record.withheld:
             lines.append(f"Not kept, as they may describe a person: {listed(withheld, 40)}.")

@@ -58,6 +58,8 @@ def test_fit_writes_the_documented_files(results):
         "fit.nc",
         "checks.json",
         "report.html",
+        "choices.svg",
+        "conditions.svg",
     }
     for name, header in headers.items():
         assert (results / name).read_text("utf-8").startswith(header)

@@ -27,7 +27,7 @@ def run(clinic_fit, tmp_path, monkeypatch):
     # Its short chains may fall either side of the limits, which set the exit status.
     fit = replace(clinic_fit, checks=replace(clinic_fit.checks, converged=True))
     monkeypatch.setattr(af, "fit", lambda *_, **__: fit, raising=False)
-    monkeypatch.setattr(writing, "page_bytes", lambda _: b"page")
+    monkeypatch.setattr(writing, "page_files", lambda _: {"report.html": b"page"})
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     af.write_csv(clinic_fit.trials.table.head(168), "data/trials.csv")
     return lambda line: main(line.split())

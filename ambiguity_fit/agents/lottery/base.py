@@ -189,8 +189,8 @@ class LotteryAgent(Agent):
         low, high = float(lows[widest]), float(highs[widest])
         return DerivedQuantity(
             Task.derived_name,
-            f"percentage points of winning chance given up to avoid the mask [{low:g}, {high:g}], "
-            "under a uniform belief",
+            "percentage points of winning chance given up to avoid the mask "
+            f"[{low:.3g}, {high:.3g}], under a uniform belief",
             "percentage points",
             self.attitude.name,
             {"low": low, "high": high, "urn": "", "mirrored": False, "response": "matching_p"},

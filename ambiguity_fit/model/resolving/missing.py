@@ -33,7 +33,7 @@ def without_missing(trials: Trials, model: Model) -> tuple[Trials, list[str]]:
             count = counted(int((blank & table["subject"].isin(partly)).sum()), "trial")
             who = f"of subject {listed(partly, len(partly))}"
             said.append(f"Left out, as asked, {count} with no {name}, {who}.")
-        excluded += [Exclusion(who, f"no {name}", 1.0, 0.0) for who in gone]
+        excluded += [Exclusion(who, name, 1.0, 0.0, lacks=True) for who in gone]
         trials = replace(
             trials, table=trials.table[~(blank | table["subject"].isin(gone)).to_numpy()]
         )

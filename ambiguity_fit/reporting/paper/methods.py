@@ -125,12 +125,18 @@ def _between_people(plan: Plan) -> list[str]:
         for name, some in groupings
         if some
     ]
+    said += [f"Each option was valued according to its own {name}." for name in plan.twins]
     if plan.correlation:
         names = _and(each.name for each in plan.correlation.named)
         said.append(
             f"Within the same model, we estimated how {names} correlated across participants, on "
-            "the latent scale."
+            "the latent scale and with an LKJ prior (Lewandowski et al., 2009)."
         )
+        said += [
+            f"We kept the {counted(lacking, 'participant')} who had no {measure.column.name}."
+            for measure in plan.measures.values()
+            if (lacking := measure.scores.count(None))
+        ]
     return said
 
 
@@ -147,7 +153,11 @@ def _left_out(fit: Fit) -> list[str]:
     said = []
     if missed := int(fit.trials.missed().sum()):
         said.append(f"We left out {counted(missed, 'missed trial')}.")
-    if excluded := fit.trials.record.excluded:
+    lacking = [case for case in fit.trials.record.excluded if case.lacks]
+    if lacking:
+        names = " or ".join(dict.fromkeys(case.rule for case in lacking))
+        said.append(f"We excluded {counted(len(lacking), 'further participant')} with no {names}.")
+    if excluded := [case for case in fit.trials.record.excluded if not case.lacks]:
         rules = dict.fromkeys(f"{case.rule} trials exceeded {case.limit:.0%}" for case in excluded)
         count = counted(len({case.subject for case in excluded}), "further participant")
         said.append(f"We excluded {count}, whose share of {' or of '.join(rules)}.")

@@ -15,6 +15,9 @@ SOURCES = {
     "Hoffman & Gelman, 2014": "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn Sampler: "
     "Adaptively setting path lengths in Hamiltonian Monte Carlo. Journal of Machine Learning "
     "Research, 15(47), 1593-1623.",
+    "Lewandowski et al., 2009": "Lewandowski, D., Kurowicka, D., & Joe, H. (2009). Generating "
+    "random correlation matrices based on vines and extended onion method. Journal of Multivariate "
+    "Analysis, 100(9), 1989-2001. https://doi.org/10.1016/j.jmva.2009.04.008",
     "Prelec, 1998": "Prelec, D. (1998). The probability weighting function. Econometrica, 66(3), "
     "497-527. https://doi.org/10.2307/2998573",
     "Seyboldt et al., 2026": "Seyboldt, A., Carlson, E. L., & Carpenter, B. (2026). "

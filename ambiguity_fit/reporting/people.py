@@ -1,0 +1,120 @@
+"""Plots and pages about how people differ: correlations, reliability and types."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ambiguity_fit.analysis.people.types import Types
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.figures import (
+    GREY,
+    PALETTE,
+    Target,
+    grid,
+    height_for,
+    intervals,
+    legend_below,
+    plain,
+)
+from ambiguity_fit.reporting.finding import Verdict
+from ambiguity_fit.reporting.fit_plots import MOST_NAMED
+from ambiguity_fit.reporting.page import Page, Picture, Section, Table
+from ambiguity_fit.results.fit import Fit, FitLike, as_fit
+from ambiguity_fit.results.summaries import FOR_DISPLAY
+
+_MOST_DRAWN = 45  # pairs, as among ten names
+
+
+def plot_correlations(fit: FitLike, *, partial: bool = False, ax: Target = None) -> Figure:
+    """Draw each correlation, or each partial one, with its 95% interval."""
+    table = as_fit(fit).correlations(partial=partial)
+    if table.empty:
+        raise InputError("This fit has no correlations. Name what to correlate with --correlate.")
+    figure, (panel,) = grid(1, height_for(len(table)) + 0.15 * len(table), ax=ax)
+    pairs = table[["first", "second"]].to_numpy()
+    intervals(panel, table, [f"{plain(first)}\nwith {plain(second)}" for first, second in pairs])
+    panel.axvline(0, color=GREY, linestyle=":")
+    kind = "Partial correlation" if partial else "Correlation"
+    panel.set(xlabel=f"{kind} (latent scale)", ylabel="Pair", xlim=(-1, 1))
+    return figure
+
+
+def plot_types(result: Types, *, ax: Target = None) -> Figure:
+    """Draw each subject's probability of being of each type, as one bar."""
+    names = list(result.table["model"])
+    chances = result.subjects.pivot_table("probability", "subject", "model", sort=False)[names]
+    chances = chances.iloc[(chances @ np.arange(len(names))).argsort(kind="stable")]
+    named, rows = len(chances) <= MOST_NAMED, np.arange(len(chances) + 1) - 0.5
+    figure, (panel,) = grid(1, height_for(len(chances)) if named else 4.5, ax=ax)
+    ends = chances.cumsum(axis=1)
+    bars = [
+        panel.stairs(
+            ends[name],
+            rows,
+            baseline=(ends - chances)[name].to_numpy(),
+            orientation="horizontal",
+            fill=True,
+            color=colour,
+        )
+        for name, colour in zip(names, PALETTE, strict=False)
+    ]
+    labels = [plain(name, 16) for name in chances.index] * named
+    panel.set_yticks(range(len(labels)), labels, fontsize="small")
+    panel.set(
+        xlabel="Probability of each type",
+        ylabel="Subject" if named else f"{len(chances):,} subjects, in order",
+        xlim=(0, 1),
+        ylim=(rows[-1], rows[0]),
+    )
+    legend_below(figure, bars, list(map(plain, names)), ax)
+    return figure
+
+
+def correlations_section(fit: Fit) -> Section | None:
+    if (table := fit.correlations()).empty:
+        return None
+    text = (
+        "These are correlations between people's true values, free of trial noise and net of any "
+        "predictors. They are on each parameter's latent scale, on which people are taken to be "
+        "Normal. A positive one means that the two rise together."
+    )
+    pictures = []
+    if len(table) <= _MOST_DRAWN:
+        pictures = [Picture(plot_correlations(fit), "Medians and 95% intervals.", "correlations")]
+    shown = table.filter(["first", "second", *FOR_DISPLAY])
+    return Section("Correlations", [text], pictures=pictures, tables=[Table(shown)])
+
+
+def reliability_section(fit: Fit) -> Section | None:
+    if (table := fit.reliability()).empty:
+        return None
+    text = (
+        "This is how much of the spread in people's estimates is real, with its 95% interval. Near "
+        "1, people can be ranked by their estimates. Near 0, their differences are noise."
+    )
+    return Section("Reliability", [text], tables=[Table(table.round(2))])
+
+
+def types_page(result: Types) -> Page:
+    verdict = Verdict("good", "The mixture converged.", [])
+    if not result.converged:
+        verdict = Verdict("bad", "This mixture did not converge. Do not report it.", [])
+    sections = [
+        Section("What was read", bullets=result.read),
+        Section(
+            "The share of each type",
+            ["Medians and 95% intervals, for the population that these people came from."],
+            tables=[Table(result.table.filter(["model", *FOR_DISPLAY]))],
+        ),
+        Section(
+            "Each subject",
+            pictures=[Picture(plot_types(result), "A bar of one colour is a sure type.", "types")],
+            tables=[Table(result.subjects, "Every subject's probabilities")],
+        ),
+        Section(
+            "Each type's population",
+            ["Each value is the median person's. A name that ends in _sd is their spread."],
+            tables=[Table(result.group.filter(["model", *FOR_DISPLAY]))],
+        ),
+        Section("Models and priors", [f"The seed was {result.seed}."], listings=result.models),
+    ]
+    return Page(f"Types of people: {', '.join(result.models)}", verdict, result.messages, sections)
