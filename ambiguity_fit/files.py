@@ -14,6 +14,11 @@ from ambiguity_fit.errors import InputError
 
 type PathLike = str | os.PathLike[str]
 
+_MOST_TOML = 2_000_000
+_MOST_DEPTH = 30
+_KEY = r"""[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY}\.){{{_MOST_DEPTH}}}")
+
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
@@ -30,20 +35,39 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     """Parse a TOML file, raising InputError if it cannot be read."""
+    too_deep = InputError(f"{path} nests its tables or lists more than {_MOST_DEPTH} deep.")
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(_MOST_TOML + 1)
+        if len(text) > _MOST_TOML:
+            raise InputError(f"{path} is over {_MOST_TOML / 1e6:g} MB. Is it a file of settings?")
+        if _LONG_KEY.search(text):  # which the parser takes quadratic time over
+            raise too_deep
+        settings = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except InputError:
+        raise
+    except ValueError as error:  # also for a number of thousands of digits
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1 if number else -1]
         raise InputError(
             f"{path} is not valid TOML: {error}, in {line[:100]!r}. Use plain spaces, straight "
             'quotes around text, as in name = "text", and a decimal point, as in 0.5.'
         ) from None
+    level: list[Any] = [settings]
+    for _ in range(_MOST_DEPTH):
+        nested = (own for own in level if isinstance(own, dict | list))
+        level = [
+            part for own in nested for part in (own.values() if isinstance(own, dict) else own)
+        ]
+    if level:
+        raise too_deep
+    return settings
 
 
 def json_bytes(contents: Mapping[str, Any]) -> bytes:

@@ -28,8 +28,8 @@ class DataOptions:
             published.
         column: Your name for a tidy column, as in subject=sub. May be repeated.
         set: One value for every row, as in ref_prize=5. May be repeated.
-        ignore: A column to leave out of the table. May be repeated.
-        sheet: The sheet of a workbook, or struct of a MATLAB file, that holds the trials.
+        ignore: A column to leave out of the table, with * for any text. May be repeated.
+        sheet: Which of a file's tables holds the trials: a sheet, struct or data frame.
         participants: A table with one row per subject, whose columns are joined by id.
         exclude: Leave out subjects above that share of missed, dominated or (failed) catch trials,
             as in missed=0.2. May be repeated.
@@ -71,7 +71,8 @@ def tidy(*data: Path, options: DataOptions | None = None) -> None:
     """Check your data, and print the tidy trial table as CSV.
 
     Args:
-        data: The study's files or folders: delimited text, workbooks, MATLAB or Parquet.
+        data: The study's files or folders: delimited text, JSON, workbooks, Stata, SPSS, R,
+            z-Tree, MATLAB or Parquet.
     """
     print_csv((options or DataOptions()).read(data).table)
 
@@ -81,7 +82,7 @@ def layout(*data: Path, sheet: str | None = None) -> None:
 
     Args:
         data: The study's files or folders.
-        sheet: The sheet of a workbook, or struct of a MATLAB file, that holds the trials.
+        sheet: Which of a file's tables holds the trials: a sheet, struct or data frame.
     """
     from ambiguity_fit.tasks.starter import starter_layout
 

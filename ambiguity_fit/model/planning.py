@@ -31,6 +31,7 @@ from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
 from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tasks.base import Forms
+from ambiguity_fit.tasks.lottery.words import implied_options
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
@@ -120,8 +121,9 @@ def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
     responses = tuple(sorted(stimuli["response"].unique()))
     if unknown := set(responses) - set(agent.responses):
         raise InputError(f"{agent.name} cannot give {min(unknown)}, which these trials ask for.")
+    given_options = implied_options(stimuli) | dict(model.options)
     options: dict[str, Any] = {
-        name: model.options.get(name, option.default)
+        name: given_options.get(name, option.default)
         for name, option in declared_options(agent, responses).items()
     }
     options |= carried.options

@@ -13,10 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ambiguity_fit.tables.currencies import split_currency, without_currency
+
 NO_LABEL = ("", "na", "n/a", "nan", "#n/a", "<na>")
 NO_NUMBER = (*NO_LABEL, "null", "none", ".", "-")
 PLAIN_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
-CURRENCIES = "$€£¥"
 
 # 1,200 and 1.200 are each either 1.2 or 1200; only the rest of the file can say which.
 AMBIGUOUS_NUMBER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -43,7 +44,7 @@ def column_text(values: pd.Series) -> pd.Series:
     """A typed column as text, with "" for no value."""
     if isinstance(values.dtype, pd.StringDtype):
         return values.astype("str").fillna("")
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
         codes, distinct = pd.factorize(values.to_numpy(), use_na_sentinel=False)
         text = pd.array([cell_text(value) for value in distinct], dtype="str").take(codes)
         return pd.Series(text, index=values.index)
@@ -56,7 +57,7 @@ def is_blank(text: pd.Series, words: Iterable[str] = NO_NUMBER) -> pd.Series:
 
 def decimal_marks(text: pd.Series | pd.Index) -> str:
     """Return which of "." and "," are unambiguously used as a decimal mark in some cell."""
-    bare = text.str.strip(f"{CURRENCIES}% ")
+    bare = without_currency(text)
     telling = bare[~bare.str.fullmatch(AMBIGUOUS_NUMBER)]
     return "".join(
         mark
@@ -66,7 +67,7 @@ def decimal_marks(text: pd.Series | pd.Index) -> str:
 
 
 def is_ambiguous(text: pd.Series) -> pd.Series:
-    return text.str.strip(f"{CURRENCIES}% ").str.fullmatch(AMBIGUOUS_NUMBER)
+    return without_currency(text).str.fullmatch(AMBIGUOUS_NUMBER)
 
 
 def parse_numbers(text: pd.Series, marks: str) -> pd.Series:
@@ -91,7 +92,7 @@ def _dressed_number(cell: str, marks: str) -> float:
     if cell.lower() in _TRUTH:
         return _TRUTH[cell.lower()]
     bare = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
-    bare = re.sub(f" ?[{CURRENCIES}] ?", "", bare, count=1)
+    bare = split_currency(bare.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))[0]
     scale = 100 if bare.endswith("%") else 1
     bare = bare.removesuffix("%").strip()
     if re.fullmatch(AMBIGUOUS_NUMBER, bare):

@@ -16,12 +16,16 @@ type Spans = tuple[tuple[int, int], ...]
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Rows of one file that are not in the table, as spans of (first, last) line."""
+    """Rows of one file that are not in the table, as spans of (first, last) line.
+
+    Where a row holds several trials, `trials` counts those left out. Its others may have been read.
+    """
 
     file: str
     reason: str
     spans: Spans
     unit: str = "line"
+    trials: int = 0
 
     @property
     def count(self) -> int:
@@ -48,6 +52,9 @@ class Record:
 
     Attributes:
         asides: The notes that may name people or quote their data. Results leave these out.
+        remarks: The warnings that cannot change an estimate, unless a model uses the column that
+            stands beside them.
+        empty: The files that were left out as they hold no trial, such as aborted runs.
         folders: Where the files were, each with its final separator. Results leave these out.
         withheld: Columns that a fit left out, as they may describe a person.
         carried: Columns that the user asked it to keep.
@@ -62,6 +69,8 @@ class Record:
     folders: tuple[str, ...] = ()
     withheld: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()
+    remarks: tuple[tuple[str, str], ...] = ()
+    empty: tuple[str, ...] = ()
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -82,11 +91,20 @@ class Log:
     warnings: list[str] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
+    remarks: list[tuple[str, str]] = field(default_factory=list)
+    empty: list[str] = field(default_factory=list)
     ignores: dict[str, bool] = field(default_factory=dict)  # whether each has found a column
 
     def add(self, other: "Log") -> None:
         for name, entries in other._lists().items():
             getattr(self, name).extend(entries)
+        self.ignores |= {
+            name: found or self.ignores.get(name, False) for name, found in other.ignores.items()
+        }
+
+    def add_remark(self, warning: str, column: str = "") -> None:
+        self.warnings.append(warning)
+        self.remarks.append((warning, column))
 
     def add_aside(self, note: str) -> None:
         self.notes.append(note)

@@ -10,6 +10,7 @@ from ambiguity_fit.tables.cells import cell_text
 from ambiguity_fit.tables.record import LeftOut, Log, spans_in_words, spans_of
 
 PLACE, LINE = "@place", "@line"
+LABEL = "@label of "  # with a header, names the hidden column of its value labels
 
 type Mask = pd.Series | np.ndarray
 
@@ -24,8 +25,8 @@ class Place:
     def at(self, *lines: int) -> str:
         return f"{self.name}, {spans_in_words(self.unit, spans_of(lines))}"
 
-    def left_out(self, lines: Mask | list[int], reason: str) -> LeftOut:
-        return LeftOut(self.name, reason, spans_of(lines), self.unit)
+    def left_out(self, lines: Mask | list[int], reason: str, trials: int = 0) -> LeftOut:
+        return LeftOut(self.name, reason, spans_of(lines), self.unit, trials)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Rows:
     frame: pd.DataFrame
     # What the user calls each tidy column that was renamed or set.
     origins: dict[str, str] = field(default_factory=dict)
+    # Whether each line of the file was split into several trials.
+    is_split: bool = False
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame
@@ -44,7 +47,7 @@ class Rows:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.frame if name not in (PLACE, LINE)]
+        return [name for name in self.frame if name not in (PLACE, LINE) and LABEL not in name]
 
     @property
     def file(self) -> str:
@@ -53,6 +56,11 @@ class Rows:
     def filled(self, column: str) -> pd.Series:
         """Whether each row has a value in a column, which may be absent."""
         return self[column].notna() if column in self else pd.Series(False, self.frame.index)
+
+    def worded(self, column: str) -> pd.Series:
+        """A column's value labels if every cell has one, or else the cells themselves."""
+        text, labels = self[column], self.frame.get(LABEL + column)
+        return text if labels is None or ((labels == "") & (text != "")).any() else labels
 
     def assign(self, **columns: object) -> "Rows":
         return replace(self, frame=self.frame.assign(**columns))
@@ -65,7 +73,7 @@ class Rows:
         if not unwanted.any():
             return self
         for place, lines in self.frame[unwanted].groupby(PLACE, sort=False)[LINE]:
-            log.left_out.append(place.left_out(lines, reason))
+            log.left_out.append(place.left_out(lines, reason, len(lines) * self.is_split))
         return replace(self, frame=self.frame[~unwanted].reset_index(drop=True))
 
     def where(self, chosen: Mask) -> str:

@@ -30,6 +30,8 @@ class Column:
     scale: Literal["any", "share", "binary"] = "any"
     # Words, in lower case, that a column of numbers may hold instead, and the number of each.
     words: Mapping[str, str] = field(default_factory=dict)
+    # A regular expression for the value labels that show 1 to mean the opposite of what it should.
+    contrary_labels: str = ""
     # Added to the message about a cell that is not a number.
     if_not_a_number: str = ""
     # Whether a layout may create another column with a similar name, such as hit beside hits.

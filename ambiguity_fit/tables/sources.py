@@ -4,32 +4,39 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.outputs import USER, stamps_in
 from ambiguity_fit.tables.cells import name_key
-from ambiguity_fit.tables.formats.opening import READERS, read_sheets
+from ambiguity_fit.tables.formats.opening import READERS, is_known, is_often_derived, read_sheets
 from ambiguity_fit.tables.formats.sheets import (
+    NoTable,
     Sheet,
     Wanted,
+    as_written,
     check_size,
     columns_called,
     count_wanted,
+    numbered,
     sheet_from_frame,
 )
+from ambiguity_fit.tables.formats.ztree import SESSION
 from ambiguity_fit.tables.layouts.layout import Source
 from ambiguity_fit.tables.layouts.patterns import fields_in
 from ambiguity_fit.tables.record import Log, counted
-from ambiguity_fit.tables.rows import Place
+from ambiguity_fit.tables.rows import LABEL, LINE, PLACE, Place, Rows
 
 type Data = PathLike | Iterable[PathLike] | pd.DataFrame
+type Opened = list[tuple[Source, Sheet]]
 
 FILE, ROW, POSITION = "@file", "@row", "@position"
 _BIDS_TRIALS = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(beh|events)\.tsv")
@@ -43,7 +50,9 @@ _BIDS_FIELDS = {
     "dir": "dir",
     "run": "run",
 }
-_NOT_TRIALS = re.compile(r"(readme|changes|licen[sc]e|participants)(\.\w+)?", re.IGNORECASE)
+_NOT_TRIALS = re.compile(
+    r"(readme|changes|licen[sc]e|participants)(\.\w+)?|metadata\.json", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,7 @@ def open_sources(
     tidy_names: Collection[str],
     log: Log,
     besides: PathLike | None = None,
-) -> list[tuple[Source, Sheet]]:
+) -> Opened:
     """Every sheet of the study with its source, in input order. Folders skip `besides`."""
     tables = [besides, *(source.join.file for source in sources if source.join)]
     skipped = {Path(path).resolve() for path in tables if path}
@@ -68,22 +77,57 @@ def open_sources(
             raise InputError(
                 "A layout with several [[source]] tables needs files, not a DataFrame."
             )
-        return [(sources[0], _with_fields(open_frame(data), {}, sources[0], log))]
+        sheet = open_frame(data)
+        _refuse_idle_renaming(sources, sheet.rows.columns)
+        return [(sources[0], _with_fields(sheet, {}, sources[0]))]
     for path in filter(None, tables):
         log.add_folder(Path(path).parent)
     assigned = _assign(_find_files(data, sources, skipped, log), sources, log)
-    paths = list(dict.fromkeys(path for path, _, _ in assigned))
-    check_size("The study", size=sum(path.stat().st_size for path in paths))
-    _report_copies(paths, log)
-    opened, total = [], 0
+    check_size("The study", size=sum(path.stat().st_size for path in {a[0] for a in assigned}))
+    opened, total, headers, errors = [], 0, set(), {}
     for path, source, fields in assigned:
-        log.files.append(str(path))
-        for sheet, more in open_file(path, source, wanted_by(source, tidy_names), log):
-            sheet = replace(sheet, rows=sheet.rows.assign(**{FILE: _composed(path.stem)}))
-            sheet = _with_bids_fields(_with_fields(sheet, fields | more, source, log), path)
+        try:
+            sheets = open_file(path, source, wanted_by(source, tidy_names), log)
+        except InputError as error:
+            errors[path] = error
+            continue
+        for sheet, more in sheets:
+            headers |= set(sheet.rows.columns)
+            stem = Path(path.name.removesuffix(".gz")).stem
+            sheet = replace(sheet, rows=sheet.rows.assign(**{FILE: _composed(stem)}), path=path)
+            sheet = _with_bids_fields(_with_fields(sheet, fields | more, source), path)
             total += len(sheet.rows.frame)
             check_size("The study", rows=total)
             opened.append((source, sheet))
+    unreadable = {path: error for path, error in errors.items() if not isinstance(error, NoTable)}
+    if unreadable or not opened:
+        raise together(unreadable or errors)
+    log.empty += map(str, errors)
+    _refuse_idle_renaming(sources, list(headers))
+    return _with_sessions_apart(opened, log)
+
+
+def together(errors: Mapping[Any, InputError]) -> InputError:
+    """Return the first file's error, with the names of all others that have one."""
+    (_, first), *rest = errors.items()
+    others = f" These files cannot be read either: {listed((file for file, _ in rest), 50)}."
+    return InputError(f"{first}{others}") if rest else first
+
+
+def _refuse_idle_renaming(sources: Sequence[Source], headers: list[str]) -> None:
+    for old in (old for source in sources for old in source.rename):
+        if not columns_called(old, headers):
+            known = (header for header in sorted(headers) if not header.startswith("@"))
+            raise InputError(f"Under [rename]: {unknown_name('column', old, known)}")
+
+
+def _with_sessions_apart(opened: Opened, log: Log) -> Opened:
+    """z-Tree numbers the subjects of every session from 1, so those of two need longer ids."""
+    of_ztree = [sheet for _, sheet in opened if SESSION in sheet.rows and "Subject" in sheet.rows]
+    if len({session for sheet in of_ztree for session in sheet.rows[SESSION].unique()}) > 1:
+        log.notes.append("Each z-Tree session has its own subjects, so ids begin with the session.")
+        for frame in (sheet.rows.frame for sheet in of_ztree):
+            frame["Subject"] = frame[SESSION] + "-" + frame["Subject"]
     return opened
 
 
@@ -111,14 +155,14 @@ def open_file(
 ) -> list[tuple[Sheet, dict[str, str]]]:
     """The sheets of one file that a source asks for, with the fields in their names."""
     sheets = read_sheets(path, str(path), wanted)
-    names = listed(repr(sheet.name) for sheet in sheets)
+    names = listed((repr(sheet.name) for sheet in sheets), 20)
     if source.sheet is not None and any(sheet.name for sheet in sheets):
         fitting = [(sheet, fields_in(source.sheet, sheet.name.strip())) for sheet in sheets]
         chosen = [(sheet, fields) for sheet, fields in fitting if fields is not None]
         if not chosen:
             raise InputError(f"{path} has no sheet {source.sheet!r}. It has {names}.")
     else:
-        hits = [count_wanted(sheet.rows.columns, wanted) for sheet in sheets]
+        hits = [-1 if own.is_aside else count_wanted(own.rows.columns, wanted) for own in sheets]
         # Any sheet with over half the best sheet's known columns may hold trials too.
         least = min(max(hits), max(hits) // 2 + 1)
         chosen = [(sheet, {}) for sheet, n in zip(sheets, hits, strict=True) if n >= least]
@@ -164,15 +208,21 @@ def _files_in(folder: Path, sources: Sequence[Source], skipped: set[Path], log: 
         if is_bids:  # the rest is scan lists, stimuli and derived copies
             is_raw = path.relative_to(folder).parts[0].startswith("sub-")
             return is_raw and bool(_BIDS_TRIALS.fullmatch(path.name))
-        is_known = path.suffix.lower() in READERS or _fields_in_path(patterns, path) is not None
-        return is_known and not _NOT_TRIALS.fullmatch(path.name)
+        is_data = is_known(path) or _fields_in_path(patterns, path) is not None
+        return is_data and not _NOT_TRIALS.fullmatch(path.name)
 
     verdicts = {
         path: may_hold_trials(path) for path in _walk(folder) if path.resolve() not in skipped
     }
+    # Unless the layout names the files, trials.dta beside trials.csv is a copy of it.
+    stems = set()
+    for path in sorted(filter(verdicts.get, verdicts), key=is_often_derived):
+        stem = path.with_name(path.name.removesuffix(".gz")).with_suffix("")
+        verdicts[path] = bool(patterns) or not (stem in stems and is_often_derived(path))
+        stems.add(stem)
     paths = [path for path in verdicts if verdicts[path]]
     if not paths:
-        raise InputError(f"{folder} holds no file of trials. Known endings: {listed(READERS, 20)}.")
+        raise InputError(f"{folder} holds no file of trials. Known endings: {listed(READERS, 30)}.")
     if absent := [path for path in paths if not path.exists()]:
         raise InputError(f"These links lead to no file: {listed(absent, 3)}. Fetch the data first.")
     if others := [path.relative_to(folder) for path in verdicts if not verdicts[path]]:
@@ -234,7 +284,7 @@ def _fields_in_path(patterns: Sequence[str], path: Path) -> dict[str, str] | Non
     return None
 
 
-def _report_copies(paths: list[Path], log: Log) -> None:
+def report_copies(paths: list[Path], log: Log) -> None:
     first: dict[bytes, Path] = {}
     for path in paths if len(paths) > 1 else []:
         with path.open("rb") as file:
@@ -243,10 +293,9 @@ def _report_copies(paths: list[Path], log: Log) -> None:
             log.warnings.append(f"{twin} and {path} are identical. Is one a copy of the other?")
 
 
-def _with_fields(sheet: Sheet, fields: dict[str, str], source: Source, log: Log) -> Sheet:
-    """Drop extra header rows, then add the row number and the fields of the file's name."""
-    log.add(sheet.log)
-    rows = sheet.rows
+def _with_fields(sheet: Sheet, fields: dict[str, str], source: Source) -> Sheet:
+    """Rename headers and drop extra ones, then add the row number and the fields of the name."""
+    rows, log = _renamed(sheet.rows, source.rename), sheet.log
     rows = rows.leave_out(rows.frame.index < source.extra_header_rows, "extra header rows", log)
     for name, value in fields.items():
         for header in columns_called(name, rows.columns):
@@ -261,6 +310,19 @@ def _with_fields(sheet: Sheet, fields: dict[str, str], source: Source, log: Log)
         fields = {**fields, ROW: (rows.frame.index + 1).astype("str")}
     marks = source.decimal if source.decimal and sheet.needs_marks else sheet.marks
     return replace(sheet, rows=rows.assign(**fields), marks=marks)
+
+
+def _renamed(rows: Rows, rename: dict[str, str]) -> Rows:
+    """The second of two equal headers is "name #2". A name that is taken becomes such a repeat."""
+    new = {}
+    for old, name in rename.items():
+        new |= dict.fromkeys([old] if old in rows else columns_called(old, rows.columns)[:1], name)
+    if not new:
+        return rows
+    seen = Counter([PLACE, LINE])
+    new = {old: numbered(new.get(old) or as_written(old), seen) for old in rows.columns}
+    labels = {LABEL + old: LABEL + name for old, name in new.items()}
+    return Rows(rows.frame.rename(columns=new | labels))
 
 
 def _with_bids_fields(sheet: Sheet, path: Path) -> Sheet:

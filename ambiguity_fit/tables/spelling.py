@@ -37,9 +37,10 @@ def warn_of_near_twins(rows: Rows, schema: Schema, log: Log) -> None:
         if name not in schema.columns and len(levels) <= _MOST_LEVELS:
             words = levels[~levels.str.fullmatch(PLAIN_NUMBER) & ~is_blank(levels)]
             if twins := _twins(words):
-                log.warnings.append(
+                log.add_remark(
                     f"In {name!r}, these stay different values: {_in_words(twins)}. "
-                    "To merge them, use `recode` in a layout."
+                    "To merge them, use `recode` in a layout.",
+                    name,
                 )
 
 

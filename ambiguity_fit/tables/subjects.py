@@ -10,11 +10,14 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells
 from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.formats.records import RESULT
 from ambiguity_fit.tables.formats.sheets import columns_called
 from ambiguity_fit.tables.layouts.ignoring import ignored_columns
-from ambiguity_fit.tables.layouts.layout import Source
+from ambiguity_fit.tables.layouts.layout import Rule, Source
+from ambiguity_fit.tables.layouts.rules import apply_rule
+from ambiguity_fit.tables.layouts.scores import items_of, scored
 from ambiguity_fit.tables.record import Exclusion, Log, counted
-from ambiguity_fit.tables.rows import PLACE, Rows
+from ambiguity_fit.tables.rows import LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import SUBJECT, Schema, resembles
 from ambiguity_fit.tables.sources import open_file, open_frame
 
@@ -46,7 +49,7 @@ def check_recurring_ids(rows: Rows, schema: Schema, log: Log) -> None:
     for (subject, place), trials in frame.groupby(["subject", PLACE], sort=False):
         seen = {name: set(trials[name].dropna().tolist()) - {""} for name in frame.columns[2:]}
         files.setdefault(subject, []).append((place.name, seen))
-    conflicts = []
+    conflicts, twice = [], []
     for subject, appearances in files.items():
         for (file, first), (other_file, second) in combinations(appearances, 2):
             differing = {
@@ -56,7 +59,9 @@ def check_recurring_ids(rows: Rows, schema: Schema, log: Log) -> None:
             same_answers = first["answered"] == second["answered"]
             is_other_scan = not same_answers and any(first[k] != second[k] for k in scans)
             if differing.isdisjoint([*occasions, "offered"]) and not is_other_scan:
-                raise _same_trials_twice(subject, file, other_file, same_answers)
+                twice.append((subject, file, other_file, same_answers))
+    if twice:
+        raise _same_trials_twice(twice)
     log.notes.append(
         f"Joined the trials of {counted(len(files), 'subject')} from more than one file, by id."
     )
@@ -67,7 +72,8 @@ def check_recurring_ids(rows: Rows, schema: Schema, log: Log) -> None:
         )
 
 
-def _same_trials_twice(subject: str, file: str, other_file: str, same_answers: bool) -> InputError:
+def _same_trials_twice(pairs: list[tuple[str, str, str, bool]]) -> InputError:
+    (subject, file, other_file, same_answers), *rest = pairs
     overlap = f"Subject {subject!r} is in both {file} and {other_file}, on the same trials"
     start = (
         f"{overlap} with the same answers. If one file repeats the other, leave it out."
@@ -75,7 +81,11 @@ def _same_trials_twice(subject: str, file: str, other_file: str, same_answers: b
         else f"{overlap} with different answers. If these are two people, give each file a "
         "[[source]] with its own subject `prefix` in a layout."
     )
-    return InputError(f"{start} If one person was tested twice, add --column run=@file.")
+    others = listed((f"{who!r} in {one} and {other}" for who, one, other, _ in rest), 50)
+    return InputError(
+        f"{start} If one person was tested twice, add --column run=@file. If a run was aborted and "
+        f"begun again, move it away.{f' The same goes for {others}.' * bool(rest)}"
+    )
 
 
 def warn_of_pasted_trials(rows: Rows, schema: Schema, log: Log) -> None:
@@ -109,11 +119,12 @@ def join_participants(
     participants: PathLike | pd.DataFrame,
     id_names: list[str],
     ignore: list[str],
+    scores: Mapping[str, Rule],
     schema: Schema,
     log: Log,
 ) -> Rows:
     """Add a per-subject table's columns by id. Its id column is the first of `id_names` it has."""
-    people = people_rows(participants, id_names, log)
+    people = people_rows(participants, id_names, log, scores)
     people = people.without(*ignored_columns(ignore, people.without("subject").columns, log))
     people = Rows(people.frame.drop_duplicates(people.columns))
     problem = "That id has several rows, which disagree. Give each person one row."
@@ -128,7 +139,7 @@ def join_participants(
             f"({listed(subjects, 4)}). Ids are text, and must be spelt alike: 007 is not 7."
         )
     if len(absent := subjects[~subjects.isin(ids)]):
-        log.warnings.append(
+        log.add_remark(
             f"Subjects not in {people.file}, whose columns from it are blank: {listed(absent, 50)}."
         )
     if len(extra := ids[~ids.isin(subjects)]):
@@ -149,8 +160,13 @@ def join_participants(
     return rows.assign(**joined)
 
 
-def people_rows(participants: PathLike | pd.DataFrame, id_names: list[str], log: Log) -> Rows:
-    """A table about people, with their ids in the column `subject`."""
+def people_rows(
+    participants: PathLike | pd.DataFrame,
+    id_names: list[str],
+    log: Log,
+    scores: Mapping[str, Rule] | None = None,
+) -> Rows:
+    """A table about people, with their ids in `subject`, and `scores` in place of their items."""
     if isinstance(participants, pd.DataFrame):
         sheet = open_frame(participants, "the participants table")
     else:
@@ -170,9 +186,13 @@ def people_rows(participants: PathLike | pd.DataFrame, id_names: list[str], log:
         )
     header = (named or alike)[0]
     rows.refuse(rows[header] == "", header, "Each row needs an id.")
-    others = rows.without(header)
-    carried = {name: cells.with_decimal_points(rows[name], sheet.marks) for name in others.columns}
-    return others.assign(**carried, subject=rows[header])
+    made, used = {}, [header, RESULT]
+    for name, rule in (scores or {}).items():
+        made[name] = apply_rule(*scored(name, rule, rows, sheet.marks, log), None, False)
+        used += items_of(rule.items, rows, name)
+    others = rows.without(*used).columns
+    carried = {name: cells.with_decimal_points(rows.worded(name), sheet.marks) for name in others}
+    return Rows(rows.frame[[PLACE, LINE]].assign(**carried | made, subject=rows.worded(header)))
 
 
 def exclude_subjects(rows: Rows, limits: Mapping[str, float], schema: Schema, log: Log) -> Rows:

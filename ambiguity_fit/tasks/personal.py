@@ -125,6 +125,8 @@ def _anonymous(record: Record, withheld: list[str]) -> Record:
         ),
         notes=tuple(plain(text) for text in record.notes if text not in record.asides),
         warnings=tuple(plain(text) for text in record.warnings if not text.startswith(of_withheld)),
+        remarks=tuple((plain(text), on) for text, on in record.remarks if on not in withheld),
+        empty=tuple(map(plain, record.empty)),
         asides=(),
         folders=(),
     )

@@ -1,7 +1,6 @@
 """From a lab's files to a checked trial table."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import permutations
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -9,26 +8,23 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells, spelling, subjects
 from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.formats.records import RESULT
 from ambiguity_fit.tables.formats.sheets import Sheet
-from ambiguity_fit.tables.layouts.ignoring import warn_of_unknown_ignores
-from ambiguity_fit.tables.layouts.layout import Source, built_in_for, load_layout, validated
-from ambiguity_fit.tables.layouts.mapping import map_columns
+from ambiguity_fit.tables.layouts.ignoring import columns_fitting, warn_of_unknown_ignores
+from ambiguity_fit.tables.layouts.layout import Rule, Source, built_in_for, load_layout, validated
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema, lookalike, require
-from ambiguity_fit.tables.sources import FILE, ROW, Data, frame_lines, open_sources
+from ambiguity_fit.tables.sources import FILE, ROW, Data, Opened, frame_lines, open_sources
 from ambiguity_fit.tasks.lottery.words import (
-    as_text,
     checked_words,
     outcome_words,
-    ranked,
-    refuse_prices,
     worded,
+    words_in_column,
 )
+from ambiguity_fit.tasks.parts import read_parts
 from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of
 from ambiguity_fit.tasks.trials import Trials
-
-type Opened = list[tuple[Source, Sheet]]
 
 _SUMMARY = r"(grand )?(total|sum|mean|average|median)s?:?"
 
@@ -56,7 +52,7 @@ def read(
         participants: A table with one row per subject, whose columns are joined by id.
         exclude: The largest share allowed under each rule, as in {"missed": 0.2}.
         ignore: Columns to leave out of the table, by name or by a pattern with `*`.
-        sheet: Which sheet of a workbook, or struct of a MATLAB file, holds the trials.
+        sheet: Which of a file's tables holds the trials: a sheet, struct or data frame.
         task: The kind of experiment. By default, the one whose columns the data have.
         outcomes: If prizes are words, all of them from worst to best. A DataFrame whose `prize`
             is an ordered Categorical needs none.
@@ -68,15 +64,18 @@ def read(
     sources = study.sources(_overrides(columns or {}, constants or {}, ignore, sheet))
     besides = None if isinstance(participants, pd.DataFrame) else participants
     opened = open_sources(data, sources, TIDY_NAMES, log, besides)
+    # The first file may be an aborted run, with few of the columns.
+    source, fullest = max(opened, key=lambda pair: len(pair[1].rows.columns))
     if layout is None:
-        _suggest_built_in(*opened[0])
-    schema = schema_of(task or study.task, [*opened[0][1].rows.columns, *opened[0][0].columns])
+        _suggest_built_in(source, fullest)
+    schema = schema_of(task or study.task, [*fullest.rows.columns, *source.columns])
     for name in constants or {}:
         if name_key(name) not in schema.columns:
             raise InputError(unknown_name("tidy column", name, schema.columns))
     order = outcomes if len(outcomes) else study.outcomes or outcome_words(data)
-    words = checked_words(order, schema)
-    parts = _parts(opened, schema, words, _tidy, log)
+    words = checked_words(order if len(order) else _given_order(opened), schema)
+    scores = {} if participants is None else _take_scores_of_people(opened)
+    parts = read_parts(opened, schema, words, _tidy, log)
     _refuse_joining_by_position(parts)
     rows = schema.join(_joined(parts, opened, schema, log))
     subjects.check_recurring_ids(rows, schema, log)
@@ -84,7 +83,9 @@ def read(
     if participants is not None:
         id_names = ["subject", "participant_id", *_subject_headers(sources)]
         unwanted = [name for source in sources for name in source.ignore]
-        rows = subjects.join_participants(rows, participants, id_names, unwanted, schema, log)
+        rows = subjects.join_participants(
+            rows, participants, id_names, unwanted, scores, schema, log
+        )
     warn_of_unknown_ignores(log)
     limits = {name_key(rule): limit for rule, limit in {**study.exclude, **(exclude or {})}.items()}
     rows = subjects.exclude_subjects(rows, limits, schema, log)
@@ -106,8 +107,8 @@ def read_design(
     """
     schema, log = schema_of(task), Log()
     opened = open_sources(data, [Source()], TIDY_NAMES, log)
-    words = words or outcome_words(data)
-    parts = _parts(opened, schema, words, lambda rows, _: rows, log)
+    words = words or outcome_words(data) or checked_words(_given_order(opened), schema)
+    parts = read_parts(opened, schema, words, lambda rows, _: rows, log)
     rows = _joined(parts, opened, schema, log)
     if "subject" in rows:
         _check_subject(rows, schema)
@@ -121,6 +122,21 @@ def read_people(data: PathLike | pd.DataFrame) -> pd.DataFrame:
     rows = subjects.people_rows(data, ["subject", "participant_id"], Log())
     others = {name: cells.typed(rows[name]) for name in rows.without("subject").columns}
     return pd.DataFrame({"subject": rows["subject"], **others}).reset_index(drop=True)
+
+
+def _given_order(opened: Opened) -> Sequence[str] | str:
+    return words_in_column(sheet for _, sheet in opened) or ()
+
+
+def _take_scores_of_people(opened: Opened) -> dict[str, Rule]:
+    """Take out the rules for sums and means whose items no file of trials has."""
+    headers = list({header for _, sheet in opened for header in sheet.rows.columns})
+    return {
+        name: source.columns.pop(name)
+        for source, _ in opened
+        for name, rule in list(source.columns.items())
+        if rule.items and not (source.join or any(columns_fitting(k, headers) for k in rule.items))
+    }
 
 
 def _overrides(
@@ -152,51 +168,6 @@ def _suggest_built_in(source: Source, sheet: Sheet) -> None:
                 f"{sheet.place.name} has the columns of a built-in layout. "
                 f"Add --layout {name}{sets if unset else ''}."
             )
-
-
-def _parts(
-    opened: Opened,
-    schema: Schema,
-    words: Sequence[str],
-    check: Callable[[Rows, Schema], Rows],
-    log: Log,
-) -> list[Rows]:
-    """Map and check together the sheets that share a source, a header and a decimal mark."""
-    groups: dict[tuple, Opened] = {}
-    for source, sheet in opened:
-        if sheet.rows.frame.empty:
-            log.warnings.append(f"{sheet.place.name} has no rows under its header.")
-            continue
-        shape = (id(source), frozenset(sheet.rows.columns), sheet.marks)
-        groups.setdefault(shape, []).append((source, sheet))
-    parts = []
-    tidy_columns: dict[tuple[int, frozenset[str]], str] = {}
-    for group in groups.values():
-        source, first = group[0]
-        rows = Rows(pd.concat([sheet.rows.frame for _, sheet in group], ignore_index=True))
-        read_as = as_text(schema) if words else schema
-        rows = map_columns(rows, first.marks, source, read_as, log)
-        if not len(rows.frame):
-            continue
-        part = check(ranked(rows, words) if words else rows, schema)
-        if source.lists:
-            if not schema.collapse:
-                raise InputError(f"[lists] is for lotteries, and these are {schema.task} trials.")
-            part = schema.collapse(part, source.lists, log)
-        if words:
-            refuse_prices(part)
-        parts.append(part)
-        tidy_columns[id(source), frozenset(rows.columns) & set(schema.columns)] = rows.file
-    for (one, fewer), (other, more) in permutations(tidy_columns, 2):
-        if one == other and fewer < more:
-            log.warnings.append(
-                f"{tidy_columns[one, fewer]} lacks {listed(map(repr, sorted(more - fewer)))}, "
-                f"which {tidy_columns[other, more]} has. Check that the default is right for it."
-            )
-    if not parts:
-        reasons = [f"Rows were left out: {entry.reason}." for entry in log.left_out]
-        raise InputError(" ".join(dict.fromkeys([*log.warnings, *reasons, *log.notes])))
-    return parts
 
 
 def _tidy(rows: Rows, schema: Schema) -> Rows:
@@ -232,7 +203,8 @@ def _check_subject(rows: Rows, schema: Schema) -> None:
 
 
 def _refuse_joining_by_position(parts: list[Rows]) -> None:
-    numbered = [part.frame for part in parts if part.origins.get("subject") == repr(ROW)]
+    counted = (repr(ROW), repr(RESULT))
+    numbered = [part.frame for part in parts if part.origins.get("subject") in counted]
     if numbered:
         rows = Rows(pd.concat(numbered, ignore_index=True).drop_duplicates(["subject", PLACE]))
         rows.refuse(

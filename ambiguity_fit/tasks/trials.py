@@ -61,6 +61,10 @@ class Trials:
         lines += self._missed_in_words()
         if carried := [name for name in self.table if name not in schema.columns]:
             lines.append(f"Carried along, and not part of the task: {listed(carried, 20)}.")
+        if empty := self.record.empty:
+            lines.append(
+                f"Left out {counted(len(empty), 'file')} with no trial: {listed(empty, 200)}."
+            )
         lines += _left_out_in_words(self.record.left_out)
         lines += [
             f"Excluded subject {entry.subject}: the share for {entry.rule!r} is "
@@ -97,9 +101,13 @@ def _left_out_in_words(left_out: tuple[LeftOut, ...]) -> list[str]:
     by_reason = defaultdict(list)
     for entry in left_out:
         by_reason[entry.reason].append(entry)
-    return [
-        f"Left out {counted(sum(entry.count for entry in entries), 'row')} ({reason}): "
-        + listed((f"{e.file}, {spans_in_words(e.unit, e.spans)}" for e in entries), 3)
-        + "."
-        for reason, entries in by_reason.items()
-    ]
+    lines = []
+    for reason, entries in by_reason.items():
+        rows = counted(sum(entry.count for entry in entries), "row")
+        if any(entry.trials for entry in entries):
+            rows = (
+                f"{sum(entry.trials or entry.count for entry in entries):,} of the trials in {rows}"
+            )
+        where = listed((f"{e.file}, {spans_in_words(e.unit, e.spans)}" for e in entries), 3)
+        lines.append(f"Left out {rows} ({reason}): {where}.")
+    return lines

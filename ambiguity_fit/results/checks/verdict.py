@@ -91,8 +91,11 @@ def posterior_findings(
     """Return everything that the checks find, except the findings about the sampler."""
     cautions = plan.agent.caution(summaries.subjects)
     misses = misfit.misfit_findings(trials, observed, plan, sampled, summaries, seed)
+    used = [*plan.predictors, *plan.declared.columns]
+    harmless = [text for text, column in trials.record.remarks if column not in used]
+    doubts = [text for text in trials.warnings if text not in harmless]
     return [
-        *(Finding("data", "warn", "", {"text": text}) for text in trials.warnings),
+        *(Finding("data", "warn", "", {"text": text}) for text in doubts),
         *(Finding("idle setting", "warn", key, {"why": why}) for key, why in plan.idle.items()),
         *determination.ridge_findings(summaries.ridges, plan, observed),
         *determination.prior_findings(summaries, plan, observed),
@@ -103,6 +106,7 @@ def posterior_findings(
         *determination.subject_findings(summaries, plan),
         *(Finding("caution", "note", "", {"text": text}) for text in cautions),
         *slip_findings(slips),
+        *(Finding("data", "note", "", {"text": text}) for text in harmless),
         *data_findings(trials, observed, plan),
         *[Finding("withheld", "note", "", {"names": list(trials.record.withheld)})]
         * bool(trials.record.withheld),

@@ -2,11 +2,9 @@
 
 import csv
 import io
-import unicodedata
 from collections.abc import Iterator
 from functools import partial
 from itertools import batched, islice, zip_longest
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,9 +14,9 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.cells import decimal_marks
 from ambiguity_fit.tables.formats.sheets import (
     HEADER_WITHIN,
+    MOST_BYTES,
     Sheet,
     Wanted,
-    check_size,
     count_wanted,
     find_header,
     rows_under_header,
@@ -34,18 +32,22 @@ _reader = partial(csv.reader, skipinitialspace=True)
 type Line = tuple[int, list[str]]
 
 
-def read_delimited(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
+def read_delimited(text: str, label: str, wanted: Wanted) -> list[Sheet]:
     """Read a text file as its one sheet."""
     place, log = Place(label), Log()
-    text = _text(path, label, log)
-    top = list(islice(io.StringIO(text[:2_000_000]), HEADER_WITHIN))
-    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(top, delimiter, wanted))
-    start = find_header(_split(top, delimiter), wanted)
-    if above := [n for n, line in enumerate(top[:start], 1) if line.strip(f"{delimiter} \n")]:
+    csv.field_size_limit(MOST_BYTES)  # a cell may hold a whole page, or a mouse's path
+    first_lines = list(islice(io.StringIO(text[:2_000_000]), 50 * HEADER_WITHIN))
+    tops = {delimiter: _top(first_lines, delimiter) for delimiter in _DELIMITERS}
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(tops[delimiter], delimiter, wanted))
+    top = tops[delimiter]
+    start = sum(length for length, _ in top[: find_header([row for _, row in top], wanted)])
+    if above := [
+        n for n, line in enumerate(first_lines[:start], 1) if line.strip(f"{delimiter} \n")
+    ]:
         log.left_out.append(place.left_out(above, "above the header"))
     records = _records(text, start, delimiter, place)
     header = unguard(pd.Series(next(records)[1], dtype="str")).tolist()
-    columns, lines = _columns(records, header, delimiter, place, log)
+    columns, lines = gather_columns(records, header, delimiter, place, log)
     rows = rows_under_header(place, header, columns, lines, log)
     return [Sheet(place, rows, _marks(rows, delimiter), log=log)]
 
@@ -60,43 +62,32 @@ def _marks(rows: Rows, delimiter: str) -> str:
     return ".," if delimiter == "," else ""
 
 
-def _text(path: Path, label: str, log: Log) -> str:
-    from bs4 import UnicodeDammit  # slow to import, and a saved fit needs no text file
-
-    data = path.read_bytes()
-    check_size(label, rows=data.count(b"\n") - 1)
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if not text.strip():
-        raise InputError(f"{label} is empty.")
-    if "\0" in text:
-        raise InputError(
-            f"{label} is not a text file. Save it as CSV in UTF-8, or give it the ending of its "
-            "format: .xlsx, .mat or .parquet."
-        )
-    if not (decoded.original_encoding or "utf").startswith("utf"):
-        log.notes.append(
-            f"{label} was read as {decoded.original_encoding}. If accents look wrong, "
-            "save it as UTF-8."
-        )
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+def _top(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    """Return the first records, each with its number of lines, since a quoted cell may span some."""
+    records: list[tuple[int, list[str]]] = []
+    start = 0
+    while start < len(lines) and len(records) < HEADER_WITHIN:
+        rest = (line.strip("\n ") for line in lines[start:])
+        reader = _reader(rest, delimiter=delimiter, strict=True)
+        try:
+            cells, length = next(reader), reader.line_num
+        except csv.Error:  # a stray quote in a title must not swallow the header
+            cells, length = next(_reader([lines[start].strip("\n ")], delimiter=delimiter)), 1
+        records.append((length, cells))
+        start += length
+    return records
 
 
-def _split(lines: list[str], delimiter: str) -> list[list[str]]:
-    """Split each line alone, so that a stray quote in a title cannot swallow the header."""
-    return [next(_reader([line[:100_000].strip("\n ")], delimiter=delimiter)) for line in lines]
-
-
-def _fit(top: list[str], delimiter: str, wanted: Wanted) -> tuple[bool, int, int]:
-    """Score a delimiter by the wanted headers that it finds, then by rows as wide as the header."""
-    rows = _split(top, delimiter)
-    start = find_header(rows, wanted)
-    width = len(rows[start])
+def _fit(top: list[tuple[int, list[str]]], delimiter: str, wanted: Wanted) -> tuple[bool, int, int]:
+    """Score a delimiter by the wanted headers that it finds, then by lines as wide as the header."""
+    start = find_header([row for _, row in top], wanted)
+    header = top[start][1]
     # Reject the space if the header has another delimiter, as in "id, p, choice".
-    if width < 2 or (delimiter == " " and set("".join(rows[start])) & set(_DELIMITERS[:-1])):
+    if len(header) < 2 or (delimiter == " " and set("".join(header)) & set(_DELIMITERS[:-1])):
         return False, 0, 0
-    hits = count_wanted(rows[start], wanted)
-    return True, hits if hits >= 2 else 0, sum(len(row) == width for row in rows[start:])
+    hits = count_wanted(header, wanted)
+    as_wide = sum(length for length, row in top[start:] if len(row) == len(header))
+    return True, hits if hits >= 2 else 0, as_wide
 
 
 def _records(text: str, start: int, delimiter: str, place: Place) -> Iterator[Line]:
@@ -116,7 +107,7 @@ def _records(text: str, start: int, delimiter: str, place: Place) -> Iterator[Li
         ) from None
 
 
-def _columns(
+def gather_columns(
     records: Iterator[Line], header: list[str], delimiter: str, place: Place, log: Log
 ) -> tuple[list[pd.Series], np.ndarray]:
     """Gather columns a batch at a time, as Python's own strings take ten times the memory."""

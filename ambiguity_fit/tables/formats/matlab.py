@@ -1,7 +1,9 @@
 """MATLAB files. Each struct is a sheet, and so are the loose variables together."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.tables.formats.sheets import Sheet, Wanted, sheet_from_frame
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, sheet_from_frame
+from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import Place
+
+_MOST_SLICES = 1_000  # a larger array is an image or a signal, unless the layout asks for it
 
 
 def read_matlab(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
@@ -20,33 +25,44 @@ def read_matlab(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     variables = {name: value for name, value in read_mat(path).items() if name[:2] != "__"}
     structs = {name: value for name, value in variables.items() if isinstance(value, dict)}
     loose = {name: value for name, value in variables.items() if name not in structs}
-    sheets = []
+    sheets, unread = [], []
     for name, struct in {**structs, "": loose}.items():
-        place = Place(f"{label} ({name})" if name else label, "trial")
+        place, log = Place(f"{label} ({name})" if name else label, "trial"), Log()
         beside = {key: value for key, value in loose.items() if wanted(key)}
-        frame = _frame(dict(_flattened(beside | struct)), place, wanted)
+        fields = dict(_flattened(beside | struct))
+        frame = _frame(fields, place, wanted, log)
         if len(frame):
-            sheets.append(sheet_from_frame(frame, place, np.arange(1, len(frame) + 1), name))
+            sheets.append(replace(sheet_from_frame(frame, place, name=name), log=log))
+        else:
+            unread += [name] if name else [key for key in loose if key not in beside]
+    others = f"Did not read, as they have no value for each trial: {listed(unread, 20)}."
     if not sheets:
-        raise InputError(
+        raise NoTable(
             f"{label} has no vectors with one value per trial. Save the trials as a struct of "
-            "vectors, or write a MATLAB table out with writetable."
+            f"vectors, or write a MATLAB table out with writetable. {others * bool(unread)}".strip()
         )
+    for sheet in sheets if unread else ():
+        sheet.log.notes.append(others)
     return sheets
 
 
 def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Scalars and vectors by dotted name. The columns of a matrix are name.1, name.2, ..."""
+    """Fields by dotted name, with None for one that is no scalar, vector or array of numbers.
+
+    The columns of a matrix are name.1, name.2, ...
+    """
     for key, value in struct.items():
         name = prefix + key
         if isinstance(value, dict):
             yield from _flattened(value, f"{name}.")
         elif isinstance(value, np.ndarray) and value.ndim == 2:
             yield from ((f"{name}.{n}", column) for n, column in enumerate(value.T, start=1))
-        elif np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 1):
+        elif np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim in (1, 3)):
             yield name, value
         elif isinstance(value, list) and all(map(_is_one_cell, value)):
             yield name, [cell if np.isscalar(cell) else None for cell in value]
+        else:
+            yield name, None
 
 
 def _is_one_cell(value: object) -> bool:
@@ -55,8 +71,14 @@ def _is_one_cell(value: object) -> bool:
     return is_empty or value is None or np.isscalar(value)
 
 
-def _frame(fields: dict[str, Any], place: Place, wanted: Wanted) -> pd.DataFrame:
-    lengths = {name: len(value) for name, value in fields.items() if not np.isscalar(value)}
+def _frame(fields: dict[str, Any], place: Place, wanted: Wanted, log: Log) -> pd.DataFrame:
+    cubes = {name: value for name, value in fields.items() if getattr(value, "ndim", 0) == 3}
+    scalars = {name for name, value in fields.items() if np.isscalar(value)}
+    lengths = {
+        name: len(value)
+        for name, value in fields.items()
+        if not (value is None or name in scalars or name in cubes)
+    }
     needed = {name: length for name, length in lengths.items() if wanted(name)}
     if len(set(needed.values())) > 1:
         sizes = listed(f"{name} has {length}" for name, length in needed.items())
@@ -64,15 +86,40 @@ def _frame(fields: dict[str, Any], place: Place, wanted: Wanted) -> pd.DataFrame
             f"{place.name}: the vectors differ in length ({sizes}), so they cannot be lined up. "
             "If the session ended early, pad the answers with NaN."
         )
-    common = Counter(length for length in (needed or lengths).values() if length)
+    common = Counter(filter(None, (needed or lengths).values())) or Counter(
+        map(len, cubes.values())
+    )
     if not common:
         return pd.DataFrame()
-    trials = common.most_common(1)[0][0]
-    columns = {
-        name: value
-        for name, value in fields.items()
+    trials, columns, unread = common.most_common(1)[0][0], {}, []
+    for name, value in fields.items():
         # Scalars deep in a struct are display settings, unless the layout asks for them.
-        if lengths.get(name) == trials
-        or (name not in lengths and ("." not in name or wanted(name)))
-    }
+        if lengths.get(name) == trials or (name in scalars and ("." not in name or wanted(name))):
+            columns[name] = value
+        elif name in cubes and (slices := _slices(name, value, trials, wanted, log)):
+            columns |= slices
+        else:
+            unread.append(re.sub(r"\.\d+$", "", name))
+    if unread:
+        log.notes.append(
+            f"Did not read these fields, which are no columns of the {trials:,} trials: "
+            f"{listed(dict.fromkeys(unread), 20)}."
+        )
     return pd.DataFrame(columns)
+
+
+def _slices(name: str, cube: np.ndarray, trials: int, wanted: Wanted, log: Log) -> dict[str, Any]:
+    """Return name.1.1, name.1.2, ... along the first dimension that is as long as the trials."""
+    if trials not in cube.shape:
+        return {}
+    axis = cube.shape.index(trials)
+    turned = np.moveaxis(cube, axis, -1)
+    slices = {f"{name}.{i + 1}.{j + 1}": turned[i, j] for i, j in np.ndindex(turned.shape[:2])}
+    if len(slices) > _MOST_SLICES and not any(map(wanted, slices)):
+        return {}
+    said = log.warnings if cube.shape.count(trials) > 1 and any(map(wanted, slices)) else log.notes
+    said.append(
+        f"{name} has three dimensions ({' x '.join(map(str, cube.shape))}). Dimension {axis + 1} "
+        f"is read as the trials, in the columns {name}.1.1 to {next(reversed(slices))}."
+    )
+    return slices

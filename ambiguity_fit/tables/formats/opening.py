@@ -1,37 +1,47 @@
 """Opening a file in whichever format its ending names."""
 
-import zipfile
+import re
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
-from python_calamine import CalamineWorkbook
 
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.tables.cells import cell_text
-from ambiguity_fit.tables.formats.delimited import read_delimited
 from ambiguity_fit.tables.formats.matlab import read_matlab
-from ambiguity_fit.tables.formats.sheets import (
-    HEADER_WITHIN,
-    Sheet,
-    Wanted,
-    check_size,
-    find_header,
-    sheet_from_frame,
-    typed_sheet,
-)
-from ambiguity_fit.tables.record import Log
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, check_size, sheet_from_frame
+from ambiguity_fit.tables.formats.statistical import read_r, read_stata_or_spss
+from ambiguity_fit.tables.formats.text import JSON_ENDINGS, ending_of, read_text, unpacked
+from ambiguity_fit.tables.formats.workbooks import read_workbook
+from ambiguity_fit.tables.formats.ztree import ZTREE_LINE
 from ambiguity_fit.tables.rows import Place
+
+type Reader = Callable[[Path, str, Wanted], list[Sheet]]
+
+_SAVE = "Save the trials as CSV."
+# How each kind of file begins, what it is, and either its endings or what to do with it.
+_SIGNATURES: list[tuple[bytes, str, list[str] | str]] = [
+    (rb"PK\x03\x04.*opendocument\.spreadsheet", "an OpenDocument workbook", [".ods"]),
+    (rb"PK\x03\x04.*(xl/|Content_Types|docProps|_rels)", "an Excel workbook", [".xlsx", ".xlsm"]),
+    (rb"PK\x03\x04", "a zip archive", "Unpack it, and give the folder."),
+    (rb"\xd0\xcf\x11\xe0", "an Excel 97 workbook, or one with a password", [".xls"]),
+    (rb"PAR1\x15", "a Parquet file", [".parquet"]),
+    (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", [".mat"]),
+    (rb"<stata_dta>|[n-s][\x01\x02]\x01\x00", "a Stata file", [".dta"]),
+    (rb"\$FL[23]@", "an SPSS file", [".sav", ".zsav"]),
+    (rb"RD[ABX][23]\n|[XB]\n\x00\x00\x00", "an R file", [".rds", ".rdata", ".rda"]),
+    (rb"\x00{12}\xc2\xea\x81\x60", "a SAS file", _SAVE),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _SAVE),
+    (rb"%PDF-", "a PDF document", _SAVE),
+    (rb"(?i:\s*<(!doctype html|html|\?xml|table))", "a web page or XML", _SAVE),
+    (rb"version https://git-lfs|/annex/objects/", "only a pointer", "Fetch the data first."),
+]
 
 
 def read_sheets(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     """Every table in a file, which messages call `label`. An unknown ending means text."""
-    reader = READERS.get(path.suffix.lower(), read_delimited)
     try:
         check_size(label, size=path.stat().st_size)
-        return reader(path, label, wanted)
+        return _reader_for(path, label)(path, label, wanted)
     except InputError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
@@ -43,46 +53,57 @@ def read_sheets(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
         ) from error
 
 
-def _read_workbook(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_size(f"{label}, unpacked,", size=sum(m.file_size for m in archive.infolist()))
-    with CalamineWorkbook.from_path(path) as book:
-        grids = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            for name in book.sheet_names
-        }
-    filled = {name: grid for name, grid in grids.items() if grid}
-    if not filled:
-        raise InputError(f"{label} is empty.")
-    sheets = []
-    for name, grid in filled.items():
-        place = Place(f"{label} ({name})" if len(filled) > 1 else label, "row")
-        sheets.append(_worksheet(grid, place, name, wanted))
-    return sheets
+def is_known(path: Path) -> bool:
+    return path.suffix.lower() in READERS or READERS.get(ending_of(path)) is read_text
 
 
-def _worksheet(grid: list[list], place: Place, name: str, wanted: Wanted) -> Sheet:
-    log = Log()
-    top = [[cell_text(cell) for cell in row] for row in grid[:HEADER_WITHIN]]
-    start = find_header(top, wanted)
-    if above := [n for n, row in enumerate(top[:start], start=1) if "".join(row).strip()]:
-        log.left_out.append(place.left_out(above, "above the header"))
-    columns = [pd.Series(column[1:], dtype=object) for column in zip(*grid[start:], strict=True)]
-    return typed_sheet(place, top[start], columns, np.arange(start + 2, len(grid) + 1), name, log)
+def is_often_derived(path: Path) -> bool:
+    """Whether such a file, beside an experiment's own, is often a copy, a setting or a result."""
+    return path.suffix.lower() in (".gz", *_OFTEN_DERIVED)
+
+
+def _reader_for(path: Path, label: str) -> Reader:
+    """Return the reader for a file's ending, unless its first bytes show it to be another kind."""
+    ending, start = path.suffix.lower(), unpacked(path, 2_000)
+    reader = READERS.get(ending, read_text)
+    if not start:
+        raise NoTable(f"{label} is empty.")
+    for signature, kind, endings in _SIGNATURES:
+        if re.match(signature, start, re.DOTALL):
+            # A workbook's parts may come in any order, so it can look like any zip archive.
+            is_zipped = kind == "a zip archive" and ending in (".xlsx", ".xlsm", ".ods")
+            if is_zipped or (isinstance(endings, list) and ending in endings):
+                return reader
+            fix = endings if isinstance(endings, str) else f"Give it the ending {endings[0]}."
+            fix = "Unpack it first." if ending == ".gz" else fix
+            raise InputError(f"Cannot read {label}: it is {kind}. {fix}")
+    if re.match(ZTREE_LINE, start.decode("utf-8-sig", "replace")):
+        return read_text
+    is_text = start[:2] in (b"\xff\xfe", b"\xfe\xff") or not re.search(rb"[\x00-\x08]", start)
+    if is_text and reader not in (read_text, read_r) and ending != ".por":  # those can be text
+        raise InputError(
+            f"Cannot read {label}: it is plain text, whatever its ending says. Give it the ending "
+            ".csv or .txt."
+        )
+    return reader
 
 
 def _read_parquet(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
+    import pyarrow.parquet as pq
+
     check_size(label, rows=pq.read_metadata(path).num_rows)
-    frame = pd.read_parquet(path)
-    return [sheet_from_frame(frame, Place(label, "row"), np.arange(1, len(frame) + 1))]
+    return [sheet_from_frame(pd.read_parquet(path), Place(label, "row"))]
 
 
-READERS: dict[str, Callable[[Path, str, Wanted], list[Sheet]]] = {
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat"], read_delimited),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], _read_workbook),
+_OFTEN_DERIVED: dict[str, Reader] = {
+    **dict.fromkeys([".dta", ".sav", ".zsav", ".por"], read_stata_or_spss),
+    **dict.fromkeys([".rds", ".rdata", ".rda"], read_r),
+    **dict.fromkeys(JSON_ENDINGS, read_text),
+}
+READERS: dict[str, Reader] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat"], read_text),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
     ".mat": read_matlab,
     ".parquet": _read_parquet,
+    **_OFTEN_DERIVED,
 }

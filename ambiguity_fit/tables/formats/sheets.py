@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,15 @@ from ambiguity_fit.tables.rows import LINE, PLACE, Place, Rows
 
 MOST_ROWS = 5_000_000
 MOST_BYTES = 500_000_000
+MOST_CELLS = 250_000_000
 HEADER_WITHIN = 100
 
 # Whether a piece of text is a header that the reader is looking for.
 type Wanted = Callable[[str], bool]
+
+
+class NoTable(InputError):
+    """A file is empty, or holds nothing like a table. Among other files, it is left out."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +37,21 @@ class Sheet:
     marks: str = ".,"
     # Whether any number depends on the marks. Numbers that are not stored as text do not.
     needs_marks: bool = True
-    # Its name in a workbook or MATLAB file.
+    # Its name in a file of several tables.
     name: str = ""
     # What to report if this sheet is used.
     log: Log = field(default_factory=Log)
+    # Whether its program uses it for bookkeeping, so that it is read only if asked for by name.
+    is_aside: bool = False
+    path: Path | None = None
 
 
-def check_size(what: str, *, rows: int = 0, size: int = 0) -> None:
+def check_size(what: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> None:
     """Refuse input far larger than any study, before time and memory are spent on it."""
     if rows > MOST_ROWS:
         excess = f"{rows:,} rows, and the limit is {MOST_ROWS:,}"
+    elif rows * columns > MOST_CELLS:
+        excess = f"{rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells"
     elif size > MOST_BYTES:
         excess = f"{size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:,.0f} MB"
     else:
@@ -78,12 +89,16 @@ def rows_under_header(
             continue
         is_empty &= blank
         is_header &= (text.str.lstrip("\ufeff") == title.strip()).to_numpy()
-        name = " ".join(title.split()) or f"column_{position}"
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = text
+        named[numbered(" ".join(title.split()) or f"column_{position}", seen)] = text
     frame = pd.DataFrame({**named, LINE: lines}).assign(**{PLACE: place})
     rows = Rows(frame[~is_empty].reset_index(drop=True))
     return rows.leave_out(is_header[~is_empty], "the header again", log)
+
+
+def numbered(name: str, seen: Counter[str]) -> str:
+    """Count a header, and number it if it came before."""
+    seen[name] += 1
+    return name if seen[name] == 1 else numbered(f"{name} #{seen[name]}", seen)
 
 
 def as_written(name: str) -> str:
@@ -97,8 +112,11 @@ def columns_called(name: str, headers: Sequence[str]) -> list[str]:
     return [header for header in headers if key in (name_key(header), name_key(as_written(header)))]
 
 
-def sheet_from_frame(frame: pd.DataFrame, place: Place, lines: np.ndarray, name: str = "") -> Sheet:
+def sheet_from_frame(
+    frame: pd.DataFrame, place: Place, lines: np.ndarray | None = None, name: str = ""
+) -> Sheet:
     """A sheet from typed columns. An index that has a name is a column too."""
+    lines = np.arange(1, len(frame) + 1) if lines is None else lines
     check_size(place.name, rows=len(frame))
     if levels := [level for level in frame.index.names if level and level not in frame.columns]:
         frame = frame.reset_index(levels)
@@ -110,7 +128,7 @@ def typed_sheet(
     place: Place, header: list[str], stored: list[pd.Series], lines: np.ndarray, name: str, log: Log
 ) -> Sheet:
     """A sheet whose numbers may be stored as numbers, or as text in the user's own spelling."""
-    columns = [column_text(column) for column in stored]
+    columns = [_composed(column_text(column)) for column in stored]
     as_text = [_is_text(column) for column in stored]
     written = pd.concat(
         [pd.Series([""]), *(text[is_text] for text, is_text in zip(columns, as_text, strict=True))]
@@ -127,6 +145,11 @@ def typed_sheet(
         ]
     rows = rows_under_header(place, header, columns, lines, log)
     return Sheet(place, rows, marks, needs_marks, name, log)
+
+
+def _composed(text: pd.Series) -> pd.Series:
+    """Spell each accented letter as one character, so that an id is the same in every format."""
+    return text.str.normalize("NFC") if text.str.contains("[\u0300-\u036f]").any() else text
 
 
 def _is_text(column: pd.Series) -> np.ndarray:

@@ -9,15 +9,20 @@ from ambiguity_fit.tables.formats.sheets import as_written, columns_called
 from ambiguity_fit.tables.record import Log
 
 
+def columns_fitting(name: str, headers: Sequence[str]) -> list[str]:
+    """Return the headers that read as `name`, in which a `*` stands for any text."""
+    if (hits := columns_called(name, headers)) or "*" not in name:
+        return hits
+    pattern = name_key(name).replace("[", "[[]").replace("?", "[?]")
+    real = (header for header in headers if not header.startswith("@"))
+    return [header for header in real if fnmatchcase(name_key(as_written(header)), pattern)]
+
+
 def ignored_columns(names: Iterable[str], headers: Sequence[str], log: Log) -> list[str]:
     """Return the headers that match any name, and log which names had a match."""
     ignored = []
     for name in names:
-        hits = columns_called(name, headers)
-        if not hits and "*" in name:
-            pattern = name_key(name).replace("[", "[[]").replace("?", "[?]")
-            real = (header for header in headers if not header.startswith("@"))
-            hits = [header for header in real if fnmatchcase(name_key(as_written(header)), pattern)]
+        hits = columns_fitting(name, headers)
         log.ignores[name] = log.ignores.get(name, False) or bool(hits)
         ignored += hits
     return ignored
@@ -25,4 +30,4 @@ def ignored_columns(names: Iterable[str], headers: Sequence[str], log: Log) -> l
 
 def warn_of_unknown_ignores(log: Log) -> None:
     if unknown := [repr(name) for name, matched in log.ignores.items() if not matched]:
-        log.warnings.append(f"There is no column {listed(unknown)} to ignore.")
+        log.add_remark(f"There is no column {listed(unknown)} to ignore.")

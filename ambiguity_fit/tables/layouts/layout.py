@@ -3,7 +3,9 @@
 This vocabulary is a stored format. Words may be added, but none may change its meaning.
 """
 
+import os
 from collections.abc import Iterable, Mapping
+from operator import lt
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -40,8 +42,14 @@ def _as_list(value: object) -> Iterable[object]:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _as_conditions(value: object) -> object:
+    if not isinstance(value, bool | dict) or value == {}:
+        raise ValueError('expected true, or a condition such as { domain = "loss" }')
+    return value if isinstance(value, dict) else {} if value else None
+
+
 def _checked_pattern(pattern: str) -> str:
-    patterns.compiled(pattern)
+    patterns.parsed(pattern)
     return pattern
 
 
@@ -100,49 +108,6 @@ Values = Annotated[
 ]
 
 
-class Rule(_Section):
-    """How to make one column. The steps apply in the order of these fields."""
-
-    # Of several names, the first that the file has.
-    source: Cells = Field(default=[], alias="from")
-    value: Cell | None = None
-    missing: Cells = []
-    recode: dict[str, Cell] | None = None
-    edge: Literal["low", "high"] | None = None
-    switch: Literal["row", "rows before", "value"] | None = None
-    values: Values | None = None
-    never: Cells = []
-    divide_by: float | None = None
-    same_as: Cell | None = None
-    differs_from: Cell | None = None
-    default: Cell | None = None
-    prefix: Cell | None = None
-
-    @classmethod
-    def _from_shorthand(cls, given: object) -> dict[str, object]:
-        if not isinstance(given, str):
-            raise ValueError(f"name a column in quotes, or set a constant: {{ value = {given} }}")
-        return {"from": given}
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.value is not None and len(self.model_fields_set) > 1:
-            raise ValueError("`value` sets a constant, and goes with no other key")
-        if self.same_as is not None and self.differs_from is not None:
-            raise ValueError("give `same_as` or `differs_from`, not both")
-        if self.divide_by == 0:
-            raise ValueError("`divide_by` cannot be 0")
-        if (self.switch is None) != (self.values is None) or (self.never and not self.switch):
-            raise ValueError("a price list needs both `switch` and `values`")
-        if self.switch and self.side:
-            raise ValueError("`switch` does not go with `same_as` or `differs_from`")
-        return self
-
-    @property
-    def side(self) -> str | None:
-        return self.same_as or self.differs_from
-
-
 class Condition(_Section):
     """Holds for a cell that is one of the values, or is a number within the bounds."""
 
@@ -173,6 +138,73 @@ class Condition(_Section):
         return (" or " if self.is_outside else " and ").join(words)
 
 
+class Rule(_Section):
+    """How to make one column. The steps apply in the order of these fields."""
+
+    # Of several names, the first that the file has.
+    source: Cells = Field(default=[], alias="from")
+    value: Cell | None = None
+    missing: Cells = []
+    recode: dict[str, Cell] | None = None
+    sum: Cells = []
+    mean: Cells = []
+    reversed: Cells = []
+    range: list[float] = []
+    edge: Literal["low", "high"] | None = None
+    switch: Literal["row", "rows before", "value"] | None = None
+    values: Values | None = None
+    never: Cells = []
+    divide_by: float | None = None
+    subtract_from: float | None = None
+    # The rows to negate. Empty conditions, from `true`, mean all of them.
+    negate: Annotated[dict[str, Condition] | None, BeforeValidator(_as_conditions)] = None
+    same_as: Cell | None = None
+    differs_from: Cell | None = None
+    default: Cell | None = None
+    prefix: Cell | None = None
+
+    @classmethod
+    def _from_shorthand(cls, given: object) -> dict[str, object]:
+        if not isinstance(given, str):
+            raise ValueError(f"name a column in quotes, or set a constant: {{ value = {given} }}")
+        return {"from": given}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.value is not None and len(self.model_fields_set) > 1:
+            raise ValueError("`value` sets a constant, and goes with no other key")
+        if self.same_as is not None and self.differs_from is not None:
+            raise ValueError("give `same_as` or `differs_from`, not both")
+        if self.divide_by == 0:
+            raise ValueError("`divide_by` cannot be 0")
+        if (self.switch is None) != (self.values is None) or (self.never and not self.switch):
+            raise ValueError("a price list needs both `switch` and `values`")
+        if self.switch and (
+            self.side or self.items or self.negate or self.subtract_from is not None
+        ):
+            raise ValueError("after `switch` can come only `divide_by` and `negate = true`")
+        if sum(map(bool, (self.source, self.sum, self.mean))) > 1:
+            raise ValueError("give only one of `from`, `sum` and `mean`")
+        if (self.reversed or self.range) and not self.items:
+            raise ValueError("`reversed` and `range` go with `sum` or `mean`")
+        if (self.reversed or self.range) and not (len(self.range) == 2 and lt(*self.range)):
+            raise ValueError("give the items' lowest and highest answer, as in range = [1, 5]")
+        return self
+
+    @property
+    def items(self) -> list[str]:
+        return self.sum or self.mean
+
+    @property
+    def divisor(self) -> float:
+        """What the values of a list are divided by."""
+        return (self.divide_by or 1) * (-1 if self.negate == {} else 1)
+
+    @property
+    def side(self) -> str | None:
+        return self.same_as or self.differs_from
+
+
 class Join(_Section):
     """A table of problems to join. `on` maps each key's name in the trials to that in the table."""
 
@@ -183,7 +215,9 @@ class Join(_Section):
     @field_validator("file")
     @classmethod
     def _beside_the_layout(cls, file: str, info: ValidationInfo) -> str:
-        return str(Path(info.context or "") / Path(file).expanduser())
+        if "\0" in file:
+            raise ValueError("that is not the name of a file")
+        return str(Path(info.context or "") / os.path.expanduser(file))  # noqa: PTH111
 
     @field_validator("on", mode="before")
     @classmethod
@@ -205,6 +239,7 @@ class Source(_Section):
     sheet: Pattern | None = None
     decimal: Literal[".", ","] | None = None
     extra_header_rows: int = Field(default=0, ge=0)
+    rename: dict[str, Cell] = {}
     ignore: Cells = []
     wide: dict[str, Patterns] = {}
     unpack: Cells = []
@@ -216,7 +251,7 @@ class Source(_Section):
     columns: dict[str, Rule] = {}
     lists: Lists | None = None
 
-    @field_validator("wide", "keep", "drop", "missed", "columns", mode="before")
+    @field_validator("rename", "wide", "keep", "drop", "missed", "columns", mode="before")
     @classmethod
     def _no_stray_setting(cls, table: object) -> object:
         """TOML puts a line that is added at the end of a file into the last table."""
@@ -239,10 +274,11 @@ class Source(_Section):
 
     def headers(self) -> set[str]:
         """The file's columns that these settings mention."""
-        names = {*self.ignore, *self.keep, *self.drop, *self.missed}
+        names = {*self.ignore, *self.rename, *self.keep, *self.drop, *self.missed}
         names |= {*self.unpack, *self.position_within, *(self.join.on if self.join else ())}
         for target, rule in self.columns.items():
-            names |= {*(rule.source or [target]), *([rule.side] if rule.side else [])}
+            names |= {*(rule.source or rule.items or [target]), *(rule.negate or ())}
+            names |= {rule.side} if rule.side else set()
         return names
 
 
@@ -291,6 +327,6 @@ def validated[T: BaseModel](
         for problem in error.errors():
             steps = [str(step + 1) if isinstance(step, int) else step for step in problem["loc"]]
             message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            instead = "" if problem["type"] == "value_error" else f", not {problem['input']!r}"
+            instead = "" if problem["type"] == "value_error" else f", not {problem['input']!r:.80}"
             problems.append(f"{'.'.join(steps) or 'top level'}: {message}{instead}")
         raise InputError(f"In {origin}, {listed(problems, 3)}.") from None

@@ -64,7 +64,7 @@ def unpack(rows: Rows, names: Sequence[str], marks: str, log: Log) -> Rows:
         text = lists[header].explode(ignore_index=True).fillna("").astype("str")
         steps[header] = cells.unambiguous(text, _marks(text, marks))
     frame = rows.frame.iloc[np.repeat(np.arange(len(lengths)), lengths)].reset_index(drop=True)
-    return Rows(frame.assign(**steps))
+    return Rows(frame.assign(**steps), is_split=True)
 
 
 def number_lists(column: Cells) -> tuple[np.ndarray, list[np.ndarray]]:

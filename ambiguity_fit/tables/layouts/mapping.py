@@ -8,17 +8,20 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.tables import cells
 from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.currencies import currencies_in
+from ambiguity_fit.tables.formats.records import RESULT
 from ambiguity_fit.tables.formats.sheets import columns_called
-from ambiguity_fit.tables.layouts.ignoring import ignored_columns
+from ambiguity_fit.tables.layouts.ignoring import columns_fitting, ignored_columns
 from ambiguity_fit.tables.layouts.layout import Condition, Rule, Source
 from ambiguity_fit.tables.layouts.list_cells import number_lists, unpack
 from ambiguity_fit.tables.layouts.problems import Problems
 from ambiguity_fit.tables.layouts.rules import Cells, apply_rule, constant, find_column, holds
+from ambiguity_fit.tables.layouts.scores import scored
 from ambiguity_fit.tables.layouts.switches import switch_intervals, written
 from ambiguity_fit.tables.layouts.wide import lengthen
 from ambiguity_fit.tables.record import Log, counted
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
-from ambiguity_fit.tables.schema import Schema, resembles
+from ambiguity_fit.tables.schema import Column, Schema, resembles
 from ambiguity_fit.tables.sources import FILE, POSITION, ROW
 
 
@@ -44,6 +47,8 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     """Reshape, filter, rename and type rows that share a header. Carried columns stay text."""
     ignored = ignored_columns(source.ignore, rows.columns, log)
     used = {name_key(name) for name in source.model_copy(update={"ignore": []}).headers()}
+    items = [name for rule in source.columns.values() for name in rule.items]
+    used |= {name_key(header) for name in items for header in columns_fitting(name, rows.columns)}
     if source.wide:
         rows = rows.without(*(header for header in ignored if name_key(header) not in used))
         rows = lengthen(rows, source.wide, log)
@@ -54,9 +59,11 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     plan = _plan(rows, marks, source, schema, ignored)
     rows = _trials(rows, source, plan, later, problems, log)
     made = _make_columns(rows, source, plan, log)
-    carried = _carried(rows.without(*ignored), plan, made, log)
+    _refuse_two_currencies(rows, plan)
+    items = [header for name in items for header in columns_fitting(name, rows.columns)]
+    carried = _carried(rows.without(*ignored, *items), plan, made, log)
     origins = {name: repr(header) for name, header in plan.headers.items() if name != header}
-    origins |= {name: "the constant you set" for name in plan.rules if name not in plan.headers}
+    origins |= {name: "the constant you set" for name, rule in plan.rules.items() if rule.value}
     return Rows(rows.frame[[PLACE, LINE]].assign(**made, **carried), origins)
 
 
@@ -65,7 +72,7 @@ def _plan(rows: Rows, marks: str, source: Source, schema: Schema, ignored: list[
     headers = {
         name: find_column(rows, _first_present(rule.source or [name], rows), f"looking for {name}")
         for name, rule in rules.items()
-        if rule.value is None
+        if rule.value is None and not rule.items
     }
     read_as = {header: name for name, header in headers.items()}
     free = [header for header in rows.columns if header not in ignored]
@@ -116,7 +123,6 @@ def _trials(
     rows: Rows, source: Source, plan: _Plan, later: list[str], problems: Problems | None, log: Log
 ) -> Rows:
     """Select rows, unpack their lists, and fill in the `later` columns, which are still blank."""
-    file = rows.file
     later = later + [find_column(rows, name, "under `unpack`") for name in source.unpack]
     if not later:
         rows = rows.leave_out(_holds_no_trial(rows, plan), "no trial in them", log)
@@ -130,9 +136,7 @@ def _trials(
         rows = problems.added_to(rows, plan.marks) if problems else rows
         rows = rows.leave_out(_holds_no_trial(rows, plan), "no trial in them", log)
         rows = _select(rows, source, plan, lambda header: header in later, log)
-    if rows.frame.empty:
-        log.warnings.append(f"No trial of {file} is left.")
-    elif problems:
+    if problems and len(rows.frame):
         problems.refuse_unknown(rows, plan.marks)
     return rows
 
@@ -212,19 +216,24 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
         if rule.value is not None:
             made[name] = constant(rule.value, name) if is_number else rule.value
             continue
-        column = Cells(rows, plan.headers[name], plan.marks, exact=kind == "id")
+        if rule.items:
+            rule, column = scored(name, rule, rows, plan.marks, log)
+        else:
+            column = Cells(rows, plan.headers[name], plan.marks, exact=kind == "id")
         if is_number:
             column = replace(column, if_not_a_number=plan.schema.columns[name].if_not_a_number)
         if kind == "response":
             column = column.holding(column.text.mask(missed, ""))
+        if is_number and rule.recode is None:
+            column = _by_code_or_label(name, rule, column, plan.schema.columns[name], log)
+        for other, condition in (rule.negate or {}).items():
+            _meeting(condition, plan.column(rows, other, "under `negate`"), "negate", log)
         if rule.switch:
             switch = switch_intervals(rule, column)
             low, high = plan.schema.columns[name].edges
             made[low], made[high] = switch["low"], switch["high"]
             made["list_values"] = switch["values"].fillna(made.get("list_values", switch["values"]))
             continue
-        if is_number and rule.recode is None and (words := plan.schema.columns[name].words):
-            column = column.holding(column.text.str.casefold().map(words).fillna(column.text))
         purpose = f"looking for the side of {name}"
         side = plan.column(rows, rule.side, purpose) if rule.side else None
         values = apply_rule(rule, column, side, is_number)
@@ -236,26 +245,77 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
     return made
 
 
+def _by_code_or_label(name: str, rule: Rule, column: Cells, tidy: Column, log: Log) -> Cells:
+    """Read the words that a tidy column knows, and refuse codes whose labels speak against them."""
+    rows, text = column.rows, column.text
+    if tidy.words:
+        return column.holding(
+            rows.worded(column.header).str.casefold().map(tidy.words).fillna(text)
+        )
+    if not column.labels:
+        return column
+    given = ~column.among(rule.missing) & (text != "")
+    pairs = pd.DataFrame({"code": text, "label": column.labels.text})[given].drop_duplicates()
+    labelled = pairs[pairs["label"] != ""].sort_values("code")
+    said = listed(f"{code} is {label!r}" for code, label in labelled.itertuples(index=False))
+    codes = cells.parse_numbers(pairs["code"], ".")
+    if tidy.scale == "binary":
+        ones = labelled["label"][labelled["code"] == "1"]
+        contrary = (
+            tidy.contrary_labels and ones.str.contains(tidy.contrary_labels, case=False).any()
+        )
+        is_doubtful = bool(contrary) or not codes.isin([0, 1]).all()
+    else:  # small whole numbers that all have a label only count the categories
+        is_doubtful = len(labelled) == len(pairs) and codes.isin(range(2 * len(pairs) + 1)).all()
+    if said and is_doubtful and not (rule.side or rule.switch):
+        raise InputError(
+            f"{rows.file}: in the column {column.header!r}, {said}, but {name} is {tidy.meaning}. "
+            f"Say what each label means with `recode` in a layout. {tidy.if_not_a_number}".strip()
+        )
+    log.notes += [f"Read {column.header!r} by its codes, where {said}."] * bool(said)
+    return column
+
+
+def _refuse_two_currencies(rows: Rows, plan: _Plan) -> None:
+    """Refuse $5 in one column beside 50 cents in another, unless a rule converts one of them."""
+    amounts = {
+        unit: f"{cell!r} in {header!r}"
+        for name, header in plan.headers.items()
+        if name in plan.schema.named("number", "response")
+        and plan.rules[name].model_fields_set.isdisjoint(["recode", "divide_by"])
+        for unit, cell in currencies_in(rows[header]).items()
+    }
+    if len(amounts) > 1:
+        raise InputError(
+            f"{rows.file} has {' and '.join(amounts.values())}. Give all amounts in one currency, "
+            "or convert a column with `divide_by` in a layout."
+        )
+
+
 def _list_column(rows: Rows, name: str, rule: Rule, plan: _Plan) -> pd.Series:
     if rule.value is not None:
         rows = rows.assign(**{name: rule.value})
     column = Cells(rows, plan.headers.get(name, name), plan.marks)
-    text = apply_rule(rule.model_copy(update={"divide_by": None}), column, None, False)
+    if rule.negate or rule.items or rule.subtract_from is not None:
+        raise InputError(
+            f"{name} is a list, so only `divide_by` and `negate = true` can change it."
+        )
+    plain = rule.model_copy(update={"divide_by": None, "negate": None})
+    text = apply_rule(plain, column, None, False)
     which, lists = number_lists(column.holding(text))
-    divisor = rule.divide_by or 1
-    return pd.Series(written([values / divisor for values in lists], which), text.index)
+    return pd.Series(written([values / rule.divisor for values in lists], which), text.index)
 
 
 def _carried(rows: Rows, plan: _Plan, made: Iterable[str], log: Log) -> dict[str, pd.Series]:
     """Return the columns that no rule reads, renaming any whose name a rule has taken."""
     taken = {name_key(name) for name in [*plan.rules, *made]}
     carried = {}
-    for header in rows.without(FILE, ROW, POSITION, *plan.headers.values()).columns:
+    for header in rows.without(FILE, ROW, POSITION, RESULT, *plan.headers.values()).columns:
         name = header
         if name_key(header) in taken:
             name = f"original_{header}"
             log.notes.append(
                 f"The file's own column {header!r} was replaced as you asked. It is now {name!r}."
             )
-        carried[name] = cells.with_decimal_points(rows[header], plan.marks)
+        carried[name] = cells.with_decimal_points(rows.worded(header), plan.marks)
     return carried

@@ -15,7 +15,7 @@ from ambiguity_fit.tables.formats.sheets import columns_called
 from ambiguity_fit.tables.layouts.layout import Join, Source
 from ambiguity_fit.tables.layouts.rules import Cells, find_column
 from ambiguity_fit.tables.record import Log
-from ambiguity_fit.tables.rows import Rows
+from ambiguity_fit.tables.rows import LABEL, Rows
 from ambiguity_fit.tables.sources import open_file, wanted_by
 
 
@@ -46,11 +46,12 @@ class Problems:
             name: cells.unambiguous(cells.with_decimal_points(rows[name], sheet.marks), sheet.marks)
             for name in rows.without(*headers).columns
         }
+        columns |= {LABEL + name: rows[LABEL + name] for name in columns if LABEL + name in rows}
         return cls(join, pd.DataFrame(columns, rows.frame.index).set_axis(index))
 
     def new_columns(self, rows: Rows) -> list[str]:
         """Return the headers that the join adds."""
-        for name in self.columns:
+        for name in Rows(self.columns).columns:
             if columns_called(name, rows.columns):
                 raise InputError(
                     f"Both {rows.file} and {self.join.file} have a column {name!r}. Add it to `on` "

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.tables import cells
+from ambiguity_fit.tables.currencies import currencies_in, split_currency
 from ambiguity_fit.tables.formats.sheets import as_written, columns_called
 from ambiguity_fit.tables.layouts.layout import Condition, Rule
-from ambiguity_fit.tables.rows import Rows
+from ambiguity_fit.tables.rows import LABEL, Rows
 
 _EDGE = r"[0-9]*[.,]?[0-9]+\s*%?"
 _BETWEEN = r"\s*(?:[;:\-\N{EN DASH}]|to|,|\s)\s*"
@@ -32,8 +33,16 @@ class Cells:
     def text(self) -> pd.Series:
         return self.rows[self.header]
 
+    @property
+    def labels(self) -> "Cells | None":
+        """The value labels that a Stata, SPSS or R file gives these cells."""
+        name = LABEL + self.header
+        return replace(self, header=name) if name in self.rows else None
+
     def holding(self, text: pd.Series, marks: str | None = None) -> "Cells":
         rows = self.rows.assign(**{self.header: text})
+        if labels := self.labels:  # a cell that has changed loses its label
+            rows = rows.assign(**{labels.header: labels.text.where(text == self.text, "")})
         return replace(self, rows=rows, marks=self.marks if marks is None else marks)
 
     def meanings(self) -> pd.Series:
@@ -49,7 +58,8 @@ class Cells:
         return values if self.exact else _meanings(pd.Series(values, dtype="str"), ".").tolist()
 
     def among(self, values: list[str]) -> pd.Series:
-        return self.text.isin(values) | self.meanings().isin(self.meanings_of(values))
+        met = self.text.isin(values) | self.meanings().isin(self.meanings_of(values))
+        return met | self.labels.among(list(filter(None, values))) if self.labels else met
 
     def numbers(self) -> pd.Series:
         """The cells as floats, refusing any that is neither a number nor blank."""
@@ -70,15 +80,16 @@ class Cells:
                 "it under `missing` if it means no value, or leave the rows out with [drop]. "
                 f"{self.if_not_a_number}".strip(),
             )
-        signs = [sign for sign in cells.CURRENCIES if text.str.contains(sign, regex=False).any()]
-        if len(signs) > 1:
-            problem = f"Other rows are in {signs[0]}. Give all amounts in one currency."
-            self.rows.refuse(text.str.contains(signs[1], regex=False), self.header, problem)
+        if len(amounts := list(currencies_in(text).values())) > 1:
+            problem = f"Another row has {amounts[0]!r}. Give all amounts in one currency."
+            self.rows.refuse(text == amounts[1], self.header, problem)
         return numbers
 
 
 def _meanings(text: pd.Series, marks: str) -> pd.Series:
     numbers = cells.parse_numbers(text, marks)
+    if len(currencies_in(text)) > 1:  # then EUR 5 is not CHF 5
+        numbers = numbers.mask(text.map(lambda cell: bool(split_currency(cell)[1])))
     return cells.column_text(numbers + 0.0).where(numbers.notna(), text.str.casefold())
 
 
@@ -111,6 +122,7 @@ def holds(condition: Condition, column: Cells) -> pd.Series:
 
 def apply_rule(rule: Rule, column: Cells, side: Cells | None, is_number: bool) -> pd.Series:
     """Run a rule's steps. Gives floats if `is_number`, and otherwise text with "" for a blank."""
+    given = column
     if rule.missing:
         column = column.holding(column.text.mask(column.among(rule.missing), ""))
     if rule.recode is not None:
@@ -122,6 +134,8 @@ def apply_rule(rule: Rule, column: Cells, side: Cells | None, is_number: bool) -
         text = column.text.str.removesuffix("%") if rule.divide_by == 100 else column.text
         quotients = column.holding(text).numbers() / rule.divide_by
         column = column.holding(cells.column_text(quotients), ".")
+    if rule.subtract_from is not None or rule.negate is not None:
+        column = column.holding(cells.column_text(_turned(rule, column, given)), ".")
     if side is not None:
         column = column.holding(_compared(column, side, same=rule.same_as is not None), ".")
     if is_number:
@@ -129,11 +143,23 @@ def apply_rule(rule: Rule, column: Cells, side: Cells | None, is_number: bool) -
         return (
             numbers if rule.default is None else numbers.fillna(constant(rule.default, "default"))
         )
-    text = column.text
+    text = column.text if rule.recode is not None else column.rows.worded(column.header)
     if rule.default is not None:
         blank = text == "" if column.exact else cells.is_blank(text, cells.NO_LABEL)
         text = text.mask(blank, rule.default)
     return text if rule.prefix is None else text.mask(text != "", rule.prefix + text)
+
+
+def _turned(rule: Rule, column: Cells, given: Cells) -> pd.Series:
+    """Apply `subtract_from` and `negate`."""
+    numbers = column.numbers()
+    if rule.subtract_from is not None:
+        numbers = (rule.subtract_from - numbers).round(12)
+    chosen = pd.Series(rule.negate is not None, numbers.index)
+    for name, condition in (rule.negate or {}).items():
+        header = find_column(given.rows, name, "under `negate`")
+        chosen &= holds(condition, Cells(given.rows, header, given.marks))
+    return numbers.mask(chosen, 0.0 - numbers)
 
 
 def constant(value: str, name: str) -> float:
@@ -146,9 +172,15 @@ def constant(value: str, name: str) -> float:
 
 def _recoded(recode: dict[str, str], column: Cells) -> pd.Series:
     """Translate values, refusing any that is not listed, as it could pass for a valid answer."""
-    by_meaning = dict(zip(column.meanings_of(list(recode)), recode.values(), strict=True))
-    recoded = column.text.map(recode).astype("str")
-    recoded = recoded.fillna(column.meanings().map(by_meaning).astype("str"))
+
+    def translated(spelling: Cells) -> pd.Series:
+        by_meaning = dict(zip(spelling.meanings_of(list(recode)), recode.values(), strict=True))
+        exact = spelling.text.map(recode).astype("str")
+        return exact.fillna(spelling.meanings().map(by_meaning).astype("str"))
+
+    recoded = translated(column)
+    if column.labels:
+        recoded = recoded.fillna(translated(column.labels).where(column.labels.text != ""))
     column.rows.refuse(
         recoded.isna() & ~(column.text == "" if column.exact else cells.is_blank(column.text)),
         column.header,
@@ -187,6 +219,10 @@ def _compared(pressed: Cells, side: Cells, same: bool) -> pd.Series:
         answered & cells.is_blank(side.text), side.header, "Each answered trial needs its side."
     )
     chosen, shown = pressed.meanings(), side.meanings()
+    # Two labelled columns may number the same sides differently, and one may be plain words.
+    words = [own.holding(own.rows.worded(own.header)).meanings() for own in (pressed, side)]
+    if (pressed.labels or side.labels) and set(words[0][answered]) & set(words[1][answered]):
+        chosen, shown = words
     sides = list(shown[answered].unique())
     if len(sides) > 2:
         side.rows.refuse(answered, side.header, "There can be only two sides.")

@@ -17,7 +17,7 @@ type Lists = tuple[np.ndarray, list[np.ndarray]]
 def switch_intervals(rule: Rule, column: Cells) -> pd.DataFrame:
     """Return each row's lower edge, upper edge and list of values. An open edge is blank."""
     never = column.among(rule.never)
-    plain = rule.model_copy(update={"divide_by": None})
+    plain = rule.model_copy(update={"divide_by": None, "negate": None})
     given = apply_rule(plain, column.holding(column.text.mask(never, "")), None, True).to_numpy()
     answered = never.to_numpy() | ~np.isnan(given)
     which, lists = _lists(rule, column)
@@ -45,7 +45,7 @@ def switch_intervals(rule: Rule, column: Cells) -> pd.DataFrame:
         padded = np.r_[np.nan, values, np.nan]
         around = padded[[before.astype(int), before.astype(int) + 1]]
         edges[:, rows] = around if steps[0] > 0 else around[::-1]
-    divisor = rule.divide_by or 1
+    divisor = rule.divisor
     low, high = (edges / divisor).round(12)[:: int(np.sign(divisor))]
     offered = written([offers / divisor for offers in lists], which)
     return pd.DataFrame({"low": low, "high": high, "values": offered}, column.text.index)

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.formats.sheets import as_written, check_size, columns_called
 from ambiguity_fit.tables.layouts.patterns import fields_in
 from ambiguity_fit.tables.record import Log
-from ambiguity_fit.tables.rows import Rows
+from ambiguity_fit.tables.rows import LABEL, Rows
 
 type Wide = Mapping[str, Sequence[str]]
 
@@ -21,7 +22,7 @@ def lengthen(rows: Rows, wide: Wide, log: Log) -> Rows:
     """Stack the columns that match the patterns. Columns with equal fields form one trial."""
     fields, headers = _trials_in_header(rows, wide)
     stacked = [header for header in headers.to_numpy().ravel() if header]
-    rest = rows.without(*stacked)
+    rest = rows.without(*stacked, *(LABEL + header for header in stacked))
     for name in [*fields, *wide]:
         if clash := columns_called(name, rest.columns):
             raise InputError(
@@ -34,10 +35,11 @@ def lengthen(rows: Rows, wide: Wide, log: Log) -> Rows:
     person, trial = np.divmod(np.arange(people * trials), trials)
     long = {name: fields[name].array.take(trial) for name in fields}
     blank = pd.Series("", index=rows.frame.index, dtype="str")
-    for name in wide:
-        cells = pd.concat([rows[header] if header else blank for header in headers[name]])
-        long[name] = cells.array.take(trial * people + person)
-    return Rows(rest.frame.iloc[person].reset_index(drop=True).assign(**long))
+    for name, kind in product(wide, ("", LABEL)):
+        if any(kind + header in rows for header in headers[name]):
+            cells = pd.concat([rows.frame.get(kind + header, blank) for header in headers[name]])
+            long[kind + name] = cells.array.take(trial * people + person)
+    return Rows(rest.frame.iloc[person].reset_index(drop=True).assign(**long), is_split=True)
 
 
 def _trials_in_header(rows: Rows, wide: Wide) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -98,8 +100,14 @@ def _warn_of_near_misses(rest: Rows, stacked: list[str], wide: Wide, log: Log) -
         if header.lower().startswith(prefixes)
         or difflib.get_close_matches(header.lower(), lowered, n=1, cutoff=0.7)
     ]
-    if near:
-        log.warnings.append(
-            f"These columns nearly fit a [wide] pattern, but were not read as trials: "
-            f"{listed(near, 30)}. Add a pattern for them, or list them under `ignore`."
-        )
+    said = (
+        "These columns nearly fit a [wide] pattern, but were not read as trials: "
+        f"{listed(near, 30)}. Add a pattern for them, put a misnamed one right under [rename], or "
+        "list them under `ignore`."
+    )
+    # A trial's name with a word after it is about that trial, as risk_25_8_time is.
+    about = re.compile(rf"(?:{'|'.join(map(re.escape, lowered))})[_. ][^\W\d]{{2}}")
+    if near and all(about.match(header.lower()) for header in near):
+        log.add_remark(said)
+    elif near:
+        log.warnings.append(said)

@@ -11,7 +11,8 @@ _REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
 _CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
 _AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
 HOW_TO_ORDER = (
-    'If the outcomes are words, give their order, as in --outcomes "no effect < relief < cure".'
+    'If the outcomes are words, give their order, as in --outcomes "no effect < relief < cure". '
+    "A design file gives it in a column called outcomes."
 )
 
 
@@ -132,6 +133,7 @@ COLUMNS = {
         "response",
         "resp|response|answer|decision|chosen|chose.*",
         "binary",
+        contrary_labels=r"\b(?:reference|fixed|safe|sure|certain|known)\b",
     ),
     "catch_answer": Column("the right choice on a catch trial", scale="binary"),
 }

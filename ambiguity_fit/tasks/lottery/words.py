@@ -1,15 +1,20 @@
 """Outcomes that are words. They are checked as ranks, and kept as ordered categories."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import cell_text, is_blank
+from ambiguity_fit.tables.formats.sheets import Sheet, columns_called
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import Schema, require
 from ambiguity_fit.tasks.lottery.columns import AMOUNTS, COLUMNS, HOW_TO_ORDER
+
+WORDED = {"utility": "levels"}
 
 
 def outcome_words(table: object) -> list[str]:
@@ -19,6 +24,26 @@ def outcome_words(table: object) -> list[str]:
         return []
     is_amounts = pd.api.types.is_numeric_dtype(kind.categories)
     return [] if is_amounts else list(map(cell_text, kind.categories))
+
+
+def words_in_column(sheets: Iterable[Sheet]) -> str:
+    """Return the order that a column `outcomes` gives, as in "none < relief < cure", or ""."""
+    given = {
+        " < ".join(word.strip() for word in cell.split("<"))
+        for sheet in sheets
+        for header in columns_called("outcomes", sheet.rows.columns)
+        for cell in sheet.rows[header].unique()
+        if re.fullmatch(r"[^<>]+(<[^<>]+)+", cell)
+    }
+    if len(given) > 1:
+        raise InputError(f"The column 'outcomes' must give one order, not {listed(sorted(given))}.")
+    return given.pop() if given else ""
+
+
+def implied_options(stimuli: pd.DataFrame) -> dict[str, Any]:
+    """Return the options that hold unless a Model says otherwise. Words have no size to curve."""
+    is_worded = "word" in stimuli and (stimuli["response"] != "matching_p").any()
+    return dict(WORDED) if is_worded else {}
 
 
 def checked_words(given: Sequence[str] | str, schema: Schema) -> list[str]:

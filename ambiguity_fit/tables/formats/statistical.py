@@ -1,0 +1,159 @@
+"""The files of Stata, SPSS and R. A code that the file declares as missing becomes a blank."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import listed
+from ambiguity_fit.tables.cells import cell_text
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, check_size, sheet_from_frame
+from ambiguity_fit.tables.formats.text import unpacked
+from ambiguity_fit.tables.formats.value_labels import with_labels
+from ambiguity_fit.tables.rows import Place
+
+
+def read_stata_or_spss(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
+    import pyreadstat
+
+    readers: dict[str, Any] = {".dta": pyreadstat.read_dta, ".por": pyreadstat.read_por}
+    read = readers.get(path.suffix.lower(), pyreadstat.read_sav)
+    about = read(path, metadataonly=True)[1]
+    check_size(label, rows=about.number_rows or 0, columns=about.number_columns)
+    frame, about = read(path)
+    # Stata's usual type has seven digits, and 0.24 would otherwise become 0.23999999463558197.
+    short = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+    frame = frame.astype({name: "float32" for name in short if frame[name].dtype == float})
+    return [with_labels(sheet_from_frame(frame, Place(label, "row")), about.variable_value_labels)]
+
+
+class _Labelled(NamedTuple):
+    values: pd.Series
+    labels: Mapping[Any, str]
+
+
+class _DataFrame(NamedTuple):
+    columns: Mapping[str, Any]
+    row_names: Any
+
+
+def read_r(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
+    """Each data frame is a sheet, also where it is in a list."""
+    import rdata
+
+    with warnings.catch_warnings(action="ignore"):  # of every class that it has no constructor for
+        parsed = rdata.parser.parse_data(unpacked(path))
+        objects = [leaf for name, node in _saved(parsed) for leaf in _leaves(name, node, parsed)]
+    sheets = [
+        _sheet(value, Place(f"{label} ({name})" if name else label, "row"), name)
+        for name, value in objects
+        if isinstance(value, _DataFrame)
+    ]
+    others = listed((name for name, value in objects if not isinstance(value, _DataFrame)), 20)
+    if not sheets:
+        raise NoTable(f"{label} holds no data frame{f', only {others}' * bool(others)}.")
+    for sheet in sheets if others else ():
+        sheet.log.notes.append(f"Did not read these objects, which are no data frames: {others}.")
+    return sheets
+
+
+def _saved(parsed: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the named objects of an .RData file, or the one object of an .rds file."""
+    node = parsed.object
+    if node.info.type.name != "LIST":
+        yield "", node
+    while node.info.type.name == "LIST":
+        yield _converted(node.tag, parsed), node.value[0]
+        node = node.value[1]
+
+
+def _leaves(name: str, node: Any, parsed: Any) -> Iterator[tuple[str, Any]]:
+    """Yield a data frame, the data frames of a plain list, or None for anything else."""
+    value = _converted(node, parsed) if node.info.type.name == "VEC" else None
+    parts = value if isinstance(value, dict) else {}
+    parts = dict(enumerate(value, start=1)) if isinstance(value, list) else parts
+    if not node.info.object and any(isinstance(part, _DataFrame) for part in parts.values()):
+        yield from ((f"{name}.{key}".lstrip("."), part) for key, part in parts.items())
+    else:
+        yield str(name), value
+
+
+def _converted(node: Any, parsed: Any) -> Any:
+    from rdata.conversion import convert
+
+    # Old files do not say how their text is encoded.
+    for encoding in (parsed.extra.encoding or "utf-8", "utf-8", "windows-1252"):
+        warnings.filterwarnings("error", "Exception while decoding")
+        try:
+            return convert(node, _CLASSES, default_encoding=encoding)
+        except UserWarning:
+            continue
+        except (AssertionError, NotImplementedError):  # as for the functions in a fitted model
+            break
+    return None
+
+
+def _sheet(table: _DataFrame, place: Place, name: str) -> Sheet:
+    columns = dict(_columns(table))
+    if np.asarray(table.row_names).dtype.kind == "U":
+        columns = {"row.names": table.row_names, **columns}
+    labels = {key: own.labels for key, own in columns.items() if isinstance(own, _Labelled)}
+    frame = pd.DataFrame({k: own.values if k in labels else own for k, own in columns.items()})
+    return with_labels(sheet_from_frame(frame, place, name=name), labels)
+
+
+def _columns(table: _DataFrame, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, column in table.columns.items():
+        name = f"{prefix}{key}"
+        if isinstance(column, _DataFrame):
+            yield from _columns(column, f"{name}.")
+        elif isinstance(column, _Labelled | pd.Series):
+            yield name, column
+        elif isinstance(column, list | dict):
+            items = column.values() if isinstance(column, dict) else column
+            yield name, pd.Series(["; ".join(map(cell_text, _vector(item))) for item in items])
+        elif column.ndim == 2 and column.shape[1] > 1:
+            yield from ((f"{name}.{n}", _vector(own)) for n, own in enumerate(column.T, start=1))
+        else:
+            yield name, _vector(column)
+
+
+def _vector(values: Any) -> pd.Series:
+    """R's NA is masked in whole numbers and truth values, None in text, and NaN otherwise."""
+    if isinstance(values, _DataFrame | dict | list):
+        return pd.Series(["(nested)"])
+    array = np.ma.ravel(values if isinstance(values, np.ndarray) else np.asarray(values))
+    return pd.Series(array.data).mask(np.ma.getmaskarray(array))
+
+
+def _labelled(values: Any, attributes: Mapping[str, Any]) -> _Labelled:
+    """A column that haven read from Stata or SPSS."""
+    column, labels = _vector(values), attributes.get("labels")
+    missing = column.isin(_vector(attributes.get("na_values", np.array([]))))
+    if "na_range" in attributes:
+        missing |= column.between(*attributes["na_range"])
+    named = labels.to_series().items() if hasattr(labels, "to_series") else ()  # type: ignore[union-attr]
+    return _Labelled(column.mask(missing), {code: str(label) for label, code in named})
+
+
+def _factor(codes: Any, attributes: Mapping[str, Any]) -> pd.Series:
+    return _vector(codes).map(dict(enumerate(attributes["levels"].tolist(), start=1)))
+
+
+def _integer64(bits: Any, _: Mapping[str, Any]) -> pd.Series:
+    whole = pd.Series(np.asarray(bits, float).view(np.int64), dtype="Int64")
+    return whole.mask(whole == np.iinfo(np.int64).min)
+
+
+_CLASSES: dict[str | bytes, Any] = {
+    "data.frame": lambda columns, attributes: _DataFrame(columns, attributes["row.names"]),
+    "factor": _factor,
+    "haven_labelled": _labelled,
+    "labelled": _labelled,
+    "integer64": _integer64,
+    "Date": lambda days, _: pd.to_datetime(_vector(days), unit="D", errors="coerce").dt.date,
+    "POSIXct": lambda seconds, _: pd.to_datetime(_vector(seconds), unit="s", errors="coerce"),
+}

@@ -1,0 +1,77 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.tables.cells import cell_text
+from ambiguity_fit.tables.formats.sheets import (
+    HEADER_WITHIN,
+    NoTable,
+    Sheet,
+    Wanted,
+    check_size,
+    find_header,
+    typed_sheet,
+)
+from ambiguity_fit.tables.record import Log
+from ambiguity_fit.tables.rows import Place
+
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>(?!</)')
+_MOST_EMPTY = 5_000_000
+
+
+def read_workbook(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
+    from python_calamine import CalamineWorkbook
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_size(f"{label}, unpacked,", size=sum(m.file_size for m in archive.infolist()))
+            for name in archive.namelist():
+                if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                    _refuse_stray_cell(archive.read(name), label)
+    grids = {}
+    with CalamineWorkbook.from_path(path) as book:
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if sheet.end:
+                width, rows = sheet.end[1] + 1, enumerate(sheet.iter_rows(), start=1)
+                filled = ((n, row) for n, row in rows if row.count("") < len(row))
+                grids[name] = {n: [""] * (width - len(row)) + row for n, row in filled}
+    grids = {name: grid for name, grid in grids.items() if grid}
+    if not grids:
+        raise NoTable(f"{label} is empty.")
+    return [
+        _sheet(grid, Place(f"{label} ({name})" if len(grids) > 1 else label, "row"), name, wanted)
+        for name, grid in grids.items()
+    ]
+
+
+def _refuse_stray_cell(xml: bytes, label: str) -> None:
+    """The library makes room for every cell up to the farthest, which can take all memory."""
+    last_row = {cell[1]: cell[2] for cell in _FILLED_CELL.finditer(xml)}
+    if not last_row:
+        return
+    right = max(last_row, key=lambda letters: (len(letters), letters))
+    bottom = max(last_row, key=lambda letters: int(last_row[letters]))
+    width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(right)))
+    if width * int(last_row[bottom]) > _MOST_EMPTY + 20 * xml.count(b"c>"):
+        ends = dict.fromkeys((letters + last_row[letters]).decode() for letters in (bottom, right))
+        raise InputError(
+            f"A sheet of {label} reaches to the cell {' and '.join(ends)}, and is nearly all "
+            "empty. Delete what lies far from the table, or save the table as CSV."
+        )
+
+
+def _sheet(grid: dict[int, list], place: Place, name: str, wanted: Wanted) -> Sheet:
+    log, lines, rows = Log(), list(grid), list(grid.values())
+    top = [[cell_text(cell) for cell in row] for row in rows[:HEADER_WITHIN]]
+    start = find_header(top, wanted)
+    if above := [n for n, row in zip(lines, top[:start], strict=False) if "".join(row).strip()]:
+        log.left_out.append(place.left_out(above, "above the header"))
+    columns = [pd.Series(column[1:], dtype=object) for column in zip(*rows[start:], strict=True)]
+    return typed_sheet(place, top[start], columns, np.array(lines[start + 1 :], int), name, log)

@@ -1,0 +1,149 @@
+"""Reading sheets in parts that share a header, and leaving out the runs that hold no trial."""
+
+from collections.abc import Callable, Sequence
+from itertools import permutations
+from statistics import median
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.formats.opening import is_often_derived
+from ambiguity_fit.tables.formats.sheets import Sheet, Wanted
+from ambiguity_fit.tables.layouts.layout import Source
+from ambiguity_fit.tables.layouts.mapping import map_columns
+from ambiguity_fit.tables.record import Log
+from ambiguity_fit.tables.rows import PLACE, Rows
+from ambiguity_fit.tables.schema import Schema
+from ambiguity_fit.tables.sources import Opened, report_copies, together, wanted_by
+from ambiguity_fit.tasks.lottery.words import as_text, ranked, refuse_prices
+
+type Check = Callable[[Rows, Schema], Rows]
+
+_FEW_ROWS = 5
+
+
+def read_parts(
+    opened: Opened, schema: Schema, words: Sequence[str], check: Check, log: Log
+) -> list[Rows]:
+    """Map and check together the sheets that share a source, a header and a decimal mark."""
+    groups: dict[tuple, Opened] = {}
+    for source, sheet in opened:
+        if len(sheet.rows.frame):
+            shape = (id(source), frozenset(sheet.rows.frame.columns), sheet.marks)
+            groups.setdefault(shape, []).append((source, sheet))
+    parts, read, failed = [], [], []
+    tidy_columns: dict[tuple[int, frozenset[str]], str] = {}
+    for group in groups.values():
+        (source, first), own = group[0], Log()
+        for _, sheet in group:
+            own.add(sheet.log)
+        rows = Rows(pd.concat([sheet.rows.frame for _, sheet in group], ignore_index=True))
+        try:
+            rows = map_columns(rows, first.marks, source, as_text(schema) if words else schema, own)
+            if len(rows.frame):
+                parts.append(_checked(rows, source, schema, words, check, own))
+                tidy_columns[id(source), frozenset(rows.columns) & set(schema.columns)] = rows.file
+        except InputError as error:
+            failed.append((group, error))
+            continue
+        log.add(own)
+        places = set(rows.frame[PLACE].unique())
+        read += [(source, sheet) for _, sheet in group if sheet.place in places]
+    _refuse_unless_aborted(failed, read, schema, log)
+    if not parts:
+        bare = [sheet.place.name for _, sheet in opened if sheet.rows.frame.empty]
+        said = [f"{listed(bare)} has no rows under its header."] * bool(bare)
+        said += ["No trial is left."] * bool(groups)
+        said += [f"Rows were left out: {entry.reason}." for entry in log.left_out]
+        raise InputError(" ".join(dict.fromkeys([*said, *log.warnings, *log.notes])))
+    _record_files(opened, read, log)
+    for (one, fewer), (other, more) in permutations(tidy_columns, 2):
+        if one == other and fewer < more:
+            log.warnings.append(
+                f"{tidy_columns[one, fewer]} lacks {listed(map(repr, sorted(more - fewer)))}, "
+                f"which {tidy_columns[other, more]} has. Check that the default is right for it."
+            )
+    return parts
+
+
+def is_stub(sheet: Sheet, usual_rows: float) -> bool:
+    """Whether a sheet has only a few rows, where a whole run has many."""
+    return len(sheet.rows.frame) <= _FEW_ROWS and len(sheet.rows.frame) < usual_rows / 2
+
+
+def _checked(
+    rows: Rows, source: Source, schema: Schema, words: Sequence[str], check: Check, log: Log
+) -> Rows:
+    part = check(ranked(rows, words) if words else rows, schema)
+    if source.lists:
+        if not schema.collapse:
+            raise InputError(f"[lists] is for lotteries, and these are {schema.task} trials.")
+        part = schema.collapse(part, source.lists, log)
+    if words:
+        refuse_prices(part)
+    return part
+
+
+def _refuse_unless_aborted(
+    failed: list[tuple[Opened, InputError]], read: Opened, schema: Schema, log: Log
+) -> None:
+    """Raise one error for all sheets that could not be read, but for those that hold no trial."""
+    errors: dict[str, InputError] = {}
+    # A whole run says more about what is wrong with a layout than an aborted one.
+    for group, error in sorted(failed, key=lambda pair: -len(pair[0][0][1].rows.columns)):
+        source = group[0][0]
+        whole = [sheet for used, sheet in read if used is source]
+        holds_none = _test_for_no_trial(source, whole, schema, log)
+        sheets = [sheet for _, sheet in group if not holds_none(sheet)]
+        if sheets:  # they were read as one, so the error may be about any or all of them
+            alike = f" (or one of {len(sheets) - 1} with its columns)" * (len(sheets) > 1)
+            said = " ".join([str(error), *sheets[0].log.notes])
+            errors[sheets[0].place.name + alike] = InputError(said)
+    if errors:
+        raise together(errors)
+
+
+def _test_for_no_trial(
+    source: Source, whole: list[Sheet], schema: Schema, log: Log
+) -> Callable[[Sheet], bool]:
+    """Return a test of whether a sheet holds no trial, judged beside the `whole` runs.
+
+    It must lack all their answer columns or all their stimulus columns. That is not enough, since
+    its columns may only have other names, so it must also have no other column, or be tiny.
+    """
+    spelt = {header for sheet in whole for header in sheet.rows.columns}
+    headers = set(map(name_key, spelt))
+    answers, stimuli = (_headers_for(kind, source, schema) for kind in ("response", "number"))
+    logged = [kind for kind in (answers, stimuli) if any(map(kind, spelt))]
+    usual_rows = median([len(sheet.rows.frame) for sheet in whole] or [0])
+    endings = {sheet.path.suffix for sheet in whole if sheet.path}
+
+    def holds_none(sheet: Sheet) -> bool:
+        own, path = sheet.rows.columns, sheet.path
+        if all(any(map(kind, own)) for kind in logged):
+            return False
+        if {name_key(header) for header in own if not header.startswith("@")} <= headers:
+            if any(map(answers, own)) and len(sheet.rows.frame) >= usual_rows / 2:
+                log.warnings.append(f"{sheet.place.name} has answers, but not what was offered.")
+            return True
+        is_foreign = bool(path and is_often_derived(path) and path.suffix not in endings)
+        is_foreign &= not any(map(answers, own))
+        return not any(map(stimuli, own)) and (is_foreign or is_stub(sheet, usual_rows))
+
+    return holds_none
+
+
+def _headers_for(kind: str, source: Source, schema: Schema) -> Wanted:
+    names = schema.named(kind)
+    rules = {name: rule for name, rule in source.columns.items() if name_key(name) in names}
+    wide = source.wide if kind == "response" else {}
+    return wanted_by(Source.model_construct(columns=rules, wide=wide), names)
+
+
+def _record_files(opened: Opened, read: Opened, log: Log) -> None:
+    places = {sheet.place for _, sheet in read}
+    paths = list(dict.fromkeys(s.path for _, s in opened if s.path and s.place in places))
+    log.files += map(str, paths)
+    log.empty = sorted([*log.empty, *(s.place.name for _, s in opened if s.place not in places)])
+    report_copies(paths, log)
