@@ -84,7 +84,7 @@ def layout(*data: Path, sheet: str | None = None) -> None:
         data: The study's files or folders.
         sheet: Which of a file's tables holds the trials: a sheet, struct or data frame.
     """
-    from ambiguity_fit.tasks.starter import starter_layout
+    from ambiguity_fit.tasks.starter.writing import starter_layout
 
     text = starter_layout(data, sheet)
     with utf8_stdout() as stdout:

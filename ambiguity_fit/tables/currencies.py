@@ -14,7 +14,7 @@ KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR 
 NAD NGN NIO NIS NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RMB RON RSD RUB RWF SAR SBD SCR SDG
 SEK SGD SHP SLE SOS SRD SSP STN SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VES
 VND VUV WST XAF XCD XOF XPF YER ZAR ZMW ZWG RM TL"""
-_WORDS = "kr|s?fr|rs|rp|ksh|zł|kč|ft|lei|руб|usd|eur|gbp|chf|(?:dollar|euro|cent|point|token)s?"
+_WORDS = "kr|s?fr|rs|rp|ksh|zł|kč|ft|lei|usd|eur|gbp|chf|(?:dollar|euro|cent|point|token)s?"
 _UNIT = rf"[A-Z]{{0,2}}[{_SIGNS}]|{'|'.join(_CODES.split())}|(?i:{_WORDS})\.?"
 _SPACE = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]*"
 _BEFORE = rf"^([(+\-{'\N{MINUS SIGN}'}]?){_SPACE}({_UNIT}){_SPACE}"
@@ -42,6 +42,7 @@ def without_currency(text: pd.Series | pd.Index) -> pd.Series | pd.Index:
 
 def currencies_in(text: pd.Series) -> dict[str, str]:
     """Return each currency that some amounts are in, with a cell that shows it."""
-    dressed = text[text.str.contains("[^0-9.,eE+-]") & text.str.contains("[0-9]")].unique()
+    distinct = text.drop_duplicates()
+    dressed = distinct[distinct.str.contains("[^0-9.,eE+-]") & distinct.str.contains("[0-9]")]
     units = ((split_currency(unicodedata.normalize("NFKC", cell))[1], cell) for cell in dressed)
     return {unit: cell for unit, cell in units if unit}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.finding import report_copies
 from ambiguity_fit.tables.formats.opening import is_often_derived
 from ambiguity_fit.tables.formats.sheets import Sheet, Wanted
 from ambiguity_fit.tables.layouts.layout import Source
@@ -15,7 +16,7 @@ from ambiguity_fit.tables.layouts.mapping import map_columns
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import PLACE, Rows
 from ambiguity_fit.tables.schema import Schema
-from ambiguity_fit.tables.sources import Opened, report_copies, together, wanted_by
+from ambiguity_fit.tables.sources import Opened, together, wanted_by
 from ambiguity_fit.tasks.lottery.words import as_text, ranked, refuse_prices
 
 type Check = Callable[[Rows, Schema], Rows]
@@ -94,6 +95,8 @@ def _refuse_unless_aborted(
     for group, error in sorted(failed, key=lambda pair: -len(pair[0][0][1].rows.columns)):
         source = group[0][0]
         whole = [sheet for used, sheet in read if used is source]
+        if errors and not whole:  # with nothing to judge by, these may be aborted runs
+            continue
         holds_none = _test_for_no_trial(source, whole, schema, log)
         sheets = [sheet for _, sheet in group if not holds_none(sheet)]
         if sheets:  # they were read as one, so the error may be about any or all of them
@@ -147,3 +150,6 @@ def _record_files(opened: Opened, read: Opened, log: Log) -> None:
     log.files += map(str, paths)
     log.empty = sorted([*log.empty, *(s.place.name for _, s in opened if s.place not in places)])
     report_copies(paths, log)
+    used = {id(source) for source, _ in read}
+    for sheet in {id(source): sheet for source, sheet in opened if id(source) not in used}.values():
+        log.warnings.append(f"No trial is left of {sheet.place.name}, or of files like it.")

@@ -9,13 +9,21 @@ from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells, spelling, subjects
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.formats.records import RESULT
-from ambiguity_fit.tables.formats.sheets import Sheet
+from ambiguity_fit.tables.formats.sheets import Sheet, count_wanted
 from ambiguity_fit.tables.layouts.ignoring import columns_fitting, warn_of_unknown_ignores
 from ambiguity_fit.tables.layouts.layout import Rule, Source, built_in_for, load_layout, validated
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema, lookalike, require
-from ambiguity_fit.tables.sources import FILE, ROW, Data, Opened, frame_lines, open_sources
+from ambiguity_fit.tables.sources import (
+    FILE,
+    ROW,
+    Data,
+    Opened,
+    frame_lines,
+    open_sources,
+    wanted_by,
+)
 from ambiguity_fit.tasks.lottery.words import (
     checked_words,
     outcome_words,
@@ -65,7 +73,7 @@ def read(
     besides = None if isinstance(participants, pd.DataFrame) else participants
     opened = open_sources(data, sources, TIDY_NAMES, log, besides)
     # The first file may be an aborted run, with few of the columns.
-    source, fullest = max(opened, key=lambda pair: len(pair[1].rows.columns))
+    source, fullest = max(opened, key=lambda pair: _known_columns(*pair))
     if layout is None:
         _suggest_built_in(source, fullest)
     schema = schema_of(task or study.task, [*fullest.rows.columns, *source.columns])
@@ -122,6 +130,10 @@ def read_people(data: PathLike | pd.DataFrame) -> pd.DataFrame:
     rows = subjects.people_rows(data, ["subject", "participant_id"], Log())
     others = {name: cells.typed(rows[name]) for name in rows.without("subject").columns}
     return pd.DataFrame({"subject": rows["subject"], **others}).reset_index(drop=True)
+
+
+def _known_columns(source: Source, sheet: Sheet) -> int:
+    return count_wanted(sheet.rows.columns, wanted_by(source, TIDY_NAMES))
 
 
 def _given_order(opened: Opened) -> Sequence[str] | str:

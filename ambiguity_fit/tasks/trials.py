@@ -63,7 +63,7 @@ class Trials:
             lines.append(f"Carried along, and not part of the task: {listed(carried, 20)}.")
         if empty := self.record.empty:
             lines.append(
-                f"Left out {counted(len(empty), 'file')} with no trial: {listed(empty, 200)}."
+                f"Left out {counted(len(empty), 'file')} that gave no trial: {listed(empty, 200)}."
             )
         lines += _left_out_in_words(self.record.left_out)
         lines += [

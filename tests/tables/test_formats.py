@@ -1,5 +1,7 @@
 """Files as people save them give the same table, or a message that names the cause."""
 
+import gzip
+import json
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 from scipy.io import savemat
 
@@ -14,6 +17,7 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.formats import sheets
 from ambiguity_fit.tasks.reading import read
 
+FILES = Path(__file__).with_name("files")  # written by R, with write.R
 CLEAN = """\
 subject,p,ambiguity,prize,ref_prize,choice,rt
 Zoë,0.25,0,1250.5,400,1,0.75
@@ -70,6 +74,10 @@ SAVED = {
     "footer": CLEAN + "Exported on Monday\n",
     "header again": CLEAN.replace("007", f"{HEADER}\n007"),
     "thousands and currency": CLEAN.replace("1250.5", '"$1,250.50"').replace("1200", '"$1,200"'),
+    "currency codes": EUROPEAN.replace("1250,5", "CHF 1'250,50").replace("1200", "1.200 CHF"),
+    "crowns": EUROPEAN.replace("800", "800,- kr").replace("1200", "kr. 1.200"),
+    "rupees": CLEAN.replace("800", "₹800").replace("400", "₹ 400"),
+    "dollars two ways": CLEAN.replace("800", "US$800").replace("400", "400 USD"),
     "percent signs": CLEAN.replace("0.25", "25%").replace("0.24", "24 %"),
     "true and false": CLEAN.replace("400,1", "400,TRUE").replace("400,0", "400,False"),
     "NA": CLEAN.replace(",,", ",n/a,"),
@@ -112,9 +120,22 @@ def test_a_number_that_could_be_thousands_needs_the_decimal_mark(load, delimiter
         ("a.txt", CLEAN.replace(",", " "), "line 4: there are 6 cells under 7 headers"),
         ("a.csv", CLEAN.replace("rt", "prize"), "several columns that read as 'prize'"),
         ("a.csv", CLEAN.replace("800", "€800").replace("1200", "$1200"), "one currency"),
+        ("a.csv", CLEAN.replace("800", "CHF 8").replace("400", "4 kr"), "one currency"),
+        ("a.csv", CLEAN.replace("800", "AMB 800"), "not a number"),
         ("a.csv", CLEAN + "Mean,0.5,0.25,1083,400,1,1.4\n", "line 5.*summary row"),
         ("a.csv", b"\x89PNG\0\0\0", "not a text file"),
-        ("a.xlsx", CLEAN, "Cannot read a.xlsx"),
+        ("a.xlsx", CLEAN, "Cannot read a.xlsx: it is plain text"),
+        ("a.dta", CLEAN, "it is plain text"),
+        ("a.json", CLEAN, "not valid JSON.*plain text"),
+        ("a.json", '[{"subject": "a"},\n{"subject": "b', "line 2.*cut short"),
+        ("a.json", '[{"choice": 1, "choice": 0}]', "the key 'choice' twice"),
+        ("a.json", '[{"a":' * 5_000, "Cannot read a.json"),
+        ("a.csv", "<!DOCTYPE html><p>Sign in, please", "it is a web page"),
+        ("a.csv", b"<stata_dta><header>", "it is a Stata file. Give it the ending .dta"),
+        ("a.xls", b"$FL2@(#) IBM SPSS", "it is an SPSS file"),
+        ("a.jrzip", b"PK\x03\x04\x14study_result_1", "it is a zip archive. Unpack it"),
+        ("a.sav", "version https://git-lfs.github.com/spec/v1", "only a pointer"),
+        ("a.rds", gzip.compress(b"X\n\0\0\0\3 cut short"), "Cannot read a.rds"),
         ("a.mat", CLEAN, "Cannot read a.mat"),
         ("a.parquet", CLEAN, "Cannot read a.parquet"),
     ],
@@ -123,6 +144,11 @@ def test_a_number_that_could_be_thousands_needs_the_decimal_mark(load, delimiter
 def test_unreadable_files(load, name, content, message):
     with pytest.raises(InputError, match=message):
         load({name: content})
+
+
+@pytest.mark.parametrize("loss", ["($5)", "$(5.00)", "-€5", "€-5", "(5 kr)", "\N{MINUS SIGN}CHF 5"])
+def test_a_loss_with_a_currency(load, loss):
+    assert load(CLEAN.replace("800", loss)).table["prize"][1] == -5
 
 
 def test_a_short_row_is_named(load):
@@ -194,6 +220,166 @@ def test_parquet(tmp_path):
     assert_expected(read(tmp_path / "study.parquet"))
 
 
+FRAME = pd.DataFrame(COLUMNS)
+RECORDS = json.loads(FRAME.to_json(orient="records"))
+JSON = {
+    **{way: FRAME.to_json(orient=way) for way in ("records", "columns", "split")},
+    "table": FRAME.to_json(orient="table", index=False),
+    "lines": FRAME.to_json(orient="records", lines=True),
+    "lists": json.dumps(COLUMNS),
+    "a list on each line": f"{json.dumps(RECORDS[:2])}\n{json.dumps(RECORDS[2:])}\n",
+    "lists end to end": json.dumps(RECORDS[:2], indent=1) + json.dumps(RECORDS[2:]),
+    "in an object": json.dumps({"trials": RECORDS}),
+    "in each person": json.dumps(
+        [
+            {
+                "subject": who,
+                "data": {"trials": json.loads(own.iloc[:, 1:].to_json(orient="records"))},
+            }
+            for who, own in FRAME.groupby("subject", sort=False)
+        ]
+    ),
+    "encoded twice": json.dumps(json.dumps(RECORDS)),
+    "decomposed accents": json.dumps(RECORDS).replace("\\u00eb", "e\\u0308"),
+}
+WRITERS = {
+    "a.csv.gz": lambda path: FRAME.to_csv(path, index=False),
+    "a.jsonl.gz": lambda path: FRAME.to_json(path, orient="records", lines=True),
+    "old.dta": lambda path: FRAME.to_stata(path, write_index=False, version=114),
+    "short.dta": lambda path: FRAME.astype({"ambiguity": "float32"}).to_stata(
+        path, write_index=False, version=118, convert_strl=["subject"]
+    ),
+    "encoded.dta": lambda path: (
+        FRAME.astype(dict.fromkeys(["subject", "ambiguity", "prize"], "str"))
+        .astype(dict.fromkeys(["subject", "ambiguity", "prize"], "category"))
+        .to_stata(path, write_index=False, version=118)
+    ),
+    "a.sav": lambda path: pyreadstat.write_sav(FRAME, path),
+}
+
+
+@pytest.mark.parametrize("text", JSON.values(), ids=JSON)
+def test_json(load, text):
+    assert_expected(load({"study.json": text}))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_other_formats(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    assert_expected(read(tmp_path / name))
+
+
+@pytest.mark.parametrize("name", ["factors.rds", "latin1.rds", "labelled.zsav", "labelled.dta"])
+def test_files_that_r_wrote(name):
+    trials = read(FILES / name)
+    assert_expected(replace(trials, table=trials.table[list(EXPECTED)]))
+
+
+def test_an_r_workspace():
+    trials = read(FILES / "workspace.RData")
+    assert_expected(replace(trials, table=trials.table[list(EXPECTED)]))
+    assert trials.table[["group", "age", "day", "z", "steps"]].astype(object).fillna("").to_dict(
+        "list"
+    ) == {
+        "group": ["control", "control", "patient"],
+        "age": [30, 30, ""],
+        "day": ["2020-01-02", "2020-01-02", ""],
+        "z": [-1, 0, 1],
+        "steps": ["1; 2", "", "3"],
+    }
+    assert "Of the sheets 'trials', 'people', read 'trials'." in trials.record.notes
+    assert any(note.endswith("no data frames: fit, twice, n.") for note in trials.record.notes)
+
+
+def test_nested_fields_of_a_trial_stay_with_it(load):
+    more = {"id": 12345678901234567891, "screen": {"side": "left"}, "past": [{"p": 1, "prize": 2}]}
+    table = load({"a.txt": json.dumps([record | more for record in RECORDS])}).table
+    assert len(table) == 3
+    assert table[["id", "screen.side", "past"]].iloc[0].tolist() == [
+        "12345678901234567891",
+        "left",
+        '[{"p": 1, "prize": 2}]',
+    ]
+
+
+def test_a_trial_s_field_does_not_hide_its_session_s(load):
+    sessions = [{"id": "a", "trials": [own | {"id": n} for n, own in enumerate(RECORDS)]}]
+    table = load({"a.json": json.dumps(sessions)}).table
+    assert table[["parent.id", "id"]].to_numpy().tolist() == [["a", 0], ["a", 1], ["a", 2]]
+
+
+def labelled(save, columns, labels):
+    pyreadstat.write_sav(FRAME.assign(**columns), "a.sav", variable_value_labels=labels)
+    return lambda layout="": read("a.sav", save("layout.toml", layout))
+
+
+@pytest.mark.parametrize("codes", [(0, 1), (1, 2)])
+def test_codes_that_their_labels_contradict_need_a_rule_in_either_spelling(save, codes):
+    labels = {"choice": dict(zip(codes, ["Lottery", "Sure amount"], strict=True))}
+    reading = labelled(save, {"choice": [*codes, None]}, labels)
+    with pytest.raises(InputError, match=f"{codes[1]} is 'Sure amount'.*`recode`"):
+        reading()
+    assert_expected(reading('columns.choice.recode = { lottery = 1, "sure amount" = 0 }'))
+    assert_expected(reading("columns.choice.recode = {{ {} = 1, {} = 0 }}".format(*codes)))
+
+
+def test_labels_of_amounts(save):
+    def prizes(codes, labels):
+        by_code = {"prize": dict(zip(codes, labels, strict=True))}
+        return labelled(save, {"prize": codes}, by_code)().table["prize"].tolist()
+
+    assert prizes([1, 4, 5], ["$1,250.50", "$800", "$1,200"]) == [1250.5, 800, 1200]
+    assert prizes([1, 2, 3], ["100", "200", "300"]) == [100, 200, 300]
+    assert prizes([500, 800, 1200], ["$5", "$8", "$12"]) == [500, 800, 1200]
+    with pytest.raises(InputError, match="1 is 'small'"):
+        prizes([1, 2, 3], ["small", "fair", "large"])
+
+
+def test_each_wide_column_has_its_own_labels(save):
+    frame = pd.DataFrame({"subject": ["a", "b"], "site": [1, 2], "r_8": [1, 1], "r_9": [1, 2]})
+    labels = {"site": {1: "lab", 2: "pilot"}, "r_8": {1: "urn"}, "r_9": {1: "sure", 2: "urn"}}
+    pyreadstat.write_sav(frame, "a.sav", variable_value_labels=labels)
+    layout = """wide.choice = "r_{prize}"
+        drop.site = "pilot"
+        columns = { p.value = 0.5, ref_prize.value = 5, choice.recode = { urn = 1, sure = 0 } }"""
+    table = read("a.sav", save("layout.toml", layout)).table
+    assert table[["site", "prize", "choice"]].to_numpy().tolist() == [["lab", 8, 1], ["lab", 9, 0]]
+
+
+def test_z_tree_tables_may_change_their_columns_between_treatments(load):
+    lines = [
+        "1 subjects Period Subject p prize ref_prize choice",
+        "1 subjects 1 1 0.5 8 4 1",
+        "1 session Subject FinalProfit",
+        "1 session 1 10",
+        "2 subjects Period Subject Age choice prize p ref_prize",
+        "2 subjects 1 1 30 0 9 0.25 4",
+    ]
+    text = "".join(f"200101_0900 {line} \n".replace(" ", "\t") for line in lines)
+    table = load({"200101_0900.xls": text}).table
+    assert table[["p_low", "prize", "choice"]].to_numpy().tolist() == [[0.5, 8, 1], [0.25, 9, 0]]
+
+
+def test_a_cell_of_many_lines_under_the_header_is_no_header(load):
+    consent = '"Consent\n' + "Read this; then sign; or stop.\n" * 150 + '"'
+    text = f"{HEADER}\n{consent},,,,,,\n{BODY}"
+    assert_expected(load(text, "extra_header_rows = 1"))
+
+
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD1048576", "XFD1000"])
+def test_a_stray_cell_is_named_before_room_is_made_for_it(tmp_path, cell):
+    book = openpyxl.load_workbook(path := workbook(tmp_path, Trials=GRID))
+    book.active[cell] = 1
+    book.save(path)
+    with pytest.raises(InputError, match=f"reaches to the cell {cell},"):
+        read(path)
+
+
+def test_columns_without_a_header_are_numbered_from_the_edge_of_the_sheet(tmp_path):
+    grid = [[None, None, *GRID[0][1:]], *([None, *row] for row in GRID[1:])]
+    assert_expected(read(workbook(tmp_path, Trials=grid), columns={"subject": "column_2"}))
+
+
 def test_dataframe_of_any_types_is_left_unchanged():
     types = {"subject": "category", "ambiguity": "float32", "choice": "boolean"}
     frame = pd.DataFrame(COLUMNS).astype(types).set_index("subject")
@@ -223,6 +409,21 @@ VECTORS = {
 def test_matlab(tmp_path, variables):
     savemat(tmp_path / "study.mat", variables)
     assert_expected(read(tmp_path / "study.mat"))
+
+
+def test_matlab_arrays_of_three_dimensions_are_read_and_the_rest_is_named(save):
+    picked = np.arange(3 * 8 * 2).reshape(3, 8, 2) % 5 < 2  # subject, trial, option
+    study = {"amount": np.tile(np.arange(6, 14), (3, 1)).T, "picked": picked, "keys": [1, 2]}
+    savemat("a.mat", {"study": study | {"scan": np.ones((2, 2, 2, 2))}})
+    layout = """columns = { p.value = 0.5, ref_prize.value = 5 }
+        wide = { prize = "amount.{subject}", choice = "picked.{subject}.1" }"""
+    trials = read("a.mat", save("layout.toml", layout))
+    assert trials.table.groupby("subject")["choice"].agg(list).tolist() == picked[..., 0].tolist()
+    assert any(note.endswith("8 trials: keys, scan.") for note in trials.record.notes)
+    with pytest.raises(
+        InputError, match=r"equal fields.*picked has three dimensions.*picked\.3\.2"
+    ):
+        read("a.mat", save("layout.toml", layout.replace(".1", "")))
 
 
 def test_matlab_vectors_of_unequal_length_are_not_lined_up(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.planning import planned
 from ambiguity_fit.tasks.lottery.answers import dominated
 
 PLAIN = {"subject": ["a", "b"], "p_low": 0, "p_high": 1, "prize": 20, "ref_prize": 5, "choice": 1}
@@ -76,8 +77,19 @@ def test_words_keep_the_user_s_spelling_and_order():
     assert trials.table["prize"].tolist() == ["cure", "Slight relief"]
     assert "against a sure Slight relief" in " ".join(trials.describe())
     pd.testing.assert_frame_equal(af.read(trials.table).table, trials.table)
+    plan, _ = planned(af.Model("maxmin"), trials)
+    assert list(plan.options["levels"]) == WORDS and "step_1" in plan.terms
     with pytest.raises(af.InputError, match='utility = "levels"'):
-        af.fit(trials)
+        planned(af.Model("maxmin", options={"utility": "power"}), trials)
+
+
+def test_a_design_file_gives_the_order_of_its_words_and_so_do_the_simulated_trials(save):
+    design = pd.DataFrame(PLAIN | WORDED).drop(columns=["subject", "choice"])
+    path = save("design.csv", design.assign(outcomes=" < ".join(WORDS)).to_csv(index=False))
+    assert main(["simulate", "--design", str(path), "--subjects", "3", "--out", "study"]) == 0
+    prizes = af.read("study/trials.csv").table["prize"]
+    assert prizes.tolist() == ["cure", "Slight relief"] * 3
+    assert prizes.cat.categories.tolist() == WORDS
 
 
 def test_a_layout_and_the_command_line_give_the_same_order(tmp_path, capsys):

@@ -84,11 +84,11 @@ def test_a_file_that_lacks_a_column_of_the_others_is_named(load):
 def test_a_folder_names_what_it_did_not_read(save):
     save("lab/participants 1-9.csv", study("a"))
     save("lab/later/b.TXT", study("b"))
-    for name in ("README.txt", "c.sav", ".hidden.csv", "~$open.xlsx"):
+    for name in ("README.txt", "c.log", ".hidden.csv", "~$open.xlsx"):
         save(f"lab/{name}", "no trials")
     trials = read("lab")
     assert sorted(trials.table["subject"]) == ["a", "b"]
-    assert trials.record.notes == ("Did not read 2 other files in lab: README.txt, c.sav.",)
+    assert trials.record.notes == ("Did not read 2 other files in lab: README.txt, c.log.",)
 
 
 def test_a_link_to_data_that_were_not_fetched_is_refused(save):

@@ -63,7 +63,7 @@ def _marks(rows: Rows, delimiter: str) -> str:
 
 
 def _top(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
-    """Return the first records, each with its number of lines, since a quoted cell may span some."""
+    """Return the first records, each with its number of lines, as a quoted cell may span some."""
     records: list[tuple[int, list[str]]] = []
     start = 0
     while start < len(lines) and len(records) < HEADER_WITHIN:
@@ -79,7 +79,7 @@ def _top(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
 
 
 def _fit(top: list[tuple[int, list[str]]], delimiter: str, wanted: Wanted) -> tuple[bool, int, int]:
-    """Score a delimiter by the wanted headers that it finds, then by lines as wide as the header."""
+    """Score a delimiter by the wanted headers that it finds, then by lines of the same width."""
     start = find_header([row for _, row in top], wanted)
     header = top[start][1]
     # Reject the space if the header has another delimiter, as in "id, p, choice".

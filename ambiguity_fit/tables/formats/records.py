@@ -129,15 +129,18 @@ def _sheets(records: Records, label: str, name: str, wanted: Wanted, log: Log) -
     inner = {key: items for key, items in inner.items() if items}
     # A trial may hold records too, such as mouse positions. Those stay in their cell.
     are_trials = "trial_type" in keys or count_wanted(keys, wanted) >= 3
-    hits = (count_wanted(_keys(item for _, item in items), wanted) for items in inner.values())
-    if not inner or (are_trials and max(hits) < 2):
+    own_keys = {key: _keys(item for _, item in items) for key, items in inner.items()}
+    news = (count_wanted(list(set(own) - set(keys)), wanted) for own in own_keys.values())
+    if not inner or (are_trials and max(news) < 2):
         stored = [_column(columns.pop(key)) for key in keys]
         yield typed_sheet(place, keys, stored, np.arange(1, len(records) + 1), name, log)
         return
     for key, items in inner.items():
         apart = {other.split(".")[0] for other in inner} - {key.split(".")[0]}
         shared = [own for own in keys if own not in inner and own.split(".")[0] not in apart]
-        trials = [{own: columns[own][number] for own in shared} | item for number, item in items]
+        # The id of a session and the id of a trial may have one name.
+        names = {own: f"parent.{own}" if own in own_keys[key] else own for own in shared}
+        trials = [{names[own]: columns[own][n] for own in shared} | item for n, item in items]
         own_log = deepcopy(log)
         if without := set(range(len(records))) - {number for number, _ in items}:
             own_log.left_out.append(place.left_out([n + 1 for n in without], f"no {key!r} in them"))

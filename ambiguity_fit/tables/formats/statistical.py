@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.errors import listed
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import cell_text
-from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, check_size, sheet_from_frame
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, check_size
 from ambiguity_fit.tables.formats.text import unpacked
-from ambiguity_fit.tables.formats.value_labels import with_labels
+from ambiguity_fit.tables.formats.value_labels import labelled_sheet
 from ambiguity_fit.tables.rows import Place
 
 
@@ -27,7 +27,7 @@ def read_stata_or_spss(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     # Stata's usual type has seven digits, and 0.24 would otherwise become 0.23999999463558197.
     short = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
     frame = frame.astype({name: "float32" for name in short if frame[name].dtype == float})
-    return [with_labels(sheet_from_frame(frame, Place(label, "row")), about.variable_value_labels)]
+    return [labelled_sheet(frame, about.variable_value_labels, Place(label, "row"))]
 
 
 class _Labelled(NamedTuple):
@@ -45,7 +45,14 @@ def read_r(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     import rdata
 
     with warnings.catch_warnings(action="ignore"):  # of every class that it has no constructor for
-        parsed = rdata.parser.parse_data(unpacked(path))
+        data = unpacked(path)
+        try:
+            parsed = rdata.parser.parse_data(data)
+        except (ValueError, NotImplementedError) as error:
+            raise InputError(
+                f"Cannot read {label} ({error}). It is damaged, or holds something that only R can "
+                "open, such as a fitted model. Save the data frame alone, with saveRDS."
+            ) from None
         objects = [leaf for name, node in _saved(parsed) for leaf in _leaves(name, node, parsed)]
     sheets = [
         _sheet(value, Place(f"{label} ({name})" if name else label, "row"), name)
@@ -98,11 +105,12 @@ def _converted(node: Any, parsed: Any) -> Any:
 
 def _sheet(table: _DataFrame, place: Place, name: str) -> Sheet:
     columns = dict(_columns(table))
-    if np.asarray(table.row_names).dtype.kind == "U":
-        columns = {"row.names": table.row_names, **columns}
+    names = _vector(table.row_names)
+    if names.dtype == "str" and not names.str.fullmatch("0|[1-9][0-9]*").all():
+        columns = {"row.names": names, **columns}
     labels = {key: own.labels for key, own in columns.items() if isinstance(own, _Labelled)}
     frame = pd.DataFrame({k: own.values if k in labels else own for k, own in columns.items()})
-    return with_labels(sheet_from_frame(frame, place, name=name), labels)
+    return labelled_sheet(frame, labels, place, name)
 
 
 def _columns(table: _DataFrame, prefix: str = "") -> Iterator[tuple[str, Any]]:

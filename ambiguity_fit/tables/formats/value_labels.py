@@ -1,31 +1,31 @@
 """Value labels. A cell keeps its code, and its label stands beside it in a hidden column."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import listed
-from ambiguity_fit.tables.cells import cell_text, parse_numbers, unambiguous
-from ambiguity_fit.tables.formats.sheets import Sheet
-from ambiguity_fit.tables.rows import LABEL
+from ambiguity_fit.tables.cells import cell_text, column_text, parse_numbers
+from ambiguity_fit.tables.formats.sheets import Sheet, sheet_from_frame
+from ambiguity_fit.tables.rows import LABEL, Place
 
 
-def with_labels(sheet: Sheet, labels: Mapping[str, Mapping[Any, str]]) -> Sheet:
-    rows, numbers = sheet.rows, []
-    for header in (header for header in rows.columns if labels.get(header)):
+def labelled_sheet(
+    frame: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]], place: Place, name: str = ""
+) -> Sheet:
+    """Return a sheet from typed columns, and from the label of each code in some of them."""
+    added = {}
+    for header in (header for header in frame if labels.get(header)):
         by_code = {cell_text(code): str(label).strip() for code, label in labels[header].items()}
-        text = rows[header].map(by_code).astype("str").fillna("").mask(rows[header] == "", "")
-        if _are_the_numbers(rows[header], text):
-            rows = rows.assign(**{header: unambiguous(text, ".,")})
-            numbers.append(header)
-        else:
-            rows = rows.assign(**{LABEL + header: text})
-    if numbers:
+        codes = column_text(frame[header])
+        text = codes.map(by_code).astype("str").fillna("").mask(codes == "", "")
+        added[header if _are_the_numbers(codes, text) else LABEL + header] = text
+    sheet = sheet_from_frame(frame.assign(**added), place, name=name)
+    if numbers := [header for header in added if header in frame]:
         sheet.log.notes.append(f"Read the labels, which are numbers, of: {listed(numbers, 20)}.")
-    return replace(sheet, rows=rows)
+    return sheet
 
 
 def _are_the_numbers(codes: pd.Series, labels: pd.Series) -> bool:
@@ -36,4 +36,7 @@ def _are_the_numbers(codes: pd.Series, labels: pd.Series) -> bool:
         return False
     ratios = (code / label)[(code != 0) | (label != 0)]
     is_rescaled = any(np.allclose(ratios, ratio) for ratio in (1, 100, 0.01))
-    return not is_rescaled
+    counts = (
+        len(code) > 1 and set(code) == set(range(1, len(code) + 1)) and not (code == label).all()
+    )
+    return counts or not is_rescaled

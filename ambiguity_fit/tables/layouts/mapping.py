@@ -8,9 +8,9 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.tables import cells
 from ambiguity_fit.tables.cells import name_key
-from ambiguity_fit.tables.currencies import currencies_in
 from ambiguity_fit.tables.formats.records import RESULT
 from ambiguity_fit.tables.formats.sheets import columns_called
+from ambiguity_fit.tables.layouts.codes import by_code_or_label, refuse_two_currencies
 from ambiguity_fit.tables.layouts.ignoring import columns_fitting, ignored_columns
 from ambiguity_fit.tables.layouts.layout import Condition, Rule, Source
 from ambiguity_fit.tables.layouts.list_cells import number_lists, unpack
@@ -21,7 +21,7 @@ from ambiguity_fit.tables.layouts.switches import switch_intervals, written
 from ambiguity_fit.tables.layouts.wide import lengthen
 from ambiguity_fit.tables.record import Log, counted
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
-from ambiguity_fit.tables.schema import Column, Schema, resembles
+from ambiguity_fit.tables.schema import Schema, resembles
 from ambiguity_fit.tables.sources import FILE, POSITION, ROW
 
 
@@ -51,7 +51,7 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     used |= {name_key(header) for name in items for header in columns_fitting(name, rows.columns)}
     if source.wide:
         rows = rows.without(*(header for header in ignored if name_key(header) not in used))
-        rows = lengthen(rows, source.wide, log)
+        rows = lengthen(rows, source.wide, log, schema.named("number"))
     problems = Problems.open(source.join, source, schema.columns, log) if source.join else None
     later = [POSITION] * (POSITION in used) + (problems.new_columns(rows) if problems else [])
     rows = rows.assign(**dict.fromkeys(later, ""))
@@ -59,7 +59,8 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     plan = _plan(rows, marks, source, schema, ignored)
     rows = _trials(rows, source, plan, later, problems, log)
     made = _make_columns(rows, source, plan, log)
-    _refuse_two_currencies(rows, plan)
+    numbers = [name for name in schema.named("number", "response") if name in plan.headers]
+    refuse_two_currencies(rows, ((plan.headers[name], plan.rules[name]) for name in numbers))
     items = [header for name in items for header in columns_fitting(name, rows.columns)]
     carried = _carried(rows.without(*ignored, *items), plan, made, log)
     origins = {name: repr(header) for name, header in plan.headers.items() if name != header}
@@ -225,7 +226,7 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
         if kind == "response":
             column = column.holding(column.text.mask(missed, ""))
         if is_number and rule.recode is None:
-            column = _by_code_or_label(name, rule, column, plan.schema.columns[name], log)
+            column = by_code_or_label(name, rule, column, plan.schema.columns[name], log)
         for other, condition in (rule.negate or {}).items():
             _meeting(condition, plan.column(rows, other, "under `negate`"), "negate", log)
         if rule.switch:
@@ -243,53 +244,6 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
             values = values.mask(cells.is_blank(values, cells.NO_LABEL))
         made[name] = values
     return made
-
-
-def _by_code_or_label(name: str, rule: Rule, column: Cells, tidy: Column, log: Log) -> Cells:
-    """Read the words that a tidy column knows, and refuse codes whose labels speak against them."""
-    rows, text = column.rows, column.text
-    if tidy.words:
-        return column.holding(
-            rows.worded(column.header).str.casefold().map(tidy.words).fillna(text)
-        )
-    if not column.labels:
-        return column
-    given = ~column.among(rule.missing) & (text != "")
-    pairs = pd.DataFrame({"code": text, "label": column.labels.text})[given].drop_duplicates()
-    labelled = pairs[pairs["label"] != ""].sort_values("code")
-    said = listed(f"{code} is {label!r}" for code, label in labelled.itertuples(index=False))
-    codes = cells.parse_numbers(pairs["code"], ".")
-    if tidy.scale == "binary":
-        ones = labelled["label"][labelled["code"] == "1"]
-        contrary = (
-            tidy.contrary_labels and ones.str.contains(tidy.contrary_labels, case=False).any()
-        )
-        is_doubtful = bool(contrary) or not codes.isin([0, 1]).all()
-    else:  # small whole numbers that all have a label only count the categories
-        is_doubtful = len(labelled) == len(pairs) and codes.isin(range(2 * len(pairs) + 1)).all()
-    if said and is_doubtful and not (rule.side or rule.switch):
-        raise InputError(
-            f"{rows.file}: in the column {column.header!r}, {said}, but {name} is {tidy.meaning}. "
-            f"Say what each label means with `recode` in a layout. {tidy.if_not_a_number}".strip()
-        )
-    log.notes += [f"Read {column.header!r} by its codes, where {said}."] * bool(said)
-    return column
-
-
-def _refuse_two_currencies(rows: Rows, plan: _Plan) -> None:
-    """Refuse $5 in one column beside 50 cents in another, unless a rule converts one of them."""
-    amounts = {
-        unit: f"{cell!r} in {header!r}"
-        for name, header in plan.headers.items()
-        if name in plan.schema.named("number", "response")
-        and plan.rules[name].model_fields_set.isdisjoint(["recode", "divide_by"])
-        for unit, cell in currencies_in(rows[header]).items()
-    }
-    if len(amounts) > 1:
-        raise InputError(
-            f"{rows.file} has {' and '.join(amounts.values())}. Give all amounts in one currency, "
-            "or convert a column with `divide_by` in a layout."
-        )
 
 
 def _list_column(rows: Rows, name: str, rule: Rule, plan: _Plan) -> pd.Series:

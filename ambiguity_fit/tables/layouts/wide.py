@@ -3,13 +3,14 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.formats.sheets import as_written, check_size, columns_called
 from ambiguity_fit.tables.layouts.patterns import fields_in
 from ambiguity_fit.tables.record import Log
@@ -18,9 +19,17 @@ from ambiguity_fit.tables.rows import LABEL, Rows
 type Wide = Mapping[str, Sequence[str]]
 
 
-def lengthen(rows: Rows, wide: Wide, log: Log) -> Rows:
+def lengthen(rows: Rows, wide: Wide, log: Log, stimuli: Collection[str] = ()) -> Rows:
     """Stack the columns that match the patterns. Columns with equal fields form one trial."""
     fields, headers = _trials_in_header(rows, wide)
+    filled = headers != ""
+    for name in (name for name in wide if name_key(name) in stimuli and len(wide) > 1):
+        if not (filled[name] & (filled.sum(axis="columns") > 1)).any():
+            firsts = listed(repr(headers[own][filled[own]].iloc[0]) for own in wide)
+            raise InputError(
+                f"[wide] makes one trial of the columns with equal fields, but in {rows.file} no "
+                f"column of {name} has the fields of another. They begin with {firsts}."
+            )
     stacked = [header for header in headers.to_numpy().ravel() if header]
     rest = rows.without(*stacked, *(LABEL + header for header in stacked))
     for name in [*fields, *wide]:
