@@ -36,6 +36,8 @@ def cell_text(value: object) -> str:
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, float | np.floating):
+        # A float32 prints as few digits as it can, which suits 0.24 but not the id 12345678.
+        value = float(value) if value.is_integer() else value
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return str(value)
 

@@ -19,6 +19,7 @@ _UNIT = rf"[A-Z]{{0,2}}[{_SIGNS}]|{'|'.join(_CODES.split())}|(?i:{_WORDS})\.?"
 _SPACE = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]*"
 _BEFORE = rf"^([(+\-{'\N{MINUS SIGN}'}]?){_SPACE}({_UNIT}){_SPACE}"
 _AFTER = rf"{_SPACE}({_UNIT})(\)?)$"
+_DRESSED = "[^0-9]*[^0-9.,+-][^0-9]*[0-9].*|.*[0-9][^0-9]*[^0-9.,+-][^0-9]*"  # may have a unit
 _SAME = {"usd": "$", "us$": "$", "dollar": "$", "eur": "€", "euro": "€", "gbp": "£", "fr": "chf"}
 
 
@@ -37,12 +38,16 @@ def split_currency(cell: str) -> tuple[str, str]:
 
 
 def without_currency(text: pd.Series | pd.Index) -> pd.Series | pd.Index:
-    return text.str.replace(f"{_BEFORE}|{_AFTER}", "", regex=True).str.strip("%() ")
+    bare = text.str.strip("% ")
+    if not bare.str.fullmatch(_DRESSED).any():  # the long expression is slow to compile
+        return bare
+    short = bare.str.replace(f"{_BEFORE}|{_AFTER}", "", regex=True)
+    return short.where(short == bare, short.str.strip("() "))
 
 
 def currencies_in(text: pd.Series) -> dict[str, str]:
     """Return each currency that some amounts are in, with a cell that shows it."""
     distinct = text.drop_duplicates()
-    dressed = distinct[distinct.str.contains("[^0-9.,eE+-]") & distinct.str.contains("[0-9]")]
+    dressed = distinct[distinct.str.fullmatch(_DRESSED)]
     units = ((split_currency(unicodedata.normalize("NFKC", cell))[1], cell) for cell in dressed)
     return {unit: cell for unit, cell in units if unit}

@@ -1,6 +1,8 @@
 """Reading sheets in parts that share a header, and leaving out the runs that hold no trial."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import permutations
 from statistics import median
 
@@ -13,8 +15,8 @@ from ambiguity_fit.tables.formats.opening import is_often_derived
 from ambiguity_fit.tables.formats.sheets import Sheet, Wanted
 from ambiguity_fit.tables.layouts.layout import Source
 from ambiguity_fit.tables.layouts.mapping import map_columns
-from ambiguity_fit.tables.record import Log
-from ambiguity_fit.tables.rows import PLACE, Rows
+from ambiguity_fit.tables.record import LeftOut, Log, spans_of
+from ambiguity_fit.tables.rows import LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema
 from ambiguity_fit.tables.sources import Opened, together, wanted_by
 from ambiguity_fit.tasks.lottery.words import as_text, ranked, refuse_prices
@@ -59,6 +61,8 @@ def read_parts(
         said += [f"Rows were left out: {entry.reason}." for entry in log.left_out]
         raise InputError(" ".join(dict.fromkeys([*said, *log.warnings, *log.notes])))
     _record_files(opened, read, log)
+    if len({id(source) for source, _ in read}) > 1:
+        _forget_rows_that_were_read(parts, log)
     for (one, fewer), (other, more) in permutations(tidy_columns, 2):
         if one == other and fewer < more:
             log.warnings.append(
@@ -142,6 +146,20 @@ def _headers_for(kind: str, source: Source, schema: Schema) -> Wanted:
     rules = {name: rule for name, rule in source.columns.items() if name_key(name) in names}
     wide = source.wide if kind == "response" else {}
     return wanted_by(Source.model_construct(columns=rules, wide=wide), names)
+
+
+def _forget_rows_that_were_read(parts: list[Rows], log: Log) -> None:
+    """Where two sources share a sheet, each may read what the other leaves out."""
+    taken = defaultdict(set)
+    for part in parts:
+        for place, lines in part.frame.groupby(PLACE, sort=False)[LINE]:
+            taken[place.name].update(lines)
+
+    def unread(gap: LeftOut) -> LeftOut:
+        lines = {line for first, last in gap.spans for line in range(first, last + 1)}
+        return gap if gap.trials else replace(gap, spans=spans_of(lines - taken[gap.file]))
+
+    log.left_out = [gap for gap in map(unread, log.left_out) if gap.spans]
 
 
 def _record_files(opened: Opened, read: Opened, log: Log) -> None:

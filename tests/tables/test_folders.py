@@ -90,6 +90,15 @@ def test_rows_that_lose_only_some_of_their_trials_are_not_called_left_out(load):
     assert said in trials.describe()
 
 
+def test_rows_that_another_source_reads_are_not_called_left_out(load):
+    layout = """[[source]]
+        keep.prize = [6, 8]
+        [[source]]
+        sheet = "any"
+        keep.prize = 10"""
+    assert {gap.spans for gap in load(run("a", 4), layout).record.left_out} == {((5, 5),)}
+
+
 @pytest.mark.slow
 def test_a_harmless_remark_stays_out_of_the_verdict_and_words_need_no_model(save):
     from ambiguity_fit.reporting.finding import verdict_of

@@ -335,6 +335,24 @@ def test_labels_of_amounts(save):
         prizes([1, 2, 3], ["small", "fair", "large"])
 
 
+def test_a_label_such_as_2_dollars_is_not_the_code_2(save):
+    reading = labelled(save, {"prize": [1, 2, 3]}, {"prize": {1: "$2", 2: "$3", 3: "nothing"}})
+    rule = 'columns.prize.recode = { "$2" = 2, "$3" = 3, nothing = 0 }'
+    assert reading(rule).table["prize"].tolist() == [2, 3, 0]
+    assert reading(f'drop.prize = "$3"\n{rule}').table["prize"].tolist() == [2, 0]
+
+
+def test_a_name_that_looks_like_an_amount_is_matched_as_a_name(load):
+    study = CLEAN.replace(",rt", ",site").replace("0.75", "FR1").replace("1.125", "FR2")
+    assert len(load(study, 'drop.site = "RM1"').table) == 3
+    assert len(load(study, 'drop.site = "fr1"').table) == 2
+
+
+def test_a_long_id_in_a_short_float_keeps_its_digits():
+    frame = FRAME.assign(subject=np.float32(12_345_678))
+    assert set(read(frame).table["subject"]) == {"12345678"}
+
+
 def test_each_wide_column_has_its_own_labels(save):
     frame = pd.DataFrame({"subject": ["a", "b"], "site": [1, 2], "r_8": [1, 1], "r_9": [1, 2]})
     labels = {"site": {1: "lab", 2: "pilot"}, "r_8": {1: "urn"}, "r_9": {1: "sure", 2: "urn"}}

@@ -34,6 +34,8 @@ def read_workbook(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
             for name in archive.namelist():
                 if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
                     _refuse_stray_cell(archive.read(name), label)
+                elif name == "content.xml":
+                    _refuse_stray_row(archive.read(name), label)
     grids = {}
     with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
@@ -59,12 +61,23 @@ def _refuse_stray_cell(xml: bytes, label: str) -> None:
     right = max(last_row, key=lambda letters: (len(letters), letters))
     bottom = max(last_row, key=lambda letters: int(last_row[letters]))
     width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(right)))
-    if width * int(last_row[bottom]) > _MOST_EMPTY + 20 * xml.count(b"c>"):
-        ends = dict.fromkeys((letters + last_row[letters]).decode() for letters in (bottom, right))
-        raise InputError(
-            f"A sheet of {label} reaches to the cell {' and '.join(ends)}, and is nearly all "
-            "empty. Delete what lies far from the table, or save the table as CSV."
-        )
+    if width * int(last_row[bottom]) > _MOST_EMPTY + 100 * xml.count(b"c>"):
+        far = right if width > 1_000 else bottom
+        raise _nearly_empty(label, f"reaches to the cell {(far + last_row[far]).decode()}")
+
+
+def _refuse_stray_row(xml: bytes, label: str) -> None:
+    """OpenDocument gives no addresses, but counts the empty rows."""
+    for table in xml.split(b"<table:table "):
+        if re.search(rb'rows-repeated="\d{6}', table.rpartition(b"value-type")[0]):
+            raise _nearly_empty(label, "has a cell over 100,000 rows below the others")
+
+
+def _nearly_empty(label: str, where: str) -> InputError:
+    return InputError(
+        f"A sheet of {label} {where}, and is nearly all empty. Delete what lies far from the "
+        "table, or save the table as CSV."
+    )
 
 
 def _sheet(grid: dict[int, list], place: Place, name: str, wanted: Wanted) -> Sheet:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.formats.delimited import Line, gather_columns
-from ambiguity_fit.tables.formats.sheets import Sheet, Wanted, rows_under_header
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, rows_under_header
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, Place, Rows
 
@@ -20,18 +20,20 @@ _BOOKKEEPING = re.compile(r"globals|summary|session|logfile|clients|OLD.*")
 def read_ztree(text: str, label: str, wanted: Wanted) -> list[Sheet]:
     """A table's header comes again in each period, and may differ between treatments."""
     tables: dict[str, dict[tuple[str, ...], list[Line]]] = defaultdict(dict)
-    latest: dict[str, tuple[str, ...]] = {}
+    headers: dict[tuple[str, ...], tuple[str, ...]] = {}
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
-        session, treatment, name, *row = [*line.rstrip("\t").split("\t"), "", "", ""]
+        session, treatment, name, *row = line.split("\t") + [""] * (3 - line.count("\t"))
         if not treatment.isdigit():
             raise InputError(f"{label}, line {number}: this is no line of a z-Tree table.")
-        if name not in latest or row[0] in ("Period", "Subject"):
-            latest[name] = (SESSION, "ztree.treatment", *row[:-3])
+        block = (session, treatment, name)
+        if block not in headers or row[0] in ("Period", "Subject"):
+            headers[block] = (SESSION, "ztree.treatment", *row)
         else:
-            row = [session, treatment, *row[:-3]]
-            tables[name].setdefault(latest[name], []).append((number, row))
+            tables[name].setdefault(headers[block], []).append((number, [session, treatment, *row]))
+    if all(map(_BOOKKEEPING.fullmatch, tables)):
+        raise NoTable(f"{label} is from z-Tree, but has no period of any subject.")
     return [_sheet(tables[name], Place(f"{label} ({name})"), name) for name in tables]
 
 

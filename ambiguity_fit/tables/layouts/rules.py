@@ -1,5 +1,6 @@
 """Making one column from a layout's rule, and testing rows against its conditions."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,11 +56,21 @@ class Cells:
 
     def meanings_of(self, values: list[str]) -> list[str]:
         """Return values that were typed in a layout, in the spelling of `meanings`."""
-        return values if self.exact else _meanings(pd.Series(values, dtype="str"), ".").tolist()
+        if self.exact:
+            return values
+        # Here "$2" is a label and not the code 2, and anywhere FR1 is a name and not an amount.
+        dressed = r"(?i)(?!true$|false$).*" + ("[^0-9.e+-]" if self.labels else "[a-df-z]")
+        meanings = _meanings(pd.Series(values, dtype="str"), ".")
+        pairs = zip(values, meanings, strict=True)
+        return [text.casefold() if re.match(dressed, text) else own for text, own in pairs]
 
     def among(self, values: list[str]) -> pd.Series:
-        met = self.text.isin(values) | self.meanings().isin(self.meanings_of(values))
-        return met | self.labels.among(list(filter(None, values))) if self.labels else met
+        meanings = self.meanings_of(values)
+        met = self.text.isin(values) | self.meanings().isin(meanings)
+        if not self.exact:
+            met |= self.text.str.lower().isin(meanings)
+        words = [value for value in values if not re.fullmatch(f"{cells.PLAIN_NUMBER}|", value)]
+        return met | self.labels.among(words) if self.labels else met
 
     def numbers(self) -> pd.Series:
         """The cells as floats, refusing any that is neither a number nor blank."""
@@ -175,12 +186,15 @@ def _recoded(recode: dict[str, str], column: Cells) -> pd.Series:
 
     def translated(spelling: Cells) -> pd.Series:
         by_meaning = dict(zip(spelling.meanings_of(list(recode)), recode.values(), strict=True))
-        exact = spelling.text.map(recode).astype("str")
-        return exact.fillna(spelling.meanings().map(by_meaning).astype("str"))
+        found = spelling.text.map(recode).astype("str")
+        for cell in (spelling.meanings(), *[spelling.text.str.lower()] * (not spelling.exact)):
+            found = found.fillna(cell.map(by_meaning).astype("str"))
+        return found
 
     recoded = translated(column)
-    if column.labels:
-        recoded = recoded.fillna(translated(column.labels).where(column.labels.text != ""))
+    # Keys that are all plain numbers are codes, even if some labels are numbers too.
+    if column.labels and not all(re.fullmatch(cells.PLAIN_NUMBER, key) for key in recode):
+        recoded = translated(column.labels).where(column.labels.text != "").fillna(recoded)
     column.rows.refuse(
         recoded.isna() & ~(column.text == "" if column.exact else cells.is_blank(column.text)),
         column.header,
