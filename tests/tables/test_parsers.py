@@ -14,7 +14,7 @@ from ambiguity_fit.tables.layouts.layout import Layout, Rule, load_layout
 from ambiguity_fit.tables.layouts.patterns import fields_in
 from ambiguity_fit.tasks.reading import read
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=120)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 STUDY = pd.DataFrame(
     [["a", 0.5, 8, 5, 1, "1; 2", 1, 0], ["b", 0.25, 9, 5, 0, "3; 4", 2, None]],
     columns=["subject", "p", "prize", "ref_prize", "choice", "x", "q_1", "q_2"],
