@@ -7,6 +7,7 @@ import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.planning import planned
+from ambiguity_fit.model.resolving.formulas import parameters_on
 from ambiguity_fit.tasks.lottery.answers import dominated
 
 PLAIN = {"subject": ["a", "b"], "p_low": 0, "p_high": 1, "prize": 20, "ref_prize": 5, "choice": 1}
@@ -79,6 +80,7 @@ def test_words_keep_the_user_s_spelling_and_order():
     pd.testing.assert_frame_equal(af.read(trials.table).table, trials.table)
     plan, _ = planned(af.Model("maxmin"), trials)
     assert list(plan.options["levels"]) == WORDS and "step_1" in plan.terms
+    assert "step_1" in parameters_on(plan, af.Model("maxmin"))
     with pytest.raises(af.InputError, match='utility = "levels"'):
         planned(af.Model("maxmin", options={"utility": "power"}), trials)
 
