@@ -18,6 +18,7 @@ nav:
       - Getting started: index.md
   - How-to guides:
       - your-data.md
+      - files.md
       - stated-values.md
       - formulas.md
       - people.md

@@ -48,6 +48,7 @@ class Plan:
 
     Attributes:
         terms: How each parameter is treated, in the agent's order.
+        implied: The options that the stimuli call for, under any Model that does not set them.
         correlation: What is correlated, if anything is.
         idle: The Model's keys that have no effect, and why.
         code: The agent itself. It is not saved, so a loaded fit looks it up when it is needed.
@@ -62,6 +63,7 @@ class Plan:
     terms: dict[str, AnyTerm]
     derived: DerivedQuantity | None = None
     idle: dict[str, str] = field(default_factory=dict)
+    implied: dict[str, str] = field(default_factory=dict)
     correlation: Correlation | None = None
     code: Any = field(default=None, compare=False, repr=False)
 

@@ -31,7 +31,6 @@ from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
 from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tasks.base import Forms
-from ambiguity_fit.tasks.lottery.words import implied_options
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
@@ -121,7 +120,8 @@ def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
     responses = tuple(sorted(stimuli["response"].unique()))
     if unknown := set(responses) - set(agent.responses):
         raise InputError(f"{agent.name} cannot give {min(unknown)}, which these trials ask for.")
-    given_options = implied_options(stimuli) | dict(model.options)
+    implied = TASKS[agent.task].implied_options(stimuli)
+    given_options = {**implied, **model.options}
     options: dict[str, Any] = {
         name: given_options.get(name, option.default)
         for name, option in declared_options(agent, responses).items()
@@ -150,7 +150,9 @@ def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
         else:
             terms[name] = Shared(parameter, prior)
     declared, said = declaration(agent, responses, terms), (*decisions, *carried.said)
-    plan = Plan(declared, responses, subjects, urns, options, said, terms, code=agent)
+    plan = Plan(
+        declared, responses, subjects, urns, options, said, terms, implied=implied, code=agent
+    )
     return with_formulas(plan, model, stimuli)
 
 

@@ -170,6 +170,10 @@ class Task(ABC):
         """Return the words that stand for outcomes in a table, from worst to best."""
         return ()
 
+    def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
+        """Return the options that these stimuli call for, unless a Model says otherwise."""
+        return {}
+
     def colours(self, table: pd.DataFrame) -> Mapping[str, str]:
         """Return, by urn, the colour that its per-urn parameters are about."""
         return {}

@@ -27,7 +27,6 @@ from ambiguity_fit.model.terms.predictors import (
     make_predictor,
     restricted,
 )
-from ambiguity_fit.tasks.lottery.words import implied_by_levels
 
 
 def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
@@ -77,7 +76,7 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
 def parameters_on(plan: Plan, model: Model) -> dict[str, Parameter]:
     """Return the parameters that a Model would have on the trials of a Plan."""
     settled = {name: value for name, value in plan.options.items() if isinstance(value, dict)}
-    options = {**implied_by_levels(settled), **model.options, **settled}
+    options = {**plan.implied, **model.options, **settled}
     return declared_parameters(model.implementation, plan.responses, options)
 
 

@@ -91,7 +91,7 @@ def posterior_findings(
     """Return everything that the checks find, except the findings about the sampler."""
     cautions = plan.agent.caution(summaries.subjects)
     misses = misfit.misfit_findings(trials, observed, plan, sampled, summaries, seed)
-    used = [*plan.predictors, *plan.declared.columns]
+    used = [*plan.columns, *plan.declared.columns]
     harmless = [text for text, column in trials.record.remarks if column not in used]
     doubts = [text for text in trials.warnings if text not in harmless]
     return [

@@ -164,6 +164,11 @@ class LotteryTask(Task):
     def words(self, table: pd.DataFrame) -> Sequence[str]:
         return outcome_words(table)
 
+    def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
+        """Words have an order but no size, so each needs a value of its own."""
+        is_worded = "word" in stimuli and (stimuli["response"] != "matching_p").any()
+        return {"utility": "levels"} if is_worded else {}
+
     def colours(self, table: pd.DataFrame) -> Mapping[str, str]:
         return first_colours(table).to_dict()
 

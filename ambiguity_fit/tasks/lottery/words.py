@@ -1,9 +1,8 @@
 """Outcomes that are words. They are checked as ranks, and kept as ordered categories."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -13,8 +12,6 @@ from ambiguity_fit.tables.formats.sheets import Sheet, columns_called
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import Schema, require
 from ambiguity_fit.tasks.lottery.columns import AMOUNTS, COLUMNS, HOW_TO_ORDER
-
-_WORDED = {"utility": "levels"}
 
 
 def outcome_words(table: object) -> list[str]:
@@ -38,18 +35,6 @@ def words_in_column(sheets: Iterable[Sheet]) -> str:
     if len(given) > 1:
         raise InputError(f"The column 'outcomes' must give one order, not {listed(sorted(given))}.")
     return given.pop() if given else ""
-
-
-def implied_options(stimuli: pd.DataFrame) -> dict[str, Any]:
-    """Return the options that hold unless a Model says otherwise. Words have no size to curve."""
-    is_worded = "word" in stimuli and (stimuli["response"] != "matching_p").any()
-    return dict(_WORDED) if is_worded else {}
-
-
-def implied_by_levels(settled: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `implied_options` for the trials of a Plan, whose levels may be named by words."""
-    is_worded = any(name != f"{size:.10g}" for name, size in settled.get("levels", {}).items())
-    return dict(_WORDED) if is_worded else {}
 
 
 def checked_words(given: Sequence[str] | str, schema: Schema) -> list[str]:
