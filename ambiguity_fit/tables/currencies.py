@@ -14,7 +14,8 @@ KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR 
 NAD NGN NIO NIS NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RMB RON RSD RUB RWF SAR SBD SCR SDG
 SEK SGD SHP SLE SOS SRD SSP STN SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VES
 VND VUV WST XAF XCD XOF XPF YER ZAR ZMW ZWG RM TL"""
-_WORDS = "kr|s?fr|rs|rp|ksh|zł|kč|ft|lei|usd|eur|gbp|chf|(?:dollar|euro|cent|point|token)s?"
+_WORDS = "kr|s?fr|rs|rp|ksh|zł|kč|ft|lei|руб|грн|лв|usd|eur|gbp|chf|sek|nok|dkk|pln|czk|ecu"  # noqa: RUF001
+_WORDS += "|(?:dollar|euro|cent|point|token)s?"
 _UNIT = rf"[A-Z]{{0,2}}[{_SIGNS}]|{'|'.join(_CODES.split())}|(?i:{_WORDS})\.?"
 _SPACE = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]*"
 _BEFORE = rf"^([(+\-{'\N{MINUS SIGN}'}]?){_SPACE}({_UNIT}){_SPACE}"

@@ -19,7 +19,8 @@ type Paths = PathLike | Iterable[PathLike]
 
 BIDS_TRIALS = re.compile(r"sub-[^_]+(_[a-z]+-[^_]+)*_(beh|events)\.tsv")
 _NOT_TRIALS = re.compile(
-    r"(readme|changes|licen[sc]e|participants)(\.\w+)?|metadata\.json", re.IGNORECASE
+    r"(readme|changes|licen[sc]e|participants)(\.\w+)?|metadata\.json|@(db|prevdb|lastclt)\.txt",
+    re.IGNORECASE,
 )
 
 
@@ -68,11 +69,11 @@ def _files_in(folder: Path, sources: Sequence[Source], skipped: set[Path], log: 
         path: may_hold_trials(path) for path in _walk(folder) if path.resolve() not in skipped
     }
     # Unless the layout names the files, trials.dta beside trials.csv is a copy of it.
-    stems = set()
-    for path in sorted(filter(verdicts.get, verdicts), key=is_often_derived):
+    firsts: dict[Path, Path] = {}
+    for path in [] if patterns else sorted(filter(verdicts.get, verdicts), key=is_often_derived):
         stem = path.with_name(path.name.removesuffix(".gz")).with_suffix("")
-        verdicts[path] = bool(patterns) or not (stem in stems and is_often_derived(path))
-        stems.add(stem)
+        if firsts.setdefault(stem, path) != path and is_often_derived(path):
+            verdicts[path], log.copies[str(firsts[stem])] = False, str(path)
     paths = [path for path in verdicts if verdicts[path]]
     if not paths:
         raise InputError(f"{folder} holds no file of trials. Known endings: {listed(READERS, 30)}.")

@@ -94,6 +94,7 @@ class Log:
     remarks: list[tuple[str, str]] = field(default_factory=list)
     empty: list[str] = field(default_factory=list)
     ignores: dict[str, bool] = field(default_factory=dict)  # whether each has found a column
+    copies: dict[str, str] = field(default_factory=dict)  # the unread namesake of each file
 
     def add(self, other: "Log") -> None:
         for name, entries in other._lists().items():

@@ -168,6 +168,11 @@ def _record_files(opened: Opened, read: Opened, log: Log) -> None:
     log.files += map(str, paths)
     log.empty = sorted([*log.empty, *(s.place.name for _, s in opened if s.place not in places)])
     report_copies(paths, log)
+    if doubtful := [copy for first, copy in log.copies.items() if first not in log.files]:
+        log.warnings.append(
+            "These files were not read, as they seemed to be copies of files that then gave no "
+            f"trial: {listed(doubtful, 20)}. To read them, name them under `files` in a layout."
+        )
     used = {id(source) for source, _ in read}
     for sheet in {id(source): sheet for source, sheet in opened if id(source) not in used}.values():
         log.warnings.append(f"No trial is left of {sheet.place.name}, or of files like it.")

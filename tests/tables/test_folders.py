@@ -81,6 +81,11 @@ def test_a_copy_in_another_format_is_named_and_not_read(lab):
     assert trials.record.notes == ("Did not read 1 other file in lab: s1.dta.",)
 
 
+def test_a_namesake_of_a_file_with_no_trial_is_not_passed_over_quietly(lab):
+    (warning,) = lab(s3_txt="notes\n", s3_json="[]", **{"@db_txt": "a\tb\n" * 9}).warnings
+    assert "lab/s3.json" in warning
+
+
 def test_rows_that_lose_only_some_of_their_trials_are_not_called_left_out(load):
     layout = """wide.choice = "r_{prize}"
         drop.prize = [5, 6]

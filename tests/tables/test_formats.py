@@ -239,6 +239,7 @@ JSON = {
             for who, own in FRAME.groupby("subject", sort=False)
         ]
     ),
+    "under a database's keys": json.dumps({f"-Nx{n}": own for n, own in enumerate(RECORDS)}),
     "encoded twice": json.dumps(json.dumps(RECORDS)),
     "decomposed accents": json.dumps(RECORDS).replace("\\u00eb", "e\\u0308"),
 }
@@ -260,7 +261,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("text", JSON.values(), ids=JSON)
 def test_json(load, text):
-    assert_expected(load({"study.json": text}))
+    assert_expected(load({"study.json": text}, ignore="key" if "-Nx" in text else ()))
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -289,6 +290,25 @@ def test_an_r_workspace():
     }
     assert "Of the sheets 'trials', 'people', read 'trials'." in trials.record.notes
     assert any(note.endswith("no data frames: fit, twice, n.") for note in trials.record.notes)
+
+
+def test_r_s_odd_columns_and_an_empty_frame_beside_the_trials():
+    trials = read(FILES / "odd.RData")
+    assert trials.table["prize"].tolist() == [20, 6, 8]
+    assert trials.record.left_out == ()
+    assert "Did not read these columns, which only R can open: when." in trials.record.notes
+    with pytest.raises(InputError, match="several columns called 'prize'"):
+        read(FILES / "twice.rds")
+
+
+@pytest.mark.parametrize(
+    "results",
+    [[{"trials": RECORDS[:2]}, RECORDS[2:]], [{k: {"trials": RECORDS} for k in ("demo", "main")}]],
+    ids=["two shapes", "two phases"],
+)
+def test_json_with_trials_in_two_places_loses_and_merges_none(load, results):
+    with pytest.raises(InputError, match="several sheets"):
+        load({"a.json": "\n".join(map(json.dumps, results))})
 
 
 def test_nested_fields_of_a_trial_stay_with_it(load):
@@ -321,6 +341,17 @@ def test_codes_that_their_labels_contradict_need_a_rule_in_either_spelling(save,
         reading()
     assert_expected(reading('columns.choice.recode = { lottery = 1, "sure amount" = 0 }'))
     assert_expected(reading("columns.choice.recode = {{ {} = 1, {} = 0 }}".format(*codes)))
+
+
+def test_people_who_share_a_label_stay_apart(save):
+    reading = labelled(save, {"subject": [1, 1, 2]}, {"subject": {1: "Kim", 2: "Kim"}})
+    assert reading().table["subject"].tolist() == ["1", "1", "2"]
+
+
+def test_a_code_that_is_only_labelled_as_missing_is_a_blank(save):
+    labels = {"choice": {0: "refused", 1: "accepted", -9: "No answer"}, "age": {99: "refused"}}
+    table = labelled(save, {"choice": [1, 0, -9], "age": [30, 30, 99]}, labels)().table
+    assert table[["choice", "age"]].fillna(-1).to_numpy().tolist() == [[1, 30], [0, 30], [-1, -1]]
 
 
 def test_labels_of_amounts(save):
@@ -364,7 +395,8 @@ def test_each_wide_column_has_its_own_labels(save):
     assert table[["site", "prize", "choice"]].to_numpy().tolist() == [["lab", 8, 1], ["lab", 9, 0]]
 
 
-def test_z_tree_tables_may_change_their_columns_between_treatments(load):
+@pytest.mark.parametrize("session", ["200101_0900", "060412AB"])
+def test_z_tree_tables_may_change_their_columns_between_treatments(load, session):
     lines = [
         "1 subjects Period Subject p prize ref_prize choice",
         "1 subjects 1 1 0.5 8 4 1",
@@ -373,7 +405,7 @@ def test_z_tree_tables_may_change_their_columns_between_treatments(load):
         "2 subjects Period Subject Age choice prize p ref_prize",
         "2 subjects 1 1 30 0 9 0.25 4",
     ]
-    text = "".join(f"200101_0900 {line} \n".replace(" ", "\t") for line in lines)
+    text = "".join(f"{session} {line} \n".replace(" ", "\t") for line in lines)
     table = load({"200101_0900.xls": text}).table
     assert table[["p_low", "prize", "choice"]].to_numpy().tolist() == [[0.5, 8, 1], [0.25, 9, 0]]
 

@@ -76,3 +76,15 @@ def test_lists_and_intervals_in_cells_get_their_own_steps(save):
 def test_no_pattern_is_in_force_unless_it_tells_the_files_apart(save):
     files = {"1.csv": "p,choice\n0.5,1\n", "2.csv": "prob,response\n0.5,1\n"}
     assert tomllib.loads(starter_for(files, save)) == {"source": [{"columns": {}}] * 2}
+
+
+def test_qualtrics_s_older_export_and_one_in_another_language(save):
+    names = "ResponseID,ResponseSet,Name,ExternalDataReference,EmailAddress,IPAddress,Pick one"
+    old = f"V1,V2,V3,V4,V5,V6,Q1\n{names}\nR_1,Default,A,,,192.0.2.1,2\n"
+    assert tomllib.loads(starter_for({"a.csv": old}, save)) == {
+        "extra_header_rows": 1,
+        "ignore": ["V3", "V4", "V5", "V6"],
+        "columns": {"subject": "V1"},
+    }
+    german = "RecordedDate,ResponseId,Q1\nErfassungsdatum,Antwort-ID,Wahl\n2020-01-02,R_1,2\n"
+    assert tomllib.loads(starter_for({"a.csv": german}, save))["extra_header_rows"] == 1

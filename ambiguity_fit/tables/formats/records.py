@@ -77,7 +77,11 @@ def _by_row(value: Any) -> Any:
     if all(isinstance(part, dict) and part and "".join(part).isdigit() for part in parts):
         rows = dict.fromkeys(row for part in parts for row in part)
         return [{name: part.get(row) for name, part in value.items()} for row in rows]
-    if all(isinstance(part, dict) for part in parts) and "".join(value).isdigit():
+    # Records under their row numbers, or under the keys that a database gave them.
+    shapes = [frozenset(part) for part in parts if isinstance(part, dict)]
+    are_ids = all(re.search(r"\d|\S{20}", key) for key in value)  # and not "practice" or "main"
+    is_keyed = "".join(value).isdigit() or (are_ids and len(set(shapes)) == 1 < len(shapes))
+    if len(shapes) == len(parts) and is_keyed:
         return [{"key": key, **part} for key, part in value.items()]
     is_column = [isinstance(part, list) and not _holds_records(part) for part in parts]
     if all(is_column) and len(set(map(len, parts))) == 1:
@@ -127,14 +131,21 @@ def _sheets(records: Records, label: str, name: str, wanted: Wanted, log: Log) -
         for key in lists
     }
     inner = {key: items for key, items in inner.items() if items}
-    # A trial may hold records too, such as mouse positions. Those stay in their cell.
-    are_trials = "trial_type" in keys or count_wanted(keys, wanted) >= 3
     own_keys = {key: _keys(item for _, item in items) for key, items in inner.items()}
     news = (count_wanted(list(set(own) - set(keys)), wanted) for own in own_keys.values())
-    if not inner or (are_trials and max(news) < 2):
-        stored = [_column(columns.pop(key)) for key in keys]
+    are_trials = "trial_type" in keys or count_wanted(keys, wanted) >= 3
+    if is_table := not inner or (are_trials and max(news) < 2):
+        stored = [_column(columns[key]) for key in keys]
         yield typed_sheet(place, keys, stored, np.arange(1, len(records) + 1), name, log)
-        return
+        # A trial may hold records too, such as mouse positions. Those stay in their cell, but
+        # trials inside a record that is no trial would be lost there.
+        inner = {
+            key: items
+            for key, items in inner.items()
+            if count_wanted(own_keys[key], wanted)
+            >= 3
+            > count_wanted([*records[items[0][0]]], wanted)
+        }
     for key, items in inner.items():
         apart = {other.split(".")[0] for other in inner} - {key.split(".")[0]}
         shared = [own for own in keys if own not in inner and own.split(".")[0] not in apart]
@@ -142,7 +153,7 @@ def _sheets(records: Records, label: str, name: str, wanted: Wanted, log: Log) -
         names = {own: f"parent.{own}" if own in own_keys[key] else own for own in shared}
         trials = [{names[own]: columns[own][n] for own in shared} | item for n, item in items]
         own_log = deepcopy(log)
-        if without := set(range(len(records))) - {number for number, _ in items}:
+        if not is_table and (without := set(range(len(records))) - {n for n, _ in items}):
             own_log.left_out.append(place.left_out([n + 1 for n in without], f"no {key!r} in them"))
         yield from _sheets(trials, label, f"{name}.{key}".lstrip("."), wanted, own_log)
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class _Labelled(NamedTuple):
 
 class _DataFrame(NamedTuple):
     columns: Mapping[str, Any]
-    row_names: Any
+    attributes: Mapping[str, Any]
 
 
 def read_r(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
@@ -82,7 +83,8 @@ def _leaves(name: str, node: Any, parsed: Any) -> Iterator[tuple[str, Any]]:
     value = _converted(node, parsed) if node.info.type.name == "VEC" else None
     parts = value if isinstance(value, dict) else {}
     parts = dict(enumerate(value, start=1)) if isinstance(value, list) else parts
-    if not node.info.object and any(isinstance(part, _DataFrame) for part in parts.values()):
+    is_plain = parts and not node.info.object and len(parts) == len(node.value)  # no name is twice
+    if is_plain and any(isinstance(part, _DataFrame) for part in parts.values()):
         yield from ((f"{name}.{key}".lstrip("."), part) for key, part in parts.items())
     else:
         yield str(name), value
@@ -104,13 +106,25 @@ def _converted(node: Any, parsed: Any) -> Any:
 
 
 def _sheet(table: _DataFrame, place: Place, name: str) -> Sheet:
+    headers = pd.Index(table.attributes.get("names", []))
+    if headers.has_duplicates:  # the library keeps only the last
+        raise InputError(
+            f"{place.name} has several columns called {headers[headers.duplicated()][0]!r}. Give "
+            "them different names in R, as make.unique does, or save the trials as CSV."
+        )
     columns = dict(_columns(table))
-    names = _vector(table.row_names)
+    names = _vector(table.attributes["row.names"])
     if names.dtype == "str" and not names.str.fullmatch("0|[1-9][0-9]*").all():
         columns = {"row.names": names, **columns}
     labels = {key: own.labels for key, own in columns.items() if isinstance(own, _Labelled)}
-    frame = pd.DataFrame({k: own.values if k in labels else own for k, own in columns.items()})
-    return labelled_sheet(frame, labels, place, name)
+    columns = {key: own.values if key in labels else own for key, own in columns.items()}
+    # A POSIXlt time is a list of its parts, and would add a row for each.
+    rows = mode([len(own) for own in columns.values()] or [0])
+    whole = {key: own for key, own in columns.items() if len(own) == rows}
+    sheet = labelled_sheet(pd.DataFrame(whole), labels, place, name)
+    if others := listed(key for key in columns if key not in whole):
+        sheet.log.notes.append(f"Did not read these columns, which only R can open: {others}.")
+    return sheet
 
 
 def _columns(table: _DataFrame, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -137,8 +151,10 @@ def _vector(values: Any) -> pd.Series:
     return pd.Series(array.data).mask(np.ma.getmaskarray(array))
 
 
-def _labelled(values: Any, attributes: Mapping[str, Any]) -> _Labelled:
-    """A column that haven read from Stata or SPSS."""
+def _labelled(values: Any, attributes: Mapping[str, Any]) -> _Labelled | pd.Series:
+    """A column that haven read from Stata or SPSS, or that Hmisc gave a title."""
+    if "levels" in attributes:
+        return _factor(values, attributes)
     column, labels = _vector(values), attributes.get("labels")
     missing = column.isin(_vector(attributes.get("na_values", np.array([]))))
     if "na_range" in attributes:
@@ -157,7 +173,7 @@ def _integer64(bits: Any, _: Mapping[str, Any]) -> pd.Series:
 
 
 _CLASSES: dict[str | bytes, Any] = {
-    "data.frame": lambda columns, attributes: _DataFrame(columns, attributes["row.names"]),
+    "data.frame": lambda columns, attributes: _DataFrame(columns or {}, attributes),
     "factor": _factor,
     "haven_labelled": _labelled,
     "labelled": _labelled,

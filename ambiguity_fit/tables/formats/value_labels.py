@@ -1,5 +1,6 @@
 """Value labels. A cell keeps its code, and its label stands beside it in a hidden column."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,20 +12,37 @@ from ambiguity_fit.tables.cells import cell_text, column_text, parse_numbers
 from ambiguity_fit.tables.formats.sheets import Sheet, sheet_from_frame
 from ambiguity_fit.tables.rows import LABEL, Place
 
+# Many files only label such a code, and do not declare it. A label alone is not enough, since 0
+# may stand for a bet that was "refused".
+_NO_VALUE = re.compile(
+    r"(?i)(-[1-9]\d*|9+[789]?|7{2,}|8{2,}) is (missing( value| data)?|refus(ed|al)|n/?a|skipped"
+    r"|no (answer|response)|not (answered|applicable|asked)|(don.?t|do not) know|time[d -]*out)"
+)
+
 
 def labelled_sheet(
     frame: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]], place: Place, name: str = ""
 ) -> Sheet:
     """Return a sheet from typed columns, and from the label of each code in some of them."""
-    added = {}
+    added: dict[str, pd.Series] = {}
+    notes, numbers = [], []
     for header in (header for header in frame if labels.get(header)):
         by_code = {cell_text(code): str(label).strip() for code, label in labels[header].items()}
         codes = column_text(frame[header])
+        for code, label in by_code.items():
+            if _NO_VALUE.fullmatch(f"{code} is {label}") and (is_it := codes == code).any():
+                codes, added[header] = (
+                    codes.mask(is_it, ""),
+                    added.get(header, frame[header]).mask(is_it),
+                )
+                notes.append(f"In {header!r}, read {code} as a blank, as its label is {label!r}.")
         text = codes.map(by_code).astype("str").fillna("").mask(codes == "", "")
-        added[header if _are_the_numbers(codes, text) else LABEL + header] = text
+        numbers += [header] * _are_the_numbers(codes, text)
+        added[header if header in numbers else LABEL + header] = text
+    if numbers:
+        notes.append(f"Read the labels, which are numbers, of: {listed(numbers, 20)}.")
     sheet = sheet_from_frame(frame.assign(**added), place, name=name)
-    if numbers := [header for header in added if header in frame]:
-        sheet.log.notes.append(f"Read the labels, which are numbers, of: {listed(numbers, 20)}.")
+    sheet.log.notes += notes
     return sheet
 
 

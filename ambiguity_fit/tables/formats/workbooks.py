@@ -40,10 +40,8 @@ def read_workbook(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            if sheet.end:
-                width, rows = sheet.end[1] + 1, enumerate(sheet.iter_rows(), start=1)
-                filled = ((n, row) for n, row in rows if row.count("") < len(row))
-                grids[name] = {n: [""] * (width - len(row)) + row for n, row in filled}
+            rows = enumerate(sheet.to_python(skip_empty_area=False), start=1)
+            grids[name] = {n: row for n, row in rows if row.count("") < len(row)}
     grids = {name: grid for name, grid in grids.items() if grid}
     if not grids:
         raise NoTable(f"{label} is empty.")

@@ -12,7 +12,7 @@ from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, Place, Rows
 
 # A line begins with its session, its treatment's number and its table. The first is a header.
-ZTREE_LINE = r"\d{6}_\w{4}\t\d+\t\w+\t(Period|Subject)\s"
+ZTREE_LINE = r"\d{6}(_\w{4}|\w\w)\t\d+\t([A-Za-z]\w*\t(Period|Subject)\s|(clients|logfile)\t)"
 SESSION = "ztree.session"
 _BOOKKEEPING = re.compile(r"globals|summary|session|logfile|clients|OLD.*")
 

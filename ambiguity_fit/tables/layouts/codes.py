@@ -1,16 +1,12 @@
-"""Whether the cells of a column of numbers can be taken as they are: their labels and units."""
-
-from collections.abc import Iterable
+"""Whether a labelled column of numbers can be read by its codes."""
 
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables import cells
-from ambiguity_fit.tables.currencies import currencies_in
 from ambiguity_fit.tables.layouts.layout import Rule
 from ambiguity_fit.tables.layouts.rules import Cells
 from ambiguity_fit.tables.record import Log
-from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import Column
 
 
@@ -43,18 +39,3 @@ def by_code_or_label(name: str, rule: Rule, column: Cells, tidy: Column, log: Lo
         )
     log.notes += [f"Read {column.header!r} by its codes, where {said}."] * bool(said)
     return column
-
-
-def refuse_two_currencies(rows: Rows, rules: Iterable[tuple[str, Rule]]) -> None:
-    """Refuse $5 under one header beside 50 cents under another, unless a rule converts one."""
-    amounts = {
-        unit: f"{cell!r} in {header!r}"
-        for header, rule in rules
-        if rule.recode is None and rule.divide_by is None
-        for unit, cell in currencies_in(rows[header]).items()
-    }
-    if len(amounts) > 1:
-        raise InputError(
-            f"{rows.file} has {' and '.join(amounts.values())}. Give all amounts in one currency, "
-            "or convert a column with `divide_by` in a layout."
-        )

@@ -8,9 +8,10 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.tables import cells
 from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.currencies import currencies_in
 from ambiguity_fit.tables.formats.records import RESULT
 from ambiguity_fit.tables.formats.sheets import columns_called
-from ambiguity_fit.tables.layouts.codes import by_code_or_label, refuse_two_currencies
+from ambiguity_fit.tables.layouts.codes import by_code_or_label
 from ambiguity_fit.tables.layouts.ignoring import columns_fitting, ignored_columns
 from ambiguity_fit.tables.layouts.layout import Condition, Rule, Source
 from ambiguity_fit.tables.layouts.list_cells import number_lists, unpack
@@ -59,8 +60,7 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     plan = _plan(rows, marks, source, schema, ignored)
     rows = _trials(rows, source, plan, later, problems, log)
     made = _make_columns(rows, source, plan, log)
-    numbers = [name for name in schema.named("number", "response") if name in plan.headers]
-    refuse_two_currencies(rows, ((plan.headers[name], plan.rules[name]) for name in numbers))
+    _refuse_two_currencies(rows, plan)
     items = [header for name in items for header in columns_fitting(name, rows.columns)]
     carried = _carried(rows.without(*ignored, *items), plan, made, log)
     origins = {name: repr(header) for name, header in plan.headers.items() if name != header}
@@ -244,6 +244,22 @@ def _make_columns(rows: Rows, source: Source, plan: _Plan, log: Log) -> dict[str
             values = values.mask(cells.is_blank(values, cells.NO_LABEL))
         made[name] = values
     return made
+
+
+def _refuse_two_currencies(rows: Rows, plan: _Plan) -> None:
+    """Refuse $5 under one header beside 50 cents under another, unless a rule converts one."""
+    amounts = {
+        unit: f"{cell!r} in {header!r}"
+        for name, header in plan.headers.items()
+        if name in plan.schema.named("number", "response")
+        and (plan.rules[name].recode, plan.rules[name].divide_by) == (None, None)
+        for unit, cell in currencies_in(rows[header]).items()
+    }
+    if len(amounts) > 1:
+        raise InputError(
+            f"{rows.file} has {' and '.join(amounts.values())}. Give all amounts in one currency, "
+            "or convert a column with `divide_by` in a layout."
+        )
 
 
 def _list_column(rows: Rows, name: str, rule: Rule, plan: _Plan) -> pd.Series:

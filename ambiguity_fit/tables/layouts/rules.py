@@ -84,6 +84,8 @@ class Cells:
                 "That could be a decimal or have a thousands separator. "
                 'Say which mark is the decimal one, with decimal = "." or "," in a layout.',
             )
+            listing = "If each item of that list is a trial, name the column under `unpack`."
+            self.rows.refuse(unread & text.str.fullmatch(r"\[.*,.*,.*\]"), self.header, listing)
             self.rows.refuse(
                 unread,
                 self.header,
@@ -155,6 +157,8 @@ def apply_rule(rule: Rule, column: Cells, side: Cells | None, is_number: bool) -
             numbers if rule.default is None else numbers.fillna(constant(rule.default, "default"))
         )
     text = column.text if rule.recode is not None else column.rows.worded(column.header)
+    if column.exact and text.nunique() < column.text.nunique():  # two people share a label
+        text = column.text
     if rule.default is not None:
         blank = text == "" if column.exact else cells.is_blank(text, cells.NO_LABEL)
         text = text.mask(blank, rule.default)

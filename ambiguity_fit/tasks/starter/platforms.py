@@ -52,14 +52,17 @@ def _fitting(pattern: str, frame: pd.DataFrame) -> list[str]:
 
 def _qualtrics(frame: pd.DataFrame, sheets: list[Sheet]) -> Platform | None:
     """Text exports have the questions and their ImportIds under the header, workbooks the first."""
-    top = sheets[0].rows.frame[sheets[0].rows.columns].head(2).to_numpy().tolist()
-    signs = r"\{.ImportId.*|Response ?ID|Start ?Date"
-    extra = max(
-        (n for n, row in enumerate(top, 1) if any(re.fullmatch(signs, c) for c in row)), default=0
-    )
-    if not extra and not {"ResponseId", "RecordedDate"} <= set(frame):
+    top = sheets[0].rows.frame[sheets[0].rows.columns].head(2)
+    # The older export names its own columns only in the second row.
+    is_old = "V1" in top and top["V1"].iloc[0] == "ResponseID"
+    is_extra = top.map(re.compile(r"\{.ImportId.*|Response ?ID|Start ?Date").fullmatch).any(axis=1)
+    if is_new := {"ResponseId", "RecordedDate"} <= set(frame):  # in any language
+        is_extra |= top["RecordedDate"].str.fullmatch(r"\D+") & ~top["ResponseId"].str.match("R_")
+    extra = max((n for n, found in enumerate(is_extra, 1) if found), default=0)
+    if not (extra or is_new):
         return None
-    ids = _fitting("ResponseId", frame) or (["V1"] if "ResponseID" in top[0][:1] else [])
+    ids = ["V1"] if is_old else _fitting("ResponseId", frame)
+    personal = r"IPAddress|Recipient\w+|Location(Latitude|Longitude)|ExternalReference"
     status = [
         'Status = ["Survey Preview", "Survey Test", "Spam", 1, 2, 8]  # previews, tests and spam'
     ]
@@ -67,10 +70,12 @@ def _qualtrics(frame: pd.DataFrame, sheets: list[Sheet]) -> Platform | None:
         ["This is a Qualtrics export. Its codes need not follow the order of choices on screen."],
         extra,
         "".join(ids[:1]),
-        _fitting(r"IPAddress|Recipient\w+|Location(Latitude|Longitude)|ExternalReference", frame),
+        _fitting(personal + "|V[3-6]" * is_old, frame),
         r"(Start|End|Recorded)Date|Status|Progress|Finished|Duration.*|ResponseId|UserLanguage"
         r"|DistributionChannel|.*_DO(_.*)?"
-        r"|.*[_ ](First.?Click|Last.?Click|Page.?Submit|Click.?Count)",
+        r"|.*[_ ](First.?Click|Last.?Click|Page.?Submit|Click.?Count)"
+        + "|V[1-9]|V10|LocationAccuracy"
+        * is_old,
         filters={
             "drop": status * ("Status" in frame)
             + ["Finished = 0  # those who did not reach the end"] * ("Finished" in frame)

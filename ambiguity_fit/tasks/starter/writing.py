@@ -216,9 +216,9 @@ def _values(rows: Rows, headers: list[str], marks: str, is_hidden: bool) -> str:
     values = distinct(text)
     numbers = cells.parse_numbers(values, marks)
     labels = dict(zip(rows[headers[0]], rows.frame.get(LABEL + headers[0], ()), strict=False))
-    if is_hidden or (len(headers) > 1 and len(values) > 12 and numbers.isna().any()):
-        kind = "number" if numbers.notna().all() else "text"
-        shown = f"{counted(len(values), f'different {kind}')}, not shown"
+    if len(values) and (is_hidden or (headers[1:] and len(values) > 12 and numbers.isna().any())):
+        kind = "different " * (len(values) > 1) + ("number" if numbers.notna().all() else "text")
+        shown = f"{counted(len(values), kind)}, not shown"
     elif len(values) > 6 and numbers.notna().all():
         shown = f"numbers from {numbers.min():g} to {numbers.max():g}"
     else:

@@ -28,3 +28,11 @@ fit <- lm(rt ~ p, plain)
 twice <- function(x) 2 * x
 n <- 3
 save(trials, people, fit, twice, n, file = "workspace.RData")
+
+# Hmisc and REDCap put the class "labelled" before "factor".
+odd <- data.frame(subject = "007", p = 0.5, ref_prize = 4, choice = c(1, 0, 1))
+odd$prize <- structure(factor(c(20, 6, 8)), class = c("labelled", "factor"), label = "Prize")
+odd$when <- as.POSIXlt(rep("2020-01-02", 3), tz = "UTC")
+results <- data.frame()
+save(odd, results, file = "odd.RData")
+saveRDS(cbind(odd[1:5], prize = 1:3), "twice.rds")
