@@ -126,6 +126,7 @@ def test_a_number_that_could_be_thousands_needs_the_decimal_mark(load, delimiter
         ("a.csv", b"\x89PNG\0\0\0", "not a text file"),
         ("a.xlsx", CLEAN, "Cannot read a.xlsx: it is plain text"),
         ("a.dta", CLEAN, "it is plain text"),
+        ("a.rds", CLEAN, "it is plain text"),
         ("a.json", CLEAN, "not valid JSON.*plain text"),
         ("a.json", '[{"subject": "a"},\n{"subject": "b', "line 2.*cut short"),
         ("a.json", '[{"choice": 1, "choice": 0}]', "the key 'choice' twice"),
@@ -352,6 +353,11 @@ def test_a_code_that_is_only_labelled_as_missing_is_a_blank(save):
     labels = {"choice": {0: "refused", 1: "accepted", -9: "No answer"}, "age": {99: "refused"}}
     table = labelled(save, {"choice": [1, 0, -9], "age": [30, 30, 99]}, labels)().table
     assert table[["choice", "age"]].fillna(-1).to_numpy().tolist() == [[1, 30], [0, 30], [-1, -1]]
+
+
+def test_a_score_named_after_a_labelled_item_is_a_number(save):
+    reading = labelled(save, {"worry": [1, 1, 2]}, {"worry": {1: "never", 2: "often"}})
+    assert reading('columns.worry.mean = "worry"').table["worry"].tolist() == [1, 1, 2]
 
 
 def test_labels_of_amounts(save):

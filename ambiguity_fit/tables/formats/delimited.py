@@ -55,7 +55,7 @@ def read_delimited(text: str, label: str, wanted: Wanted) -> list[Sheet]:
 def _marks(rows: Rows, delimiter: str) -> str:
     """The file's decimal mark, which settles whether 1.200 is 1.2 or 1200."""
     distinct = (rows[name].drop_duplicates() for name in rows.columns)
-    marks = decimal_marks(pd.concat([pd.Series([""]), *distinct]))
+    marks = decimal_marks(pd.concat([pd.Series([""]), *distinct]).drop_duplicates())
     if len(marks) == 1:
         return marks
     # Spreadsheets with decimal commas separate cells with anything but a comma.

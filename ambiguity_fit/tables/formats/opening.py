@@ -28,7 +28,11 @@ _SIGNATURES: list[tuple[bytes, str, list[str] | str]] = [
     (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", [".mat"]),
     (rb"<stata_dta>|[n-s][\x01\x02]\x01\x00", "a Stata file", [".dta"]),
     (rb"\$FL[23]@", "an SPSS file", [".sav", ".zsav"]),
-    (rb"RD[ABX][23]\n|[XB]\n\x00\x00\x00", "an R file", [".rds", ".rdata", ".rda"]),
+    (
+        rb"RD[ABX][23]\s|[XB]\n\x00{3}|A\s+[23]\s+\d{6}\s+\d{6}\s",
+        "an R file",
+        [".rds", ".rdata", ".rda"],
+    ),
     (rb"\x00{12}\xc2\xea\x81\x60", "a SAS file", _SAVE),
     (rb"\x80[\x02-\x05]", "a Python pickle", _SAVE),
     (rb"%PDF-", "a PDF document", _SAVE),
@@ -80,7 +84,7 @@ def _reader_for(path: Path, label: str) -> Reader:
     if re.match(ZTREE_LINE, start.decode("utf-8-sig", "replace")):
         return read_text
     is_text = start[:2] in (b"\xff\xfe", b"\xfe\xff") or not re.search(rb"[\x00-\x08]", start)
-    if is_text and reader not in (read_text, read_r) and ending != ".por":  # those can be text
+    if is_text and reader is not read_text and ending != ".por":  # which is text
         raise InputError(
             f"Cannot read {label}: it is plain text, whatever its ending says. Give it the ending "
             ".csv or .txt."

@@ -8,7 +8,7 @@ from ambiguity_fit.tables.layouts.ignoring import columns_fitting
 from ambiguity_fit.tables.layouts.layout import Rule
 from ambiguity_fit.tables.layouts.rules import Cells, apply_rule, find_column
 from ambiguity_fit.tables.record import Log
-from ambiguity_fit.tables.rows import Rows
+from ambiguity_fit.tables.rows import LABEL, Rows
 
 
 def items_of(names: list[str], rows: Rows, score: str) -> list[str]:
@@ -39,5 +39,6 @@ def scored(name: str, rule: Rule, rows: Rows, marks: str, log: Log) -> tuple[Rul
     if (items.isna().any(axis=1) & items.notna().any(axis=1)).any():
         said += f". Where some are blank, it is {'blank' if rule.sum else 'the mean of the rest'}"
     log.notes.append(f"{said}.")
+    rows = rows.without(LABEL + name)  # an item may have the score's name
     column = Cells(rows.assign(**{name: cells.column_text(score.round(12))}), name, ".")
     return rule.model_copy(update={"missing": [], "recode": None}), column

@@ -186,7 +186,7 @@ def _personal(
     def is_hidden(name: str) -> bool:
         if name in ids:
             return True
-        if frame[name].str.fullmatch("-?[0-9]?").all():  # codes for answers
+        if frame[name].str.fullmatch("-?[0-9]?|-99").all():  # codes for answers
             return False
         if any(is_like(name, *item) for item in tidy.items()):
             return holds_addresses(frame[name])
