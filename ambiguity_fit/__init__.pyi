@@ -18,6 +18,8 @@ from .errors import AmbiguityFitError as AmbiguityFitError
 from .errors import InputError as InputError
 from .errors import SamplingError as SamplingError
 from .errors import WriteError as WriteError
+from .experiment.session import adaptive as adaptive
+from .experiment.study import write_experiment as write_experiment
 from .model.factory import to_pymc as to_pymc
 from .model.simulation.simulator import Simulation as Simulation
 from .model.simulation.simulator import simulate as simulate

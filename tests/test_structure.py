@@ -76,7 +76,8 @@ def test_generic_code_names_no_agent_task_or_parameter():
     owned = re.compile(rf"ambiguity_fit\.(tasks|agents|theory)\.({'|'.join(TASKS)}|minimax)\.")
     found = []
     for path, tree in MODULES.items():
-        if path.relative_to(PACKAGE).parts[0] in ("tasks", "agents", "theory", "__init__.py"):
+        folder = path.relative_to(PACKAGE).parts[0]
+        if folder in ("tasks", "agents", "theory", "experiment", "__init__.py"):
             continue
         texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
         words = {word for text in texts if isinstance(text, str) for word in _as_code(text)}

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from ambiguity_fit import __version__
-from ambiguity_fit.cli import agents, analysis, data, fitting, modelling, studies
+from ambiguity_fit.cli import agents, analysis, data, experiment, fitting, modelling, studies
 from ambiguity_fit.errors import AmbiguityFitError, InputError
 from ambiguity_fit.tasks.commands import solve
 
@@ -36,6 +36,7 @@ app.command(studies.recover)
 app.command(studies.calibrate)
 app.command(studies.power)
 app.command(studies.design)
+app.command(experiment.experiment)
 app.command(modelling.models)
 app.command(agents.check_agent)
 app.command(data.tidy)

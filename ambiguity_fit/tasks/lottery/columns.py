@@ -10,6 +10,7 @@ from ambiguity_fit.tables.schema import FILL_IN, SUBJECT, Column, if_percent
 _REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
 _CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
 _AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
+CANDIDATES = "adaptive_candidates"
 HOW_TO_ORDER = (
     'If the outcomes are words, give their order, as in --outcomes "no effect < relief < cure".'
 )
@@ -128,6 +129,11 @@ COLUMNS = {
         "binary",
     ),
     "catch_answer": Column("the right choice on a catch trial", scale="binary"),
+    CANDIDATES: Column(
+        "the trials that an adaptive session picked from, as it wrote them",
+        "id",
+        allows_near_names=True,
+    ),
 }
 RESPONSES = ("ce", "matching_p", "choice")
 STATED = ("ce", "matching_p")

@@ -1,0 +1,1 @@
+"""Running an experiment on lotteries: adaptive sessions, and a study for the browser."""

@@ -1,0 +1,124 @@
+"""An adaptive session in Python."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.arguments import checked_count, chosen_seed
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.experiment.designs import TrialList, as_rows
+from ambiguity_fit.experiment.engine import Engine, Table, summary
+from ambiguity_fit.experiment.particles import REPEATS, Key, Particles, PopulationLike, Prior
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.numerics.arrays import Floats
+from ambiguity_fit.results.summaries import SUBJECT_COLUMNS, UNDETERMINED_BELOW
+from ambiguity_fit.tables.record import counted
+
+# Estimates need only the trials that were shown, so they can afford more particles than the table.
+_PARTICLES = 2**17
+_COLUMNS = [*SUBJECT_COLUMNS[:-1], "one_answer", "missed", SUBJECT_COLUMNS[-1]]
+
+
+def adaptive(
+    population: PopulationLike,
+    candidates: TrialList,
+    *,
+    seed: int | None = None,
+    trials: int | None = None,
+    precision: float | Mapping[str, float] | None = None,
+    pay: bool = False,
+    repeats: int = REPEATS,
+    person: Mapping[str, Any] | None = None,
+    subject: str | None = None,
+    log: PathLike | pd.DataFrame | None = None,
+) -> "Session":
+    """Start one person's session, in which each choice is picked from their answers so far.
+
+    Args:
+        population: A Fit or a saved one, whose population the person is taken to be from. Or an
+            agent or a Model, whose priors serve instead.
+        candidates: The choices to pick from: a built-in design, or a trial list as a file or a
+            DataFrame.
+        seed: For the draw of the paid trial. The other trials depend on the answers alone.
+        trials: The most trials. By default there is no limit.
+        precision: Stop once the posterior sd of these parameters is as small, as in
+            {"aversion": 0.2}. A plain number is for the attitude to ambiguity.
+        pay: Draw the trial that is paid, and its position, before the session. Needs `trials`.
+        repeats: How many more times one candidate may be offered than any other.
+        person: Their values of the fit's predictors, as in {"group": "patient"}. Those that are
+            not given are taken as unknown.
+        subject: Their id, for the log.
+        log: A CSV file that is kept up to date. If it exists, the session resumes from it. Or an
+            earlier session's `log()`, to resume from that.
+    """
+    prior = Prior.of(population, candidates, person)
+    table = Table(prior.exported(checked_count("repeats", repeats, 1, 1_000_000)))
+    session = Session(
+        prior,
+        table,
+        trials=trials,
+        precision=dict(precision) if isinstance(precision, Mapping) else precision,
+        pay=pay,
+        seed=chosen_seed(seed),
+        subject=subject,
+        log=None if isinstance(log, pd.DataFrame) else log,
+    )
+    if isinstance(log, pd.DataFrame):
+        session.resume(as_rows(log), subject)
+    return session
+
+
+class Session(Engine):
+    """The result of `adaptive`. Call `next` and `record` in turn, until `next` returns None."""
+
+    error = InputError
+
+    def __init__(self, prior: Prior, table: Table, **settings: Any) -> None:
+        self._prior, self._weighed, self._log_likelihood = prior, 0, np.zeros(_PARTICLES)
+        super().__init__(table, **settings)
+
+    def estimates(self) -> pd.DataFrame:
+        """Return the person's estimates so far, in the columns of a fit's subjects.csv.
+
+        Both ESS are the effective number of particles. There are no chains, and so no R-hat.
+        """
+        weights, latents = self._particles()[0], self._fine.latents
+        table = pd.DataFrame(super().estimates())
+        contraction = np.array(
+            [1 - summary(x, weights)["sd"] ** 2 / x.var() for x in latents.values()]
+        )
+        choices = [choice for _, choice in self.history if choice is not None]
+        return table.assign(
+            determined=contraction >= UNDETERMINED_BELOW,
+            contraction=contraction,
+            r_hat=np.nan,
+            one_answer=len(choices) > 1 and len(set(choices)) == 1,
+            missed=len(self.history) - len(choices),
+            ess_tail=table["ess_bulk"],
+        )[_COLUMNS]
+
+    def log(self) -> pd.DataFrame:
+        """Return the trials so far, as a tidy table that `fit` reads."""
+        table = pd.DataFrame(self.rows)
+        words = self._prior.candidates.select_dtypes("category").dtypes
+        return table.astype(words.to_dict()) if self.rows else table
+
+    @cached_property
+    def _fine(self) -> Particles:
+        return Particles(self._prior, _PARTICLES)
+
+    def _particles(self) -> tuple[Floats, dict[Key, Floats]]:
+        for candidate, choice in self.history[self._weighed :]:
+            if choice is not None:
+                chance = self._fine.chances([candidate])[:, 0]
+                self._log_likelihood += np.log(np.maximum(chance if choice else 1 - chance, 1e-12))
+            self._weighed += 1
+        weights = np.exp(self._log_likelihood - self._log_likelihood.max())
+        return weights / weights.sum(), self._fine.values
+
+    def __repr__(self) -> str:
+        size = counted(len(self.table.candidates), "candidate")
+        return f"<Session of {self._prior.model.agent}: {counted(len(self.rows), 'trial')}, {size}>"

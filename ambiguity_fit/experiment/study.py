@@ -1,0 +1,176 @@
+"""Writes a study for the browser: one folder of static files."""
+
+import hashlib
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.arguments import checked_count
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.experiment.designs import ADDED, MAX_TRIALS, TrialList, as_rows, fixed_trials
+from ambiguity_fit.experiment.jspsych import jspsych_files
+from ambiguity_fit.experiment.settings import DEFAULTS, load_settings
+from ambiguity_fit.experiment.urns import check_whole_balls, urns_of
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.outputs import Output
+from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tasks.lottery.columns import AMOUNTS, COLUMNS, label
+from ambiguity_fit.tasks.lottery.words import outcome_words
+
+SETTINGS = "settings.toml"
+STANDALONE = "adaptive_session.py"
+
+_PACKAGE = files("ambiguity_fit.experiment")
+_SCRIPTS = (
+    "basics",
+    "options",
+    "answers",
+    "picker",
+    "session",
+    "payment",
+    "saving",
+    "guide",
+    "main",
+)
+_START = '''
+
+def start(**settings: Any) -> Engine:
+    """Start one person's session of this study. `Engine` lists the settings."""
+    import json
+
+    return Engine(Table(json.loads(_TABLE)), **{{"trials": {trials}, "pay": {pay}, **settings}})
+
+
+_TABLE = {table!r}
+'''
+
+
+def write_experiment(
+    design: TrialList,
+    out: PathLike,
+    *,
+    adaptive: int | None = None,
+    population: Any = None,
+    settings: PathLike | None = None,
+    jspsych: PathLike | None = None,
+    overwrite: bool = False,
+) -> str:
+    """Write a jsPsych study, whose participants' files `fit` reads as they are.
+
+    Args:
+        design: A built-in design, or a trial list as a file or a DataFrame.
+        out: The folder for index.html and all that it needs.
+        adaptive: Give each person this many choices, picked from the design by their answers.
+        population: For `adaptive`: a Fit, a saved one, an agent or a Model, as for `af.adaptive`.
+        settings: A TOML file of texts and settings. By default the folder's own settings.toml,
+            which is written if it is not there.
+        jspsych: The folder of jsPsych's npm package, to copy it for use with no network.
+        overwrite: Also replace files that ambiguity-fit did not write, or that were edited since.
+
+    Returns:
+        What was written, in words.
+    """
+    if (adaptive is None) != (population is None):
+        raise InputError(
+            "An adaptive study needs both --adaptive, the number of trials, and --population, a "
+            "saved fit or a Model such as maxmin."
+        )
+    folder, own = Path(out), Path(out) / SETTINGS
+    source = Path(settings) if settings is not None else own if own.exists() else None
+    chosen, (library, copies) = load_settings(source), jspsych_files(jspsych)
+    inputs = [design] if isinstance(design, str | Path) else []
+    output = Output(folder, "experiment", overwrite, ("experiment",), inputs=inputs)
+    beside = Output(folder, "experiment settings", overwrite)
+    keeps_settings = source is not None and source.resolve() == own.resolve()
+    output.check(["index.html"])
+    beside.check([SETTINGS] * (not keeps_settings))
+
+    if adaptive is None:
+        table, exported = fixed_trials(design), None
+    else:
+        from ambiguity_fit.experiment.particles import Prior  # a fixed study needs no model
+
+        adaptive = checked_count("adaptive", adaptive, 1, MAX_TRIALS)
+        prior = Prior.of(population, design)
+        table, exported = prior.candidates.assign(response="choice"), prior.exported()
+    study = _study(table, adaptive or len(table), chosen, exported)
+    page = _PACKAGE / "page"
+    names = [*(f"{name}.js" for name in _SCRIPTS), "style.css"]
+    contents = {f"page/{name}": (page / name).read_bytes() for name in names}
+    template = jinja2.Template((page / "index.html").read_text("utf-8"), autoescape=True)
+    html = template.render(study=study, settings=chosen, library=library, scripts=_SCRIPTS)
+    if exported:
+        start = _START.format(
+            trials=adaptive, pay=chosen["payment"]["enabled"], table=json.dumps(exported)
+        )
+        contents[STANDALONE] = (_PACKAGE / "engine.py").read_bytes() + start.encode()
+    output.write({"index.html": html.encode(), **contents, **copies})
+    if not keeps_settings:
+        beside.write({SETTINGS: (source or DEFAULTS).read_bytes()})
+    return _in_words(study, table, folder)
+
+
+def _study(
+    table: pd.DataFrame, length: int, settings: dict[str, Any], exported: dict[str, Any] | None
+) -> dict[str, Any]:
+    """Return all that the page needs to know."""
+    if outcome_words(table):
+        raise InputError("The browser study shows amounts, and these outcomes are words.")
+    if settings["picture"] == "urn":
+        check_whole_balls(table)
+    taken = {*COLUMNS, *ADDED, *map(name_key, table)}
+    for name in settings["ids"]["keep"]:
+        if name_key(name) in {*COLUMNS, *ADDED}:
+            raise InputError(f"ids.keep has {name!r}, which is a column of the results already.")
+    study = {
+        "length": length,
+        "columns": list(table),
+        "trials": as_rows(table),
+        "urns": urns_of(table, settings),
+        "keep": [name for name in settings["ids"]["keep"] if name_key(name) not in taken],
+        "endowment": max(settings["payment"]["endowment"], -_amounts(table, settings).min()),
+        "table": exported and {k: exported[k] for k in ("levels", "chances", "repeats")},
+        "firstRow": exported["first_row"] if exported else {},
+    }
+    # Progress is kept under this name. It outlasts new texts, and not new trials.
+    lasting = json.dumps([length, study["trials"], settings["payment"]["enabled"]], default=str)
+    name = hashlib.sha256(lasting.encode()).hexdigest()[:16]
+    return json.loads(json.dumps(study | {"name": name, "settings": settings}, default=str))
+
+
+def _amounts(table: pd.DataFrame, settings: dict[str, Any]) -> np.ndarray:
+    """Return every amount that a trial can pay."""
+    amounts = table.reindex(columns=AMOUNTS)
+    amounts = amounts.fillna({"prize": settings["default_prize"], "other": 0.0})
+    offers = " ".join(label(table, "list_values")[table["response"] == "ce"]).split()
+    values = np.r_[amounts.to_numpy().ravel(), np.array(offers, float)]
+    return values[~np.isnan(values)]
+
+
+def _in_words(study: dict[str, Any], table: pd.DataFrame, folder: Path) -> str:
+    settings = study["settings"]
+    payment, save = settings["payment"], settings["data"]["save"]
+    picked = f", picked for each person from {len(table):,} candidates" * bool(study["table"])
+    lines = [f"Wrote a study of {study['length']:,} trials{picked}. Open {folder / 'index.html'}."]
+    if payment["enabled"]:
+        bonuses = (study["endowment"] + _amounts(table, settings)) * payment["rate"]
+        low, high = (
+            (payment["money"] or settings["money"]).replace("{amount}", f"{bonus:,.2f}")
+            for bonus in (bonuses.min(), bonuses.max())
+        )
+        lines.append(f"It promises a bonus for one trial, of {low} to {high}.")
+    places = {"download": "the participant's downloads, so set data.save for an online study"}
+    lines.append(f"Results go to {(places | {'jatos': 'JATOS'}).get(save, save)}.")
+    lines += dict.fromkeys(
+        f"The colour {colour['label']!r} is shown as {colour['name']}."
+        for urn in study["urns"]
+        for colour in urn["colours"]
+        if colour["label"].casefold() not in map(str.casefold, settings["colours"])
+    )
+    lines.append(f"To change that or any text, edit {folder / SETTINGS} and run this again.")
+    return "\n".join(lines)
