@@ -41,6 +41,7 @@ from .reporting.writing import report as report
 from .results.fit import Fit as Fit
 from .results.fit import load as load
 from .sampling.run import fit as fit
+from .studies.adaptive import adaptive_design as adaptive_design
 from .studies.calibration import calibrate as calibrate
 from .studies.design import check_design as check_design
 from .studies.design import optimise_design as optimise_design

@@ -8,6 +8,7 @@ import ambiguity_fit as af
 from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
 from ambiguity_fit.cli.data import named_values
+from ambiguity_fit.cli.experiment import Adaptive
 from ambiguity_fit.cli.output import as_files, checked_folder, print_text, write_results
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.options import Overwrite, Repeated
@@ -24,6 +25,7 @@ def simulate(
     overwrite: Overwrite = False,
     truth: Repeated = (),
     seed: int | None = None,
+    picking: Adaptive = Adaptive(),
 ) -> None:
     """Simulate people's answers on a design, and write the truth behind them.
 
@@ -42,9 +44,10 @@ def simulate(
     """
     names = ["trials.csv", "truth.csv"]
     output = checked_folder(out, "simulation", names, [design, people], overwrite)
-    chosen = named_model(model, agent) or DEFAULT_AGENT
+    offered = picking.applied(design, agent)
+    chosen = named_model(model, agent) or (offered.model if picking.adaptive else DEFAULT_AGENT)
     study = af.simulate(
-        chosen, design, people_or_subjects(people, subjects), truth=parse_truth(truth), seed=seed
+        chosen, offered, people_or_subjects(people, subjects), truth=parse_truth(truth), seed=seed
     )
     print(f"Simulated {study.trials.size()}, with seed {study.seed}.", file=sys.stderr)
     write_results(output, as_files({"trials.csv": study.trials.table, "truth.csv": study.truth}))

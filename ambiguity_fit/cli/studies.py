@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 import ambiguity_fit as af
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
+from ambiguity_fit.cli.experiment import Adaptive
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
 from ambiguity_fit.cli.output import (
@@ -85,6 +86,7 @@ def recover(
     people: Path | None = None,
     formula: Repeated = (),
     truth: Repeated = (),
+    picking: Adaptive = Adaptive(),
     options: StudyOptions,
 ) -> int:
     """Simulate, fit and repeat, to see how well a design recovers each parameter.
@@ -106,7 +108,7 @@ def recover(
     named = named_agents(agent)
     result = af.recover(
         model or named * (not is_saved_fit(design)),
-        design,
+        picking.applied(design, agent),
         people_or_subjects(people, subjects),
         fit_with=fit_with,
         formula=formula,
@@ -163,6 +165,7 @@ def power(
     neutral: float | None = None,
     truth: Repeated = (),
     quick: Annotated[bool, Parameter(negative=())] = False,
+    picking: Adaptive = Adaptive(),
     options: PowerOptions = PowerOptions(),
 ) -> int:
     """Find the chance of detecting an effect, and of a false positive, for each size of study.
@@ -187,7 +190,7 @@ def power(
     ask = partial(
         af.power,
         named_model(model, agent, design),
-        design,
+        picking.applied(design, agent),
         subjects,
         question=question,
         parameter=parameter,

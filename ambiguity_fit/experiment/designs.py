@@ -27,6 +27,12 @@ def trial_list(design: TrialList) -> pd.DataFrame:
     """Return a built-in design or the user's as a tidy table, with its `response` column."""
     if isinstance(design, str) and design in TASK.designs:
         design = TASK.designs[design]()
+    if isinstance(design, str | os.PathLike) and (
+        Path(design).suffix == ".nc" or Path(design, "fit.nc").exists()
+    ):
+        raise InputError(
+            f"{design} is a saved fit. As the design, give a built-in one or a file of trials."
+        )
     if isinstance(design, str | os.PathLike) and not (Path(design).exists() or Path(design).suffix):
         unknown = unknown_name("lottery design", str(design), TASK.designs)
         raise InputError(f"{unknown} Or give a CSV file of trials.")

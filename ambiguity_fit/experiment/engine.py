@@ -102,7 +102,7 @@ class Engine:
         self.history: list[tuple[int, int | None]] = []
         self._log_weights = np.zeros(len(table.codes))
         self._shown = np.zeros(len(table.candidates), int)
-        self._offered: int | None = None
+        self.offered: int | None = None  # the candidate that is waiting for an answer
         self._is_due = False  # whether the offered trial is the paid one
         self._log = None if log is None else Path(log)
         if self._log is not None and self._log.exists():
@@ -114,7 +114,7 @@ class Engine:
 
     def next(self) -> dict[str, Any] | None:
         """Return the next trial, or None at the end. It stays the same until it is answered."""
-        if self._offered is None:
+        if self.offered is None:
             if self.length is not None and len(self.rows) >= self.length:
                 return None
             is_precise, self._is_due = self._is_precise(), False
@@ -125,19 +125,19 @@ class Engine:
                 self._is_due = is_precise or len(self.rows) >= position
             if is_precise and not self._is_due:
                 return None
-            self._offered = candidate if self._is_due else self._most_informative()
-        return dict(self.table.candidates[self._offered])
+            self.offered = candidate if self._is_due else self._most_informative()
+        return dict(self.table.candidates[self.offered])
 
     def record(self, choice: int | None, **more: Any) -> None:
         """Take the answer: 1 for the lottery, 0 for the reference option, None if it was missed.
 
         Further values, such as rt=0.8, go into the log.
         """
-        if self._offered is None:
+        if self.offered is None:
             raise self.error("No trial is waiting for an answer. Call next() first.")
         answer = self._checked_choice(choice)
         row = {"subject": self.subject, "trial": len(self.rows) + 1}
-        row.update(self.table.candidates[self._offered], choice=answer)
+        row.update(self.table.candidates[self.offered], choice=answer)
         if self.pays:
             row.update(paid=int(self._is_due), seed=self.seed)
         if not self.rows:
@@ -147,7 +147,7 @@ class Engine:
         row.update(more)
         if self._log is not None:  # first, so that a call which fails can be made again
             _write(self._log, [*self.rows, row])
-        self._add(self._offered, answer, row)
+        self._add(self.offered, answer, row)
 
     @property
     def paid(self) -> dict[str, Any] | None:
@@ -184,7 +184,7 @@ class Engine:
         self._shown[candidate] += 1
         self.history.append((candidate, choice))
         self.rows.append(row)
-        self._offered = None
+        self.offered = None
 
     def resume(self, rows: list[dict[str, Any]], subject: str | None = None) -> None:
         """Take the rows of a log as answered. If a `subject` is given, it must be theirs."""

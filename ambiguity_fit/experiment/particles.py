@@ -11,6 +11,7 @@ import pandas as pd
 import scipy
 from scipy.special import expit, logit, ndtri
 
+from ambiguity_fit.arguments import checked_count
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.experiment.designs import TASK, TrialList, as_rows, candidate_trials, identifying
 from ambiguity_fit.model.derived import with_derived
@@ -105,7 +106,7 @@ class Prior:
             "candidates": as_rows(self.candidates),
             "identifying": identifying(self.candidates, needed),
             "first_row": {CANDIDATES: packed(self.candidates)},
-            "repeats": repeats,
+            "repeats": checked_count("repeats", repeats, 1, 1_000_000),
             "levels": expit(np.linspace(-_SUREST, _SUREST, _LEVELS)).tolist(),
             "chances": _base64(codes),
             "quantities": [

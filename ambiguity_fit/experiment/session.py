@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.arguments import checked_count, chosen_seed
+from ambiguity_fit.arguments import chosen_seed
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.experiment.designs import TrialList, as_rows
 from ambiguity_fit.experiment.engine import Engine, Table, summary
@@ -55,7 +55,7 @@ def adaptive(
             earlier session's `log()`, to resume from that.
     """
     prior = Prior.of(population, candidates, person)
-    table = Table(prior.exported(checked_count("repeats", repeats, 1, 1_000_000)))
+    table = Table(prior.exported(repeats))
     session = Session(
         prior,
         table,

@@ -22,6 +22,7 @@ from ambiguity_fit.model.declarations import (
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.idle import idle_keys
 from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.offered import offered_stimuli
 from ambiguity_fit.model.plan import AnyTerm, Declaration, Plan
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.links import parse_link
@@ -36,18 +37,20 @@ from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
 
-def make_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
+def make_plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame | None = None) -> Plan:
     """Decide what to estimate from the stimuli, with their `subject`, `response` and predictors.
 
-    The answers play no part, so every replicate of a study gets the same Plan.
+    The answers play no part, so every replicate of a study gets the same Plan. Where trials were
+    picked by the answers, the agent decides from all that were `offered`.
     """
+    offered = stimuli if offered is None else offered
     # What the answers can carry depends on how many parameters a person has, so plan twice.
-    plan = _plan(model, stimuli, Capacity())
+    plan = _plan(model, stimuli, offered, Capacity())
     names = {parameter.name for parameter in plan.agent.parameters(plan.responses)}
     n_personal = sum(term.n_latents for k, term in plan.estimates.items() if plan.topic(k) in names)
     if carried := capacity(model, stimuli, n_personal):
-        plan = _plan(model, stimuli, carried)
-    return described(replace(plan, idle=idle_keys(model, plan)), stimuli)
+        plan = _plan(model, stimuli, offered, carried)
+    return described(replace(plan, idle=idle_keys(model, plan)), offered)
 
 
 def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
@@ -58,7 +61,7 @@ def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
     if not trials.answered.any():
         raise InputError("No trial has an answer, so there is nothing to fit.")
     observed = observations(trials, model.predictors, agent.columns)
-    plan = make_plan(model, observed.drop(columns="answer"))
+    plan = make_plan(model, observed.drop(columns="answer"), offered_stimuli(trials, observed, agent))
     if not plan.estimates:
         raise InputError("The Model fixes every parameter, so there is nothing to estimate.")
     return plan, observed
@@ -115,7 +118,7 @@ def _holds(plan: Plan, derived: DerivedQuantity, neutral: Mapping[str, float]) -
     return bool(abs(value) < 0.01 if derived.parameter in neutral else np.isfinite(value))
 
 
-def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
+def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame, carried: Capacity) -> Plan:
     agent = model.implementation
     responses = tuple(sorted(stimuli["response"].unique()))
     if unknown := set(responses) - set(agent.responses):
@@ -125,9 +128,9 @@ def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
         for name, option in declared_options(agent, responses).items()
     }
     options |= carried.options
-    options |= agent.settle(options, stimuli)
+    options |= agent.settle(options, offered)
     parameters = declared_parameters(agent, responses, options)
-    assumed, decisions = _decide(model, [*agent.decide(stimuli), *carried.decisions], parameters)
+    assumed, decisions = _decide(model, [*agent.decide(offered), *carried.decisions], parameters)
     given = by_member(model.fixed, parameters)
     fixed, priors = assumed | fixed_by(agent, options) | given, by_member(model.priors, parameters)
     subjects = natural_order(stimuli["subject"].unique())
@@ -138,7 +141,7 @@ def _plan(model: Model, stimuli: pd.DataFrame, carried: Capacity) -> Plan:
         if parameter.optional and name in assumed and name not in given:
             continue
         usual = replace(parameter, prior=carried.priors.get(name, parameter.prior))
-        prior = prior_for(agent.rescale(usual, stimuli), priors.get(name))
+        prior = prior_for(agent.rescale(usual, offered), priors.get(name))
         if parameter.per_urn:
             terms[name] = _per_urn(parameter, str(prior), model, assumed, urns)
         elif isinstance(value := fixed.get(name), float):

@@ -17,6 +17,7 @@ from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.quantities import named_draws
 from ambiguity_fit.model.simulation.people import Subjects, assign, with_people
+from ambiguity_fit.model.simulation.selection import refuse_adaptive
 from ambiguity_fit.model.simulation.simulator import as_chain, simulate_draw
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.studies.outcome import Outcome
@@ -94,6 +95,7 @@ def calibrate(
     """
     sampling, running = split_options(options)
     scenario = make_scenario(model, design, subjects)
+    refuse_adaptive(scenario.design, "Calibration")
     fitted = scenario.model.with_formula(formula)
     sessions, table = assign(scenario.task, scenario.design.trials, scenario.subjects)
     table = with_people(table, sessions)

@@ -15,6 +15,7 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.simulation.people import numbered
+from ambiguity_fit.model.simulation.selection import refuse_adaptive
 from ambiguity_fit.model.simulation.simulator import Simulation, simulate
 from ambiguity_fit.model.terms.effects import slope
 from ambiguity_fit.model.terms.links import Link, parse_link, unbounding_link
@@ -97,6 +98,7 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
 
     The people are the scenario's table of subjects, if it has one.
     """
+    refuse_adaptive(scenario.design, "An approximation without fits")
     task, table = scenario.task, scenario.subjects
     subjects, n = (table, len(table)) if isinstance(table, pd.DataFrame) else (PEOPLE, PEOPLE)
     position = trials.groupby(trials.get("subject", np.zeros(len(trials)))).cumcount()

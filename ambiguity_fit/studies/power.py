@@ -17,6 +17,7 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.simulation.people import resized
+from ambiguity_fit.model.simulation.selection import AdaptiveDesign
 from ambiguity_fit.model.simulation.simulator import Simulation, true_settings
 from ambiguity_fit.model.simulation.truth import population_of
 from ambiguity_fit.model.spec import Model, ModelLike
@@ -128,7 +129,8 @@ def power(
         direction *= _averse_side(plan, parameter, neutral)
     whole = one_list(scenario.design.trials)
     n_kinds = whole.groupby(scenario.task.kinds(whole), dropna=False).ngroups
-    lengths = _counts("trials", len(whole) if trials is None else trials, n_kinds)
+    length = scenario.design.length if isinstance(scenario.design, AdaptiveDesign) else len(whole)
+    lengths = _counts("trials", length if trials is None else trials, n_kinds)
     sizes = list(itertools.product(_counts("subjects", subjects, 4), lengths))
     checked_count("The number of sizes", len(sizes), 1, MAX_CONDITIONS // 2)
     fitted = scenario.model.with_formula([f"{parameter} ~ {predictor}"] * bool(predictor))
@@ -213,8 +215,12 @@ class PowerJob:
 
     def study(self, people: pd.DataFrame, trials: int) -> Scenario:
         table = self.scenario.design.trials.drop(columns=people.columns[1:], errors="ignore")
-        table = resized(self.scenario.task, table, trials) if self.resize else table
-        design = replace(self.scenario.design, trials=table)
+        design = self.scenario.design
+        if isinstance(design, AdaptiveDesign):
+            design = replace(design, length=trials)
+        elif self.resize:
+            table = resized(self.scenario.task, table, trials)
+        design = replace(design, trials=table)
         return replace(self.scenario, design=design, subjects=people)
 
     def run(self, condition: int, seed: int) -> Replicate:

@@ -45,7 +45,8 @@ def recover(
 
     Args:
         model: What generates the answers: one Model or several. By default reu, or a saved fit's.
-        design: A built-in design, a trial list, or a fit, whose estimates are then the truth.
+        design: A built-in design, a trial list, an `adaptive_design`, or a fit, whose estimates
+            are then the truth.
         subjects: How many people, or a table of them, as for `simulate`.
         replicates: How many simulated experiments, for each generating Model.
         fit_with: What is fitted: one Model or several. By default, every generating one.

@@ -19,6 +19,7 @@ from ambiguity_fit.model.planning import parameters_on
 from ambiguity_fit.model.population import draw_people
 from ambiguity_fit.model.quantities import urn_draws
 from ambiguity_fit.model.simulation.people import Subjects
+from ambiguity_fit.model.simulation.selection import AdaptiveDesign
 from ambiguity_fit.model.simulation.simulator import (
     Simulation,
     find_design,
@@ -83,6 +84,7 @@ def make_scenario(
     if is_saved_fit(design):
         design = load(cast(PathLike, design))
     fit = design if isinstance(design, Fit) else None
+    model = model or (design.model if isinstance(design, AdaptiveDesign) else None)
     loaded = Model.load(
         model or (replace(fit.model, agent=fit.live_plan.agent, truth={}) if fit else DEFAULT_AGENT)
     )

@@ -144,6 +144,10 @@ class Task(ABC):
         """Return the stimuli of a new table, coded as those of a fitted table are."""
         return self.stimuli(table)
 
+    def with_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table's trials, followed by any that its adaptive sessions picked from."""
+        return table
+
     def as_answered(self, table: pd.DataFrame, response: pd.Series, answer: pd.Series) -> pd.Series:
         """Undo the scaling that `answers` applies."""
         return answer

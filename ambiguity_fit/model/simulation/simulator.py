@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.quantities import named_draws
 from ambiguity_fit.model.simulation.people import Subjects, assign, with_people
+from ambiguity_fit.model.simulation.selection import AdaptiveDesign
 from ambiguity_fit.model.simulation.truth import draw_truth, truth_table, typical
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.links import unbounding_link
@@ -55,8 +57,8 @@ def simulate(
     Args:
         model: An agent, a built-in Model, a Model file or a Model. Its priors and formulas play no
             part.
-        design: A built-in design, or a trial list as a file or a DataFrame. By default, the
-            task's standard design.
+        design: A built-in design, a trial list as a file or a DataFrame, or an
+            `adaptive_design`. By default, the task's standard design.
         subjects: How many people, 30 by default. A trial list with a `subject` column has its own,
             whose lists are dealt out in turn if another number is asked for.
             Or a table with a row for each person, or each visit of a person. Its columns that
@@ -79,7 +81,8 @@ def simulate(
     rng = np.random.default_rng(seed)
     drawn = draw_truth(plan, _layers(model, plan, stimuli, chosen, truth), sessions, rng)
     holder = np.arange(len(sessions)) if drawn.has_own_urns else None
-    trials = _answered(plan, table, drawn.sessions, drawn.values, holder, rng)
+    answered = partial(_answered, plan, table, drawn.sessions, drawn.values, holder, rng)
+    trials = chosen.run(answered, rng) if isinstance(chosen, AdaptiveDesign) else answered()
     return Simulation(trials, truth_table(plan, drawn), seed)
 
 
@@ -181,7 +184,8 @@ def _layers(
     # Values that a fit would fix for want of trials are simulated at those values, so that the fit
     # can be right. The exception is the slip rate: slips are simulated only on request.
     assumed = {name: value for name, value in plan.fixed.items() if name != SLIP.name}
-    layers = [usual, design.truth, assumed | dict(model.fixed), model.truth, given]
+    suggested = design.truth_for(plan) if isinstance(design, AdaptiveDesign) else design.truth
+    layers = [usual, suggested, assumed | dict(model.fixed), model.truth, given]
     return [by_member(layer, plan.parameters) for layer in layers]
 
 

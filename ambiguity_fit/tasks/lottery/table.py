@@ -9,7 +9,9 @@ from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import FILL_IN, Schema, lookalike, refuse_lookalike, require
 from ambiguity_fit.tasks.lottery import answers
+from ambiguity_fit.tasks.lottery.candidates import check_candidates
 from ambiguity_fit.tasks.lottery.columns import (
+    CANDIDATES,
     COLUMNS,
     DECIMALS,
     RESPONSES,
@@ -201,6 +203,8 @@ def _join(rows: Rows) -> Rows:
         _check_labelled(rows, name)
     if "bet_on" in rows or "ref_bet_on" in rows:
         _check_two_colours(bets(rows.frame))
+    if CANDIDATES in rows:
+        check_candidates(rows)
     return rows
 
 

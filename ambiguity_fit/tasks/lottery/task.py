@@ -9,6 +9,7 @@ import pandas as pd
 from ambiguity_fit.declarations import Constants
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tasks.base import Answer, Answerer, Task
+from ambiguity_fit.tasks.lottery.candidates import with_candidates
 from ambiguity_fit.tasks.lottery.cells import answered_cells, planned_cells, tidy_answers
 from ambiguity_fit.tasks.lottery.columns import SIDES, bets, is_masked, label
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
@@ -104,6 +105,9 @@ class LotteryTask(Task):
             stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
         return stimuli.assign(scale=scale)
 
+    def with_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
+        return with_candidates(table)
+
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         return answered_cells(table)
 
@@ -177,7 +181,7 @@ class LotteryTask(Task):
 
 def first_colours(table: pd.DataFrame) -> pd.Series:
     """Return, by urn, the colour whose share the urn's belief is about."""
-    return bets(table).groupby("urn")["bet_on"].min()
+    return bets(with_candidates(table)).groupby("urn")["bet_on"].min()
 
 
 def _evidence(
@@ -220,7 +224,7 @@ def _refuse_other_words(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
 
 
 def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
-    known = bets(fitted).groupby("urn")["bet_on"].agg(set)
+    known = bets(with_candidates(fitted)).groupby("urn")["bet_on"].agg(set)
     for urn, colours in bets(table).groupby("urn")["bet_on"].agg(set).items():
         if urn not in known:
             raise InputError(

@@ -1,0 +1,45 @@
+"""Adaptive designs, for `simulate`, `recover` and `power`."""
+
+import hashlib
+from dataclasses import replace
+from functools import partial
+
+from ambiguity_fit.arguments import checked_count
+from ambiguity_fit.experiment.designs import MAX_TRIALS, TrialList
+from ambiguity_fit.experiment.engine import Engine, Table
+from ambiguity_fit.experiment.particles import REPEATS, PopulationLike, Prior
+from ambiguity_fit.model.simulation.selection import AdaptiveDesign
+from ambiguity_fit.studies.scenario import make_scenario
+
+
+def adaptive_design(
+    population: PopulationLike,
+    candidates: TrialList,
+    trials: int,
+    *,
+    pay: bool = True,
+    repeats: int = REPEATS,
+) -> AdaptiveDesign:
+    """Return a design for `simulate`, `recover` or `power`, whose trials depend on the answers.
+
+    If `population` is a fit, its estimates are the truth unless you give another.
+
+    Args:
+        population, candidates, repeats: As for `adaptive`.
+        trials: How many choices each person makes.
+        pay: Whether one of them is drawn at random to be paid, as in the browser study.
+    """
+    length, prior = checked_count("trials", trials, 1, MAX_TRIALS), Prior.of(population, candidates)
+    exported = prior.exported(repeats)
+    model = replace(prior.model, formula=(), effects={})
+    # The summary is among a study's settings, so a study resumes only with the same table.
+    digest = hashlib.sha256(f"{exported['chances']} {pay} {repeats}".encode()).hexdigest()[:16]
+    return AdaptiveDesign(
+        f"{length} adaptive choices from {len(prior.candidates):,} candidates (table {digest})",
+        prior.candidates.assign(response="choice"),
+        make_scenario(model, prior.fit).design.truth if prior.fit else {},
+        length=length,
+        model=replace(model, truth={}) if prior.fit else model,
+        meant=prior.plan.parameters,
+        start=partial(Engine, Table(exported), pay=pay),
+    )
