@@ -25,7 +25,7 @@ GAP = 3  # so many other trials come between two showings of a candidate
 NEGLIGIBLE = 1e-6  # of the heaviest particle's weight
 TIE = 1e-9  # information that differs by less is equal
 _ROUGH = 1e-4  # more than the error of information in single precision
-_LEAST_ESS = 30  # fewer effective particles cannot show that a precision was reached
+LEAST_ESS = 30  # fewer effective particles cannot show that a precision was reached
 _FORMULA = re.compile(r"'*\s*[=+@-]")
 
 
@@ -215,7 +215,7 @@ class Engine:
         if not self.precision:
             return False
         weights, quantities = self._particles()
-        return 1 / (weights @ weights) >= _LEAST_ESS and all(
+        return 1 / (weights @ weights) >= LEAST_ESS and all(
             summary(values, weights)["sd"] <= self.precision[name]
             for (name, _), values in quantities.items()
             if name in self.precision

@@ -1,9 +1,9 @@
 """Possible people from a population, and their chances of taking each candidate's lottery."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors, people_at
 from ambiguity_fit.model.quantities import people
 from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.model.terms.base import People
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.predictors import PREFIX, Predictor
 from ambiguity_fit.numerics.arrays import Arrays, Floats
@@ -99,7 +100,7 @@ class Prior:
         """Return the engine's table, as plain data."""
         size = 2 ** int(np.log2(np.clip(_CELLS / len(self.candidates), _FEWEST, _MOST)))
         particles = Particles(self, size)
-        log_odds = np.clip(logit(particles.chances(slice(None))), -_SUREST, _SUREST)
+        log_odds = np.clip(logit(particles.chances(range(len(self.candidates)))), -_SUREST, _SUREST)
         codes = np.rint((log_odds / _SUREST + 1) * (_LEVELS - 1) / 2).astype(np.uint8)
         needed = [*self.plan.declared.columns, *self.plan.predictors]
         return {
@@ -116,54 +117,74 @@ class Prior:
 
 
 class Particles:
-    """New people at scrambled Sobol points of the population. They are the same every time."""
+    """New people at scrambled Sobol points of the population. They are the same every time.
+
+    They come in equal sets, one for each of the `picked` draws of the population. `deviates` has
+    their standard Normal scores, by particle and latent.
+    """
 
     def __init__(self, prior: Prior, size: int) -> None:
         plan, rng = prior.plan, np.random.default_rng(0)
         unknown = {k: p for k, p in plan.predictors.items() if PREFIX + k not in prior.stimuli}
         n = max(size // _DRAWS, _KINDS if unknown else 1)
-        self.people = pd.DataFrame(
+        self._people = pd.DataFrame(
             {"subject": [str(number) for number in range(n)]}
             | {PREFIX + k: _values(p, prior.person.get(k), n, rng) for k, p in unknown.items()}
         )
-        n_latents = plan.n_latents // len(plan.subjects)
-        points = scipy.stats.qmc.Sobol(n_latents, seed=rng).random(size).clip(1e-9, 1 - 1e-9)
-        deviates = ndtri(points).reshape(1, size // n, n, n_latents).swapaxes(-1, -2)
-        draws = {name: x[:, : size // n] for name, x in prior.draws.items()}
-        self.stimuli, self.size = prior.stimuli.drop(columns="subject"), size
-        everybody = self.people.merge(self.stimuli.iloc[:1], how="cross")
-        with np.errstate(over="ignore"):
-            self.draws = draws | people_at(plan, draws, everybody, deviates)
-        self.plan = replace(plan, subjects=tuple(self.people["subject"]))
-        self._evaluator = Evaluator(self.plan, self.draws)
+        self._prior, self._stimuli = prior, prior.stimuli.drop(columns="subject")
+        self._plan = replace(plan, subjects=tuple(self._people["subject"]))
+        deviates = ndtri(sobol_points(plan.n_latents // len(plan.subjects), size))
+        self._place(deviates, np.arange(size // n))
 
-    def chances(self, candidates: slice | list[int]) -> Floats:
+    def at(self, deviates: Floats, picked: np.ndarray) -> "Particles":
+        """Return as many people at other deviates, from other draws."""
+        moved = copy(self)
+        moved._place(deviates, picked)
+        moved._evaluator.likelihood = self._evaluator.likelihood  # which has compiled its graph
+        return moved
+
+    def _place(self, deviates: Floats, picked: np.ndarray) -> None:
+        draws = {name: x[:, picked] for name, x in self._prior.draws.items()}
+        by_draw = deviates.reshape(1, len(picked), -1, deviates.shape[1]).mT
+        with np.errstate(over="ignore"):
+            placed = people_at(self._prior.plan, draws, self._trials([0]), by_draw)
+        self.deviates, self.picked, self._draws = deviates, picked, draws | placed
+        self._evaluator = Evaluator(self._plan, self._draws)
+
+    def _trials(self, candidates: Iterable[int]) -> pd.DataFrame:
+        return self._people.merge(self._stimuli.iloc[list(candidates)], how="cross")
+
+    def chances(self, candidates: Iterable[int]) -> Floats:
         """Return the chance of taking the lottery, by particle and candidate."""
-        trials = self.people.merge(self.stimuli.iloc[candidates], how="cross")
-        chances = self._evaluator.chance_of_one(trials, "choice").reshape(self.size, -1)
-        return np.nan_to_num(chances, nan=0.5).clip(0, 1)  # a wide prior's far tail may overflow
+        chances = self._evaluator.chance_of_one(self._trials(candidates), "choice")
+        # The far tail of a wide prior may overflow.
+        return np.nan_to_num(chances, nan=0.5).clip(0, 1).reshape(len(self.deviates), -1)
 
-    @cached_property
-    def _quantities(self) -> dict[Key, tuple[Floats, Floats]]:
-        predictors = [name for name in self.stimuli if name.startswith(PREFIX)]
-        kinds = self.stimuli.drop_duplicates(predictors) if predictors else self.stimuli.iloc[:1]
-        rows = people(self.plan, self.draws, self.people.merge(kinds, how="cross"))
-        with np.errstate(over="ignore"):
-            return {
-                (name, row.level): (values.ravel(), row.latent.ravel())
-                for row in rows
-                if row.seen.all()
-                for name, values in with_derived(self.plan, row.parameter, row.draws).items()
-            }
+    def _quantities(self) -> list[People]:
+        predictors = self._stimuli.filter(regex=f"^{PREFIX}").assign(any="")
+        trials = self._trials(np.flatnonzero(~predictors.duplicated()))
+        return [row for row in people(self._plan, self._draws, trials) if row.seen.all()]
 
     @property
     def values(self) -> dict[Key, Floats]:
         """Each particle's value, by parameter and level."""
-        return {key: values for key, (values, _) in self._quantities.items()}
+        with np.errstate(over="ignore", invalid="ignore"):
+            return {
+                (name, row.level): values.ravel()
+                for row in self._quantities()
+                for name, values in with_derived(self._plan, row.parameter, row.draws).items()
+            }
 
     @property
-    def latents(self) -> dict[Key, Floats]:
-        return {key: latents for key, (_, latents) in self._quantities.items()}
+    def latents(self) -> Floats:
+        """The latent behind each of the `values`, by particle and quantity."""
+        derived = self._plan.derived and self._plan.derived.parameter
+        rows = [(row.latent.ravel(), row.parameter == derived) for row in self._quantities()]
+        return np.transpose([latent for latent, twice in rows for _ in range(1 + twice)])
+
+
+def sobol_points(dimensions: int, size: int, seed: int = 0) -> Floats:
+    return scipy.stats.qmc.Sobol(dimensions, seed=seed).random(size).clip(1e-9, 1 - 1e-9)
 
 
 def _is_fit(population: object) -> bool:

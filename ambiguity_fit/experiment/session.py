@@ -1,5 +1,6 @@
 """An adaptive session in Python."""
 
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -10,15 +11,14 @@ import pandas as pd
 from ambiguity_fit.arguments import chosen_seed
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.experiment.designs import TrialList, as_rows
-from ambiguity_fit.experiment.engine import Engine, Table, summary
-from ambiguity_fit.experiment.particles import REPEATS, Key, Particles, PopulationLike, Prior
+from ambiguity_fit.experiment.engine import LEAST_ESS, Engine, Table
+from ambiguity_fit.experiment.particles import REPEATS, Key, PopulationLike, Prior
+from ambiguity_fit.experiment.posterior import Posterior
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.summaries import SUBJECT_COLUMNS, UNDETERMINED_BELOW
 from ambiguity_fit.tables.record import counted
 
-# Estimates need only the trials that were shown, so they can afford more particles than the table.
-_PARTICLES = 2**17
 _COLUMNS = [*SUBJECT_COLUMNS[:-1], "one_answer", "missed", SUBJECT_COLUMNS[-1]]
 
 
@@ -77,7 +77,7 @@ class Session(Engine):
     error = InputError
 
     def __init__(self, prior: Prior, table: Table, **settings: Any) -> None:
-        self._prior, self._weighed, self._log_likelihood = prior, 0, np.zeros(_PARTICLES)
+        self._prior = prior
         super().__init__(table, **settings)
 
     def estimates(self) -> pd.DataFrame:
@@ -85,12 +85,14 @@ class Session(Engine):
 
         Both ESS are the effective number of particles. There are no chains, and so no R-hat.
         """
-        weights, latents = self._particles()[0], self._fine.latents
-        table = pd.DataFrame(super().estimates())
-        contraction = np.array(
-            [1 - summary(x, weights)["sd"] ** 2 / x.var() for x in latents.values()]
-        )
-        choices = [choice for _, choice in self.history if choice is not None]
+        table, choices = pd.DataFrame(super().estimates()), [choice for _, choice in self._answers]
+        contraction = self._posterior.contraction(*self._posterior.given(self._answers))
+        if (ess := table["ess_bulk"].min()) < LEAST_ESS:
+            warnings.warn(
+                f"These estimates rest on {ess:.0f} effective particles, so their intervals are "
+                "not to be trusted. Fit the session's log instead.",
+                stacklevel=2,
+            )
         return table.assign(
             determined=contraction >= UNDETERMINED_BELOW,
             contraction=contraction,
@@ -107,17 +109,16 @@ class Session(Engine):
         return table.astype(words.to_dict()) if self.rows else table
 
     @cached_property
-    def _fine(self) -> Particles:
-        return Particles(self._prior, _PARTICLES)
+    def _posterior(self) -> Posterior:
+        return Posterior(self._prior)
+
+    @property
+    def _answers(self) -> list[tuple[int, int]]:
+        return [(candidate, choice) for candidate, choice in self.history if choice is not None]
 
     def _particles(self) -> tuple[Floats, dict[Key, Floats]]:
-        for candidate, choice in self.history[self._weighed :]:
-            if choice is not None:
-                chance = self._fine.chances([candidate])[:, 0]
-                self._log_likelihood += np.log(np.maximum(chance if choice else 1 - chance, 1e-12))
-            self._weighed += 1
-        weights = np.exp(self._log_likelihood - self._log_likelihood.max())
-        return weights / weights.sum(), self._fine.values
+        particles, weights = self._posterior.given(self._answers)
+        return weights, particles.values
 
     def __repr__(self) -> str:
         size = counted(len(self.table.candidates), "candidate")

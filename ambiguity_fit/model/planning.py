@@ -61,7 +61,9 @@ def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
     if not trials.answered.any():
         raise InputError("No trial has an answer, so there is nothing to fit.")
     observed = observations(trials, model.predictors, agent.columns)
-    plan = make_plan(model, observed.drop(columns="answer"), offered_stimuli(trials, observed, agent))
+    plan = make_plan(
+        model, observed.drop(columns="answer"), offered_stimuli(trials, observed, agent)
+    )
     if not plan.estimates:
         raise InputError("The Model fixes every parameter, so there is nothing to estimate.")
     return plan, observed

@@ -13,6 +13,10 @@ REFERENCES = {
     "adaptively setting path lengths in Hamiltonian Monte Carlo. Journal of Machine Learning "
     "Research, 15, 1593-1623.",
 }
+_ADAPTIVE = (
+    "Choices were picked adaptively, by their mutual information with the subject's parameters "
+    "given earlier answers, which leaves the likelihood unchanged."
+)
 _THEN = {
     "extended": "was extended",
     "smaller steps": "was discarded for one with smaller steps",
@@ -31,6 +35,7 @@ def methods(fit: FitLike) -> tuple[str, list[str]]:
         f"{counted(len(fit.plan.subjects), 'subject')}, with ambiguity-fit "
         f"{versions['ambiguity-fit']}.",
         *_left_out(fit),
+        *[_ADAPTIVE] * bool(fit.plan.task.is_adaptive(fit.trials.table).any()),
         f"The model was {agent.name} ({'; '.join([agent.summary, *agent.references])}).",
         *agent.methods,
         f"Its parameters, priors and settings were: {priors}.",

@@ -144,6 +144,10 @@ class Task(ABC):
         """Return the stimuli of a new table, coded as those of a fitted table are."""
         return self.stimuli(table)
 
+    def is_adaptive(self, table: pd.DataFrame) -> pd.Series:
+        """Return whether each trial's subject had trials picked from their own answers."""
+        return pd.Series(False, table.index)
+
     def with_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a table's trials, followed by any that its adaptive sessions picked from."""
         return table

@@ -34,6 +34,9 @@ def data_findings(trials: Trials, observed: pd.DataFrame, plan: Plan) -> list[Fi
                 "parameter": parameter,
             }
             findings.append(Finding("pooled", "note", name, figures))
+    if (adaptive := plan.task.is_adaptive(trials.table)).any():
+        count = trials.table["subject"][adaptive].nunique()
+        findings.append(Finding("adaptive", "note", "", {"count": count}))
     missed = trials.missed()
     if missed.any():
         counts = missed[missed > 0].sort_values(ascending=False, kind="stable")

@@ -216,6 +216,11 @@ _WORDS: dict[str, Callable[..., str]] = {
     "slips": _slips,
     "one answer": _one_answer,
     "pooled": _pooled,
+    "adaptive": lambda subject, count: (
+        f"The trials of {counted(count, 'subject')} were picked from their own answers. So the "
+        "model was planned from all the candidates, and is checked on the trials that each person "
+        "saw. Raw shares of choices lie near one half by design: do not read attitudes from them."
+    ),
     "missed trials": _missed_trials,
     "no answers": lambda subject, who: (
         f"No estimates for subjects with no answer: {listed(who, len(who))}."

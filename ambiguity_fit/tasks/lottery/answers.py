@@ -10,6 +10,7 @@ from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tables.reversals import reversal_warnings
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import if_percent
+from ambiguity_fit.tasks.lottery.candidates import is_adaptive
 from ambiguity_fit.tasks.lottery.columns import AMOUNTS, is_masked
 from ambiguity_fit.tasks.lottery.draws import seen_draws
 from ambiguity_fit.tasks.lottery.intervals import with_numbers
@@ -139,7 +140,10 @@ def warnings(table: pd.DataFrame) -> list[str]:
         signs.append("No mask is wider than 0.01. Was it divided by 100 once too often?")
     if len(trials := _answered(table, "choice")):
         only_choices = len(trials) == len(given_intervals(table))
-        signs += _dominance_warnings(trials, only_choices) or _choice_warnings(trials)
+        # Adaptive trials lie near each person's indifference, so choices need not follow their worth.
+        fixed = trials[~is_adaptive(table)[trials.index]]
+        dominance = _dominance_warnings(trials, only_choices)
+        signs += dominance or (_choice_warnings(fixed) if len(fixed) else [])
     if len(trials := _answered(table, "ce")):
         signs += _ce_warnings(trials)
     if len(trials := _answered(table, "matching_p")):

@@ -9,7 +9,7 @@ import pandas as pd
 from ambiguity_fit.declarations import Constants
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tasks.base import Answer, Answerer, Task
-from ambiguity_fit.tasks.lottery.candidates import with_candidates
+from ambiguity_fit.tasks.lottery.candidates import is_adaptive, with_candidates
 from ambiguity_fit.tasks.lottery.cells import answered_cells, planned_cells, tidy_answers
 from ambiguity_fit.tasks.lottery.columns import SIDES, bets, is_masked, label
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
@@ -104,6 +104,9 @@ class LotteryTask(Task):
         if words := outcome_words(table):
             stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
         return stimuli.assign(scale=scale)
+
+    def is_adaptive(self, table: pd.DataFrame) -> pd.Series:
+        return is_adaptive(table)
 
     def with_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
         return with_candidates(table)
