@@ -40,13 +40,16 @@ class Adaptive:
         return af.adaptive_design(self.population, design, self.adaptive)
 
 
+NOT_ADAPTIVE = Adaptive()
+
+
 def experiment(
     *,
     design: str,
     out: Path,
     settings: Path | None = None,
     jspsych: Path | None = None,
-    picking: Adaptive = Adaptive(),
+    picking: Adaptive = NOT_ADAPTIVE,
     agent: AgentFiles = (),
     overwrite: Overwrite = False,
 ) -> None:

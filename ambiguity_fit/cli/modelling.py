@@ -8,7 +8,7 @@ import ambiguity_fit as af
 from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
 from ambiguity_fit.cli.data import named_values
-from ambiguity_fit.cli.experiment import Adaptive
+from ambiguity_fit.cli.experiment import NOT_ADAPTIVE, Adaptive
 from ambiguity_fit.cli.output import as_files, checked_folder, print_text, write_results
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.options import Overwrite, Repeated
@@ -25,7 +25,7 @@ def simulate(
     overwrite: Overwrite = False,
     truth: Repeated = (),
     seed: int | None = None,
-    picking: Adaptive = Adaptive(),
+    picking: Adaptive = NOT_ADAPTIVE,
 ) -> None:
     """Simulate people's answers on a design, and write the truth behind them.
 

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 import ambiguity_fit as af
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
-from ambiguity_fit.cli.experiment import Adaptive
+from ambiguity_fit.cli.experiment import NOT_ADAPTIVE, Adaptive
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
 from ambiguity_fit.cli.output import (
@@ -87,7 +87,7 @@ def recover(
     formula: Repeated = (),
     correlate: Names = (),
     truth: Repeated = (),
-    picking: Adaptive = Adaptive(),
+    picking: Adaptive = NOT_ADAPTIVE,
     options: StudyOptions,
 ) -> int:
     """Simulate, fit and repeat, to see how well a design recovers each parameter.
@@ -173,7 +173,7 @@ def power(
     neutral: float | None = None,
     truth: Repeated = (),
     quick: Annotated[bool, Parameter(negative=())] = False,
-    picking: Adaptive = Adaptive(),
+    picking: Adaptive = NOT_ADAPTIVE,
     options: PowerOptions = PowerOptions(),
 ) -> int:
     """Find the chance of detecting an effect, and of a false positive, for each size of study.

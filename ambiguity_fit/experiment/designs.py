@@ -56,7 +56,7 @@ def fixed_trials(design: TrialList) -> pd.DataFrame:
 
 
 def candidate_trials(design: TrialList, needed: Collection[str] = ()) -> pd.DataFrame:
-    """Return the distinct choices of a list. Besides tidy columns, `needed` ones tell them apart."""
+    """Return a list's distinct choices. Tidy columns and `needed` ones tell them apart."""
     table = trial_list(design)
     if others := sorted(set(table["response"]) - {"choice"}):
         raise InputError(
@@ -71,7 +71,8 @@ def candidate_trials(design: TrialList, needed: Collection[str] = ()) -> pd.Data
 
 def identifying(table: pd.DataFrame, needed: Collection[str]) -> list[str]:
     """Return the columns in which two candidates may differ."""
-    return [name for name in table if name != "subject" and (name in COLUMNS or name in needed)]
+    telling = {*COLUMNS, *TASK.twins, *needed} - {"subject"}
+    return [name for name in table if name in telling]
 
 
 def as_rows(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -114,19 +114,13 @@ class Engine:
 
     def next(self) -> dict[str, Any] | None:
         """Return the next trial, or None at the end. It stays the same until it is answered."""
-        if self.offered is None:
-            if self.length is not None and len(self.rows) >= self.length:
-                return None
-            is_precise, self._is_due = self._is_precise(), False
-            if self.pays and self.paid is None:
-                draw = random.Random(self.seed)  # only random() is the same in every Python
-                candidate = int(draw.random() * len(self.table.candidates))
-                position = int(draw.random() * (self.length or 0))
-                self._is_due = is_precise or len(self.rows) >= position
-            if is_precise and not self._is_due:
-                return None
-            self.offered = candidate if self._is_due else self._most_informative()
-        return dict(self.table.candidates[self.offered])
+        if self.offered is None and len(self.rows) < (self.length or np.inf):
+            is_precise = self._is_precise()
+            self.offered = self._paid_if_due(is_precise)
+            self._is_due = self.offered is not None
+            if not (self._is_due or is_precise):
+                self.offered = self._most_informative()
+        return None if self.offered is None else dict(self.table.candidates[self.offered])
 
     def record(self, choice: int | None, **more: Any) -> None:
         """Take the answer: 1 for the lottery, 0 for the reference option, None if it was missed.
@@ -170,6 +164,14 @@ class Engine:
             (name, level): np.frombuffer(base64.b64decode(values), "<f8")
             for name, level, values in listed
         }
+
+    def _paid_if_due(self, is_ending: bool) -> int | None:
+        """Return the paid candidate at its position, or sooner if the session would end first."""
+        if not (self.pays and self.length) or self.paid is not None:
+            return None
+        draw = random.Random(self.seed)  # only random() is the same in every Python
+        candidate, position = (int(draw.random() * n) for n in (len(self._shown), self.length))
+        return candidate if is_ending or len(self.rows) >= position else None
 
     def _most_informative(self) -> int:
         allowed = self._shown < self._shown.min() + self.table.exported["repeats"]
@@ -283,7 +285,7 @@ def _unguarded(cell: Any) -> Any:
 def _write(path: Path, rows: list[dict[str, Any]]) -> None:
     """Replace a log, whole or not at all."""
     text, columns = io.StringIO(), list(dict.fromkeys(name for row in rows for name in row))
-    lines = [columns, *([row.get(name) for name in columns] for row in rows)]
+    lines: list[list] = [columns, *([row.get(name) for name in columns] for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(_guarded, line) for line in lines)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")

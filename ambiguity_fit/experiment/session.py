@@ -12,8 +12,9 @@ from ambiguity_fit.arguments import chosen_seed
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.experiment.designs import TrialList, as_rows
 from ambiguity_fit.experiment.engine import LEAST_ESS, Engine, Table
-from ambiguity_fit.experiment.particles import REPEATS, Key, PopulationLike, Prior
-from ambiguity_fit.experiment.posterior import Posterior
+from ambiguity_fit.experiment.posterior import Answers, Posterior
+from ambiguity_fit.experiment.prior import PopulationLike, Prior, make_prior
+from ambiguity_fit.experiment.table import REPEATS, exported
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.summaries import SUBJECT_COLUMNS, UNDETERMINED_BELOW
@@ -54,8 +55,8 @@ def adaptive(
         log: A CSV file that is kept up to date. If it exists, the session resumes from it. Or an
             earlier session's `log()`, to resume from that.
     """
-    prior = Prior.of(population, candidates, person)
-    table = Table(prior.exported(repeats))
+    prior = make_prior(population, candidates, person)
+    table = Table(exported(prior, repeats))
     session = Session(
         prior,
         table,
@@ -86,7 +87,7 @@ class Session(Engine):
         Both ESS are the effective number of particles. There are no chains, and so no R-hat.
         """
         table, choices = pd.DataFrame(super().estimates()), [choice for _, choice in self._answers]
-        contraction = self._posterior.contraction(*self._posterior.given(self._answers))
+        contraction = self._posterior.contraction(self._answers)
         if (ess := table["ess_bulk"].min()) < LEAST_ESS:
             warnings.warn(
                 f"These estimates rest on {ess:.0f} effective particles, so their intervals are "
@@ -113,10 +114,10 @@ class Session(Engine):
         return Posterior(self._prior)
 
     @property
-    def _answers(self) -> list[tuple[int, int]]:
+    def _answers(self) -> Answers:
         return [(candidate, choice) for candidate, choice in self.history if choice is not None]
 
-    def _particles(self) -> tuple[Floats, dict[Key, Floats]]:
+    def _particles(self) -> tuple[Floats, dict[tuple[str, str], Floats]]:
         particles, weights = self._posterior.given(self._answers)
         return weights, particles.values
 

@@ -15,7 +15,7 @@ _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 _ADDRESS = r"https?://[^\s/]+\S*"
 _MONEY = r"[^{}]*\{amount\}[^{}]*"
 # What an entry of these tables holds. Their keys are the lab's own.
-_ENTRIES = {
+_ENTRIES: dict[str, dict[str, Any]] = {
     "colours": {"name": "", "fill": ""},
     "urns": {"belief_a": 1.0, "belief_b": 1.0, "samples": 12},
 }

@@ -93,11 +93,13 @@ def write_experiment(
     if adaptive is None:
         table, exported = fixed_trials(design), None
     else:
-        from ambiguity_fit.experiment.particles import Prior  # a fixed study needs no model
+        # A fixed study needs no model, which is slow to import.
+        from ambiguity_fit.experiment.prior import make_prior
+        from ambiguity_fit.experiment.table import exported as table_of
 
         adaptive = checked_count("adaptive", adaptive, 1, MAX_TRIALS)
-        prior = Prior.of(population, design)
-        table, exported = prior.candidates.assign(response="choice"), prior.exported()
+        prior = make_prior(population, design)
+        table, exported = prior.candidates.assign(response="choice"), table_of(prior)
     study = _study(table, adaptive or len(table), chosen, exported)
     page = _PACKAGE / "page"
     names = [*(f"{name}.js" for name in _SCRIPTS), "style.css"]

@@ -1,13 +1,13 @@
 """Adaptive designs, for `simulate`, `recover` and `power`."""
 
 import hashlib
-from dataclasses import replace
 from functools import partial
 
 from ambiguity_fit.arguments import checked_count
 from ambiguity_fit.experiment.designs import MAX_TRIALS, TrialList
 from ambiguity_fit.experiment.engine import Engine, Table
-from ambiguity_fit.experiment.particles import REPEATS, PopulationLike, Prior
+from ambiguity_fit.experiment.prior import PopulationLike, make_prior
+from ambiguity_fit.experiment.table import REPEATS, exported
 from ambiguity_fit.model.simulation.selection import AdaptiveDesign
 from ambiguity_fit.studies.scenario import make_scenario
 
@@ -29,17 +29,17 @@ def adaptive_design(
         trials: How many choices each person makes.
         pay: Whether one of them is drawn at random to be paid, as in the browser study.
     """
-    length, prior = checked_count("trials", trials, 1, MAX_TRIALS), Prior.of(population, candidates)
-    exported = prior.exported(repeats)
-    model = replace(prior.model, formula=(), effects={})
+    length = checked_count("trials", trials, 1, MAX_TRIALS)
+    prior = make_prior(population, candidates)
+    table = exported(prior, repeats)
     # The summary is among a study's settings, so a study resumes only with the same table.
-    digest = hashlib.sha256(f"{exported['chances']} {pay} {repeats}".encode()).hexdigest()[:16]
+    digest = hashlib.sha256(f"{table['chances']} {pay} {repeats}".encode()).hexdigest()[:16]
     return AdaptiveDesign(
         f"{length} adaptive choices from {len(prior.candidates):,} candidates (table {digest})",
         prior.candidates.assign(response="choice"),
-        make_scenario(model, prior.fit).design.truth if prior.fit else {},
+        make_scenario(prior.model, prior.fit).design.truth if prior.fit else {},
         length=length,
-        model=replace(model, truth={}) if prior.fit else model,
+        model=prior.model,
         meant=prior.plan.parameters,
-        start=partial(Engine, Table(exported), pay=pay),
+        start=partial(Engine, Table(table), pay=pay),
     )

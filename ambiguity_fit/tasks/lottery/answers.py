@@ -140,7 +140,7 @@ def warnings(table: pd.DataFrame) -> list[str]:
         signs.append("No mask is wider than 0.01. Was it divided by 100 once too often?")
     if len(trials := _answered(table, "choice")):
         only_choices = len(trials) == len(given_intervals(table))
-        # Adaptive trials lie near each person's indifference, so choices need not follow their worth.
+        # Adaptive trials lie near indifference, so choices need not follow a lottery's worth.
         fixed = trials[~is_adaptive(table)[trials.index]]
         dominance = _dominance_warnings(trials, only_choices)
         signs += dominance or (_choice_warnings(fixed) if len(fixed) else [])

@@ -1,0 +1,104 @@
+"""Writing a study's folder."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+
+import ambiguity_fit as af
+from ambiguity_fit.cli.main import main
+from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
+
+
+def study_in(folder):
+    page = (folder / "index.html").read_text("utf-8")
+    return json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+
+
+@pytest.mark.parametrize("design", LOTTERY_DESIGNS)
+def test_every_built_in_design_becomes_a_study(design, tmp_path):
+    af.write_experiment(design, tmp_path)
+    assert len(study_in(tmp_path)["trials"]) == len(LOTTERY_DESIGNS[design]().trials)
+
+
+def test_the_folder_s_settings_are_used_and_never_lost(tmp_path, capsys):
+    command, own = (
+        ["experiment", "--design", "mixed-signs", "--out", str(tmp_path)],
+        tmp_path / "settings.toml",
+    )
+    assert main(command) == 0
+    assert "of $0.00 to $52.00" in capsys.readouterr().out  # the endowment covers a loss of 20
+    own.write_text(edited := own.read_text("utf-8").replace("Continue", "Weiter"), "utf-8")
+    name = study_in(tmp_path)["name"]
+    assert main(command) == 0
+    assert study_in(tmp_path)["settings"]["text"]["next"] == "Weiter"
+    assert study_in(tmp_path)["name"] == name  # so that participants keep their progress
+    (other := tmp_path / "other.toml").write_text("practice = 0")
+    assert main([*command, "--settings", str(other)]) == 2
+    assert own.read_text("utf-8") == edited
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("practise = 2", "Did you mean 'practice'"),
+        ("practice = 1.5", "whole number from 0 to 20"),
+        ('shuffle = "no"', "true or false"),
+        ('money = "EUR"', "with {amount} in it"),
+        ('text = "hello"', "must be a table"),
+        ('[text]\nprogress = "{n} of {trials}"', "has {n}, but can use {number}, {trials}"),
+        ('[data]\ncompletion_url = "javascript:alert(1)"', "https:// address"),
+        ('[colours]\nblue = { fill = "url(x)" }', "a colour such as"),
+        ('[colours]\npink = { fill = "#f0a" }', "colours.pink needs a name"),
+        ("[urns]\nZ = { belief_a = 2 }", "Unknown urn 'Z'"),
+        ('[ids]\nkeep = ["prize"]', "a column of the results already"),
+        ('picture = "urn"', "cannot show the chance 0.666667"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(text, message, tmp_path):
+    (settings := tmp_path / "lab.toml").write_text(text)
+    with pytest.raises(af.InputError, match=re.escape(message)):
+        af.write_experiment("three-events", tmp_path / "study", settings=settings)
+    assert not (tmp_path / "study").exists()
+
+
+def test_bad_arguments_are_refused(tmp_path, grid):
+    lists = grid.assign(subject=["a", "b"] * 30)
+    for design, options, message in [
+        ("levy", {"adaptive": 10}, "needs both --adaptive"),
+        ("levy", {"jspsych": tmp_path}, "npm install jspsych@8"),
+        (lists, {}, "different lists for its 2 subjects"),
+    ]:
+        with pytest.raises(af.InputError, match=message):
+            af.write_experiment(design, tmp_path, **options)
+
+
+def test_labels_get_their_own_colours_and_samples_follow_the_belief(tmp_path):
+    urns = {"urn": ["A", "A", "B", "B"], "bet_on": ["Yellow", "red", "up", "down"]}
+    design = pd.DataFrame(urns).assign(p_low=0, p_high=1)
+    (tmp_path / "settings.toml").write_text("[urns]\nA = { belief_a = 2, samples = 4 }")
+    assert "'down' is shown as blue" in af.write_experiment(design, tmp_path)
+    _, a, b = study_in(tmp_path)["urns"]
+    shown = [(colour["label"], colour["name"]) for colour in a["colours"] + b["colours"]]
+    assert shown == [("Yellow", "yellow"), ("red", "red"), ("down", "blue"), ("up", "red")]
+    assert a["samples"] == [round((eighths / 8) ** 0.5, 2) for eighths in (1, 3, 5, 7)]
+
+
+def test_the_bundle_holds_nothing_about_the_people_of_the_fit(clinic_fit, tmp_path):
+    def bundle(name):
+        af.write_experiment("levy", tmp_path / name, adaptive=10, population=fit)
+        return [
+            (tmp_path / name / file).read_bytes() for file in ("index.html", "adaptive_session.py")
+        ]
+
+    clinic_fit.save(tmp_path / "fit.nc")
+    fit = af.load(tmp_path / "fit.nc")
+    first = bundle("first")
+    for variable in fit.trace["posterior"].data_vars.values():
+        if "subject" in variable.dims:
+            variable.values[...] = 0.5
+    assert (fit.sampled()["rho"] == 0.5).all() and bundle("second") == first
+    assert not any(text in file for file in first for text in (b'"p17"', b"Zo\\u00eb", b"patient"))
+    af.write_experiment("levy", tmp_path / "first")
+    assert not (tmp_path / "first" / "adaptive_session.py").exists()
