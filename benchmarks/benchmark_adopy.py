@@ -21,7 +21,7 @@ TASK = np.array([(*odds, a, b) for odds in ODDS for a in PRIZES for b in FIXED i
 COLUMNS = ["p", "ambiguity", "prize", "ref_prize"]
 CANDIDATES = pd.DataFrame(TASK, columns=COLUMNS).assign(ref_p=0.5)
 PARAMETERS = ["rho", "aversion", "sensitivity"]  # ADOpy's alpha, beta and gamma
-LENGTHS = [5, 10, 15, 20, 30, 40, 60]
+LENGTHS = [5, 10, 15, 20, 30, 60]
 
 
 def people(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +60,7 @@ def ours(population: Any, chances: np.ndarray, draws: np.ndarray) -> tuple[np.nd
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="the Python of an environment that has ADOpy")
-    parser.add_argument("--people", type=int, default=100)
+    parser.add_argument("--people", type=int, default=60)
     parser.add_argument("--pilot", type=Path, help="where the pilot's fit is kept between runs")
     options, rng = parser.parse_args(), np.random.default_rng(1)
     truth, chances = people(options.people, rng)

@@ -58,7 +58,7 @@ def measure(case: str, out: Path, **options: Any) -> pd.DataFrame:
     result = af.recover(agent, design, SUBJECTS, truth=truth(agent), out=folder, **options)
     rows = result.table.query("scope == 'subject' and parameter != 'sensitivity'")
     converged = (result.replicates["status"] == "converged").sum()
-    columns = ["parameter", "rmse", "rmse_mcse", "coverage", "coverage_mcse", "width"]
+    columns = ["parameter", "rmse", "rmse_mcse", "coverage", "coverage_mcse"]
     return rows[columns].assign(case=case, converged=converged)
 
 

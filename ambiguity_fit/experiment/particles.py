@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ambiguity_fit.experiment.prior import DRAWS, Prior
@@ -37,12 +38,13 @@ class Particles:
         """Return people at scrambled Sobol points, which are the same every time."""
         return cls(prior, ndtri(sobol_points(prior.n_latents, size)))
 
-    def chances(self, candidates: Iterable[int]) -> Floats:
-        """Return the chance of taking the lottery, by particle and candidate."""
+    def log_likelihood(self, candidates: Iterable[int], choices: ArrayLike) -> Floats:
+        """Return the log of the chance of each choice, by particle and candidate."""
         trials = self._prior.trials(candidates)
-        chances = Evaluator(self._plan, self._draws).chance_of_one(trials, "choice")
-        chances = chances.reshape(-1, len(trials) // len(self._plan.subjects))
-        return np.nan_to_num(chances, nan=0.5).clip(0, 1)  # a wide prior's far tail may overflow
+        answered = trials.assign(answer=np.resize(choices, len(trials)).astype(float))
+        found = Evaluator(self._plan, self._draws).log_likelihood(answered)
+        found = found.reshape(-1, len(trials) // len(self._plan.subjects))
+        return np.fmax(found, -1e100)  # the far tail of a wide prior may overflow
 
     @cached_property
     def values(self) -> dict[tuple[str, str], Floats]:

@@ -54,9 +54,7 @@ class Posterior:
         particles, log_ratio = self._start, np.zeros(DRAWS)
         rounds, sizes = [], [0.0]
         for _ in range(_ROUNDS):
-            chances = particles.chances(candidates)
-            likelihood = np.maximum(np.where(choices, chances, 1 - chances), 1e-12)
-            log_weights = log_ratio + np.log(likelihood).sum(axis=1)
+            log_weights = log_ratio + particles.log_likelihood(candidates, choices).sum(axis=1)
             rounds.append(Weighted(particles, softmax(log_weights)))
             sizes.append(ess := _ess(log_weights))
             if ess >= _ENOUGH or _ENOUGH / 2 < ess < 1.3 * sizes[-2]:
@@ -70,8 +68,8 @@ class Posterior:
         The latents' moments so far serve as a Gaussian pseudo-likelihood, which gives each draw of
         the population a weight, and a Normal posterior for its deviates.
         """
-        while _ess(log_weights) < _LEAST_ESS:
-            log_weights = 0.7 * log_weights
+        if _ess(log_weights) < _LEAST_ESS:  # then the best particles count alike
+            log_weights = np.minimum(log_weights, np.sort(log_weights)[-_LEAST_ESS])
         weights, latents = softmax(log_weights), particles.latents
         centre = weights @ latents
         covariance = (weights * (latents - centre).T) @ (latents - centre)

@@ -25,7 +25,8 @@ def exported(prior: Prior, repeats: int = REPEATS) -> dict[str, Any]:
     repeats, count = checked_count("repeats", repeats, 1, 1_000_000), len(prior.candidates)
     size = 2 ** int(np.log2(np.clip(_CELLS / count, _FEWEST, DRAWS)))
     particles = Particles.spread(prior, size)
-    log_odds = logit(particles.chances(range(count))).clip(-_SUREST, _SUREST)
+    chances = np.exp(particles.log_likelihood(range(count), 1))
+    log_odds = logit(chances.clip(max=1)).clip(-_SUREST, _SUREST)
     codes = np.rint((log_odds / _SUREST + 1) * (_LEVELS - 1) / 2).astype(np.uint8)
     changing = [name for name, column in prior.plan.coded.items() if column.within]
     return {

@@ -1,0 +1,99 @@
+"""Simulated people click through a fixed and an adaptive study in Chromium, and are recovered."""
+
+import argparse
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import ambiguity_fit as af
+from benchmarks.benchmark_adopy import CANDIDATES as OF_ADOPY
+from benchmarks.study_adaptive import CANDIDATES, POPULATIONS, TRIALS, assumed
+from tests.experiment.browser import Person, installed_jspsych, running_lab
+
+# Times each pick of the page's own engine.
+_TIMED = """() => {
+  const next = Picker.prototype.next;
+  window.times = [];
+  Picker.prototype.next = function () {
+    const start = performance.now(), picked = next.call(this);
+    times.push(performance.now() - start);
+    return picked;
+  };
+}"""
+
+
+def people(count: int) -> list[Person]:
+    """Return people like Korem's."""
+    rng = np.random.default_rng(1)
+    a, r, s = (rng.normal(mu, sd, count) for _, mu, _, sd in POPULATIONS["maxmin"].values())
+    values = zip(np.tanh(a), 3 * expit(r), 100 * expit(s), strict=True)
+    return [Person(*own, rng=rng) for own in values]
+
+
+def collect(lab: Any, name: str, design: Any, count: int, **adaptive: Any) -> list[float]:
+    """Save each person's upload, and return the milliseconds of each pick."""
+    settings, results, times = lab.folder / "lab.toml", lab.folder / f"{name}-results", []
+    settings.write_text(f'pause_ms = 0\n[data]\nsave = "{lab.address}/{{file}}"')
+    af.write_experiment(design, lab.folder / name, settings=settings, **adaptive)
+    results.mkdir(exist_ok=True)
+    for number, person in enumerate(people(count), 1):
+        page = lab.open(f"{name}/index.html?PROLIFIC_PID=p{number}", number)
+        page.evaluate(_TIMED)
+        person.take_part(page, ["keys", "mouse"][number % 2])
+        times += page.evaluate("times")
+        page.context.close()
+        path, text = lab.uploads.pop()
+        (results / path.removeprefix("/")).write_text(text, "utf-8")
+    return times
+
+
+def replay(trials: af.Trials, candidates: pd.DataFrame) -> tuple[list[bool], list[float]]:
+    """Return whether Python picks each trial that the browser picked, and its milliseconds."""
+    same, times = [], []
+    for _, rows in trials.table.groupby("subject"):
+        session = af.adaptive(assumed("maxmin"), candidates)
+        for row in rows.to_dict("records"):
+            if not row["paid"]:
+                start = time.perf_counter()
+                picked = session.next() or {}
+                times.append(1000 * (time.perf_counter() - start))
+                same.append(all(row[name] == picked[name] for name in candidates if name in row))
+            session.resume([row])
+    return same, times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--people", type=int, default=30)
+    parser.add_argument("--only", choices=["browser", "fits"])
+    options = parser.parse_args()
+    folder, count = options.out.resolve(), options.people
+    adaptive = {"adaptive": TRIALS, "population": assumed("maxmin")}
+    if options.only != "fits":
+        folder.mkdir(parents=True, exist_ok=True)
+        with running_lab(folder, installed_jspsych(folder / "npm")) as lab:
+            collect(lab, "fixed", "levy", count)
+            for name, design, n in (("adaptive", CANDIDATES, count), ("large", OF_ADOPY, 3)):
+                in_browser = collect(lab, name, design, n, **adaptive)
+                same, in_python = replay(af.read(folder / f"{name}-results"), design)
+                print(f"{len(design)} candidates: {sum(same)} of {len(same)} picks are the same.")
+                for where, times in (("Chromium", in_browser), ("Python", in_python)):
+                    print(f"  {where}: median {np.median(times):.1f} ms, most {max(times):.1f} ms")
+            print("Errors on the pages:", lab.errors, "Other hosts:", lab.strays)
+    for name in ("fixed", "adaptive") * (options.only != "browser"):
+        fit = af.fit(folder / f"{name}-results", "maxmin", seed=1, quiet=True)
+        found = fit.subjects().query("parameter == 'aversion'")
+        truth = np.array([person.aversion for person in people(count)])
+        rmse = np.sqrt(((found["median"] - truth) ** 2).mean())
+        covered = ((found["lower"] <= truth) & (truth <= found["upper"])).sum()
+        r = np.corrcoef(found["median"], truth)[0, 1]
+        print(f"{name}: {fit}. aversion: r {r:.2f}, RMSE {rmse:.3f}, {covered} of {count} covered")
+
+
+if __name__ == "__main__":
+    main()
