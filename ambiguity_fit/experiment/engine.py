@@ -9,6 +9,7 @@ This file needs only NumPy and Python 3.8, so that PsychoPy can run it.
 from __future__ import annotations
 
 import base64
+import contextlib
 import csv
 import io
 import numbers
@@ -107,7 +108,7 @@ class Engine:
         self._log = None if log is None else Path(log)
         if self._log is not None and self._log.exists():
             with self._log.open(newline="", encoding="utf-8-sig") as file:
-                rows = [{k: _unguarded(x) for k, x in row.items()} for row in csv.DictReader(file)]
+                rows = [{k: _value(x) for k, x in row.items()} for row in csv.DictReader(file)]
             if not rows and self._log.stat().st_size:
                 raise self.error(f"{log} is not the log of a session. Name another file.")
             self.resume(rows, subject)
@@ -209,9 +210,8 @@ class Engine:
             if self.pays and _text(row.get("seed")):
                 self.seed = int(row["seed"])
             choice = self._checked_choice(row["choice"])
-            self._add(
-                candidate, choice, {**row, **self.table.candidates[candidate], "choice": choice}
-            )
+            row = {**row, **self.table.candidates[candidate], "choice": choice}
+            self._add(candidate, choice, {**row, "subject": self.subject})
 
     def _is_precise(self) -> bool:
         if not self.precision:
@@ -278,8 +278,13 @@ def _guarded(cell: Any) -> Any:
     return f"'{cell}" if is_risky else cell
 
 
-def _unguarded(cell: Any) -> Any:
-    return cell[1:] if str(cell).startswith("'") and _FORMULA.match(cell) else cell
+def _value(cell: Any) -> Any:
+    """Undo the writing of a cell. Text such as 007 stays text."""
+    for kind in (int, float):
+        with contextlib.suppress(TypeError, ValueError):
+            if str(kind(cell)) == cell:
+                return kind(cell)
+    return cell[1:] if str(cell).startswith("'") and _FORMULA.match(cell) else cell or None
 
 
 def _write(path: Path, rows: list[dict[str, Any]]) -> None:

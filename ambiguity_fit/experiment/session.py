@@ -60,6 +60,7 @@ def adaptive(
     session = Session(
         prior,
         table,
+        by_middle=isinstance(candidates, pd.DataFrame) and "p" in candidates,
         trials=trials,
         precision=dict(precision) if isinstance(precision, Mapping) else precision,
         pay=pay,
@@ -77,9 +78,17 @@ class Session(Engine):
 
     error = InputError
 
-    def __init__(self, prior: Prior, table: Table, **settings: Any) -> None:
-        self._prior = prior
+    def __init__(self, prior: Prior, table: Table, by_middle: bool, **settings: Any) -> None:
+        self._prior, self._by_middle = prior, by_middle
         super().__init__(table, **settings)
+
+    def next(self) -> dict[str, Any] | None:
+        """Return the next trial, in tidy columns, or None at the end."""
+        row = super().next()
+        if row and self._by_middle:  # as the user's own table has its masks
+            low, high = row["p_low"], row["p_high"]
+            row |= {"p": round((low + high) / 2, 12), "ambiguity": round(high - low, 12)}
+        return row
 
     def estimates(self) -> pd.DataFrame:
         """Return the person's estimates so far, in the columns of a fit's subjects.csv.

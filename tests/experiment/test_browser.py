@@ -241,7 +241,7 @@ def test_text_stays_text(lab, write, grid, tmp_path):
     odd = """=</script><img src=x onerror="window.ran=1">{trials}$&,'"""
     texts = {"title": odd.replace("{trials}", ""), "welcome": odd, "not_loaded": "<img src=x>"}
     colours = {"blue": {"name": odd}}
-    design = grid[-2:].assign(urn=odd, bet_on="blue", note=odd, **{"<img>": 1})
+    design = grid[-2:].assign(urn=odd, bet_on="blue", source=odd, ref_source="x", **{"<img>": 1})
     link = write(design, {"text": texts, "colours": colours, "money": "<img>${amount}"})
     page, texts = lab.open(f"{link}?subject={quote(odd)}&visit={quote(odd)}"), []
 
@@ -252,10 +252,10 @@ def test_text_stays_text(lab, write, grid, tmp_path):
     person = Person()
     person.prefers_right = lambda cards: True
     person.take_part(page, watch=watch)
-    assert any(f"Urn {odd}" in text and f" if {odd}" in text for text in texts)
+    assert any(f"Urn {odd}, {odd}" in text and f" if {odd}" in text for text in texts)
     assert lab.uploads[0][1].splitlines()[1].startswith("\"'=")
     table = af.read(kept(lab, tmp_path)).table
-    assert (table[["subject", "visit", "urn", "note"]] == odd).all(axis=None)
+    assert (table[["subject", "visit", "urn", "source"]] == odd).all(axis=None)
 
 
 def test_payment_is_fair_and_honesty_pays_best(lab, write):

@@ -108,6 +108,12 @@ def test_equal_candidates_in_two_colours_take_turns(grid):
     assert min(colours["blue"], colours["red"]) >= 12
 
 
+def test_a_trial_has_the_columns_of_its_candidate():
+    given = {"p": 0.5, "ambiguity": 0.24, "prize": 12, "ref_prize": 5, "picture": "a.png"}
+    row = af.adaptive(KNOWN, pd.DataFrame([given])).next()
+    assert row.items() >= (given | {"p_low": 0.38, "p_high": 0.62}).items()
+
+
 def test_it_stops_as_soon_as_it_is_precise_enough(grid):
     session = af.adaptive(KNOWN, grid, precision=0.25, trials=100)
     sds = []
@@ -144,6 +150,7 @@ def test_it_resumes_from_its_log(grid, tmp_path):
         for session in (first, whole):
             session.record([1, 0, None, 0][number % 4], rt=0.5)
     assert first.next() is None and "'=red" in log.read_text()
+    pd.testing.assert_frame_equal(first.log(), whole.log())
     pd.testing.assert_frame_equal(af.read(log).table, af.read(whole.log()).table)
     again = af.adaptive(KNOWN, candidates, log=whole.log())
     pd.testing.assert_frame_equal(again.estimates(), whole.estimates())

@@ -13,7 +13,7 @@ function optionOf(row, side, colour) {
   const prize = row[`${side}prize`] ?? settings.default_prize;
   const other = row[`${side}other`] ?? 0;
   const [low, high] = ["low", "high"].map((edge) => row[`${side}p_${edge}`] ?? row.ref_p);
-  if (low === 1 || prize === other) return { sure: prize };
+  if (low === 1 || (prize === other && low === high)) return { sure: prize };
   if (high === 0) return { sure: other };
   const urn = urnCalled(row[`${side}urn`]);
   let bet = urn.colours.findIndex(({ label }) => label === row[`${side}bet_on`]);
@@ -21,9 +21,11 @@ function optionOf(row, side, colour) {
   if (bet < 0) bet = urn.name && low < high ? 0 : colour;
   const hits = side || low === high ? 0 : row.hits ?? 0;
   const draws = side || low === high ? 0 : row.draws ?? 0;
+  // Without `ref_source`, `source` is a column like any other.
+  const common = { urn, bet, source: "ref_source" in row ? row[`${side}source`] : null };
   return bet
-    ? { urn, bet, amounts: [other, prize], low: exact(1 - high), high: exact(1 - low), seen: [draws - hits, hits] }
-    : { urn, bet, amounts: [prize, other], low, high, seen: [hits, draws - hits] };
+    ? { ...common, amounts: [other, prize], low: exact(1 - high), high: exact(1 - low), seen: [draws - hits, hits] }
+    : { ...common, amounts: [prize, other], low, high, seen: [hits, draws - hits] };
 }
 
 /** The position of the colour that a lottery's better outcome needs. */
@@ -92,7 +94,7 @@ function described(option) {
   if ("sure" in option) {
     return [element("span", { class: "sure" }, money(option.sure)), element("span", {}, say("sure"))];
   }
-  const { urn, amounts, low, high, seen } = option;
+  const { urn, amounts, low, high, seen, source } = option;
   const [first, second] = urn.colours.map(({ name }) => name);
   const outcome = (colour, share) =>
     element(
@@ -103,8 +105,9 @@ function described(option) {
       element("span", {}, share),
     );
   const counts = { first, second, first_count: seen[0], second_count: seen[1] };
+  const names = [urn.name && say("urn", { urn: urn.name }), String(source ?? "")].filter((name) => name);
   return [
-    urn.name && element("span", { class: "urn-name" }, say("urn", { urn: urn.name })),
+    names.length > 0 && element("span", { class: "urn-name" }, names.join(", ")),
     outcome(0, shareInWords(low, high)),
     picture(option),
     outcome(1, shareInWords(exact(1 - high), exact(1 - low))),

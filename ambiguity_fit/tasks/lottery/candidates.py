@@ -9,7 +9,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.rows import Rows
-from ambiguity_fit.tasks.lottery.columns import CANDIDATES, COLUMNS, bets, label
+from ambiguity_fit.tasks.lottery.columns import AMOUNTS, CANDIDATES, COLUMNS, bets, label
 
 _FORMAT = "v1:"
 _MOST_CHARACTERS = 120_000  # Python's CSV reader takes no longer cell than 131,072
@@ -76,11 +76,8 @@ def check_candidates(rows: Rows) -> None:
                 f"{where}: column {CANDIDATES!r} is damaged, or is from a later release. A "
                 f"spreadsheet may have cut it short. {_WAY_OUT}"
             ) from None
-    shown, offered = (
-        bets(table).groupby("urn")["bet_on"].nunique()
-        for table in (rows.frame, with_candidates(rows.frame))
-    )
-    if (offered > 2).any() and not (shown > 2).any():
+    offered = with_candidates(rows.frame.drop(columns=AMOUNTS, errors="ignore"))
+    if (bets(offered).groupby("urn")["bet_on"].nunique() > 2).any():
         raise InputError(
             f"The colours in 'bet_on' are not those of the adaptive candidates. {_WAY_OUT}"
         )
