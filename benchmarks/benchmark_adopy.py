@@ -4,6 +4,7 @@ import argparse
 import subprocess
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,15 @@ COLUMNS = ["p", "ambiguity", "prize", "ref_prize"]
 CANDIDATES = pd.DataFrame(TASK, columns=COLUMNS).assign(ref_p=0.5)
 PARAMETERS = ["rho", "aversion", "sensitivity"]  # ADOpy's alpha, beta and gamma
 LENGTHS = [5, 10, 15, 20, 30, 60]
+# As near as a Model comes to ADOpy's flat prior: uniform up to 3 and to 5, and a Normal with the sd
+# of its aversion.
+FLAT = {
+    "rho": {"link": "3*Phi(x)", "mu": 0, "sd": 1},
+    "aversion": {"link": "x", "mu": 0, "sd": 1.9},
+    "sensitivity": {"link": "5*Phi(x)", "mu": 0, "sd": 1},
+}
+PRIORS = {"flat": replace(af.Model.load("cra-linear"), priors=FLAT), "cra-linear": "cra-linear"}
+CASES = ["adopy", "pilot", *PRIORS]
 
 
 def people(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -57,33 +67,30 @@ def ours(population: Any, chances: np.ndarray, draws: np.ndarray) -> tuple[np.nd
     return np.reshape(means, (len(draws), len(LENGTHS), 3)), seconds / draws.size
 
 
+def theirs(python: str, chances: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder, "task.npz"), candidates=TASK, chances=chances, draws=draws)
+        subprocess.run([python, Path(__file__).with_name("adopy_peer.py"), folder], check=True)
+        peer = dict(np.load(Path(folder, "adopy.npz")))
+    return peer["means"][:, np.subtract(LENGTHS, 1)], float(peer["seconds"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="the Python of an environment that has ADOpy")
     parser.add_argument("--people", type=int, default=60)
-    parser.add_argument("--pilot", type=Path, help="where the pilot's fit is kept between runs")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     options, rng = parser.parse_args(), np.random.default_rng(1)
     truth, chances = people(options.people, rng)
     draws = rng.random((options.people, LENGTHS[-1]))
-    is_kept = options.pilot and options.pilot.exists()
-    fit = af.load(options.pilot) if is_kept else pilot(np.random.default_rng(2))
-    if options.pilot and not is_kept:
-        fit.save(options.pilot)
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(Path(folder, "task.npz"), candidates=TASK, chances=chances, draws=draws)
-        subprocess.run(
-            [options.python, Path(__file__).with_name("adopy_peer.py"), folder], check=True
-        )
-        peer = dict(np.load(Path(folder, "adopy.npz")))
-    results = {
-        "ADOpy": (peer["means"][:, np.subtract(LENGTHS, 1)], float(peer["seconds"])),
-        "a pilot's population": ours(fit, chances, draws),
-        "the priors of cra-linear": ours("cra-linear", chances, draws),
-    }
-    print(fit)
-    for name, (means, seconds) in results.items():
+    for case in options.cases:
+        if case == "adopy":
+            means, seconds = theirs(options.python, chances, draws)
+        else:
+            population = pilot(np.random.default_rng(2)) if case == "pilot" else PRIORS[case]
+            means, seconds = ours(population, chances, draws)
         rmse = np.sqrt(((means - truth[:, None]) ** 2).mean(axis=0))
-        print(f"\n{name}: {1000 * seconds:.2f} ms of CPU time for a trial. RMSE by trials:")
+        print(f"\n{case}: {1000 * seconds:.2f} ms of CPU time for a trial. RMSE by trials:")
         print(pd.DataFrame(rmse.T, PARAMETERS, LENGTHS).round(3).to_string())
 
 
