@@ -83,7 +83,8 @@ def main() -> None:
                 same, in_python = replay(af.read(folder / f"{name}-results"), design)
                 print(f"{len(design)} candidates: {sum(same)} of {len(same)} picks are the same.")
                 for where, times in (("Chromium", in_browser), ("Python", in_python)):
-                    print(f"  {where}: median {np.median(times):.1f} ms, most {max(times):.1f} ms")
+                    middle, high, most = np.quantile(times, [0.5, 0.99, 1]).round(1)
+                    print(f"  {where}: median {middle} ms, 99% within {high}, most {most}")
             print("Errors on the pages:", lab.errors, "Other hosts:", lab.strays)
     for name in ("fixed", "adaptive") * (options.only != "browser"):
         fit = af.fit(folder / f"{name}-results", "maxmin", seed=1, quiet=True)

@@ -109,7 +109,8 @@ def test_what_needs_a_fixed_list_says_so(design):
 def test_the_commands_take_adaptive_designs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     adaptive = "--design levy --adaptive 20 --seed 1 --population"
-    assert main(f"simulate {adaptive} maxmin --subjects 20 --out pilot".split()) == 0
+    people = "--subjects 30 --truth aversion=Uniform(0.2,0.95)"
+    assert main(f"simulate {adaptive} maxmin {people} --out pilot".split()) == 0
     assert main(["fit", "pilot", "--model", "maxmin", "--seed", "1", "--out", "fit"]) == 0
     fit = af.load("fit")
     assert fit.checks.describes_data and "picked from their own answers" in str(fit.checks)
