@@ -16,6 +16,7 @@ from ambiguity_fit.cli import (
     experiment,
     fitting,
     modelling,
+    paper,
     people,
     studies,
 )
@@ -37,6 +38,9 @@ app.command(analysis.compare)
 app.command(people.types)
 app.command(people.score)
 app.command(analysis.report)
+app.command(paper.table)
+app.command(paper.figure)
+app.command(paper.methods)
 app.command(analysis.check)
 app.command(analysis.sensitivity)
 app.command(analysis.regressors)

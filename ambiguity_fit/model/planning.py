@@ -125,8 +125,10 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame, carried: C
     responses = tuple(sorted(stimuli["response"].unique()))
     if unknown := set(responses) - set(agent.responses):
         raise InputError(f"{agent.name} cannot give {min(unknown)}, which these trials ask for.")
+    implied = TASKS[agent.task].implied_options(stimuli)
+    given_options = {**implied, **model.options}
     options: dict[str, Any] = {
-        name: model.options.get(name, option.default)
+        name: given_options.get(name, option.default)
         for name, option in declared_options(agent, responses).items()
     }
     options |= carried.options
@@ -153,7 +155,9 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame, carried: C
         else:
             terms[name] = Shared(parameter, prior)
     declared, said = declaration(agent, responses, terms), (*decisions, *carried.said)
-    plan = Plan(declared, responses, subjects, urns, options, said, terms, code=agent)
+    plan = Plan(
+        declared, responses, subjects, urns, options, said, terms, implied=implied, code=agent
+    )
     return with_formulas(plan, model, stimuli)
 
 

@@ -15,6 +15,7 @@ from ambiguity_fit.outputs import write_file
 from ambiguity_fit.results.fit import Fit, load
 
 if TYPE_CHECKING:
+    from ambiguity_fit.analysis.people.types import Types
     from ambiguity_fit.studies.outcome import Outcome
     from ambiguity_fit.studies.quick_power import QuickPower
 
@@ -24,6 +25,7 @@ _EARLIER_ENDING = re.compile(rb"Written by ambiguity-fit 0\.[12]\.0\.</footer>\s
 _PAGES = {
     "Fit": "fit_page.fit_page",
     "Comparison": "comparison_page.comparison_page",
+    "Types": "people.types_page",
     "Recovery": "study_pages.recovery_page",
     "Power": "study_pages.power_page",
     "QuickPower": "study_pages.quick_power_page",
@@ -32,7 +34,7 @@ _PAGES = {
 
 
 def report(
-    result: "Fit | Comparison | Outcome | QuickPower | PathLike",
+    result: "Fit | Comparison | Types | Outcome | QuickPower | PathLike",
     path: PathLike | None = None,
     *,
     overwrite: bool = False,
@@ -47,7 +49,7 @@ def report(
     """
     default = Path(PAGE)
     if isinstance(result, str | os.PathLike):
-        result, default = _saved(Path(result))
+        result, default = open_saved(result)
     if type(result).__name__ not in _PAGES:
         raise InputError(
             f"There is no page for {type(result).__name__}. Give a fit, comparison or study."
@@ -57,13 +59,15 @@ def report(
         target /= PAGE
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A page's name must end in .html, but this is {target}.")
-    write_file(target, page_bytes(result), "page", overwrite, is_earlier_page)
+    write_file(target, page_files(result)[PAGE], "page", overwrite, is_earlier_page)
     return target
 
 
-def page_bytes(result: Any) -> bytes:
+def page_files(result: Any) -> dict[str, bytes]:
+    """Return the page and, by their file names, those of its figures that suit a paper."""
     module, function = _PAGES[type(result).__name__].split(".")
-    return getattr(import_module(f"{__package__}.{module}"), function)(result).html().encode()
+    page = getattr(import_module(f"{__package__}.{module}"), function)(result)
+    return {PAGE: page.html().encode(), **page.figure_files()}
 
 
 def is_earlier_page(path: Path) -> bool:
@@ -71,8 +75,10 @@ def is_earlier_page(path: Path) -> bool:
     return path.is_file() and bool(_EARLIER_ENDING.search(path.read_bytes().replace(b"\r", b"")))
 
 
-def _saved(source: Path) -> tuple["Fit | Comparison | Outcome", Path]:
-    if source.name in ("study.json", COMPARISON_FILE, "fit.nc"):
+def open_saved(path: PathLike) -> tuple["Fit | Comparison | Outcome", Path]:
+    """Return a saved result, and the place of its page."""
+    source = Path(path)
+    if source.name in ("study.json", COMPARISON_FILE, "types.json", "fit.nc"):
         source = source.parent
     if not source.is_dir():
         return load(source), source.with_suffix(".html")
@@ -80,6 +86,7 @@ def _saved(source: Path) -> tuple["Fit | Comparison | Outcome", Path]:
         "fit.nc": load,
         "study.json": lambda folder: af.load_study(folder),
         COMPARISON_FILE: Comparison.load,
+        "types.json": lambda folder: af.Types.load(folder),
     }
     for name, open_result in openers.items():
         if (source / name).exists():

@@ -117,7 +117,9 @@ function ending(session) {
       (window.jatos || settings.data.completion_url) && button(say("finish"), finish, { "data-finish": true }),
     ];
     const status = element("div", { class: hasFailed ? "feedback" : "status" }, words, element("div", { class: "answers" }, buttons));
-    return { kind: "end", contents: hasFailed ? [status, ...paymentInWords(session)] : [...paymentInWords(session), status] };
+    // The buttons come before the details of the payment, so that a phone shows them at once.
+    const [bonus, ...details] = paymentInWords(session);
+    return { kind: "end", contents: [bonus, status, ...details] };
   });
   return { timeline: [saving, last], loop_function: () => true };
 }

@@ -76,7 +76,8 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
 def parameters_on(plan: Plan, model: Model) -> dict[str, Parameter]:
     """Return the parameters that a Model would have on the trials of a Plan."""
     settled = {name: value for name, value in plan.options.items() if isinstance(value, dict)}
-    return declared_parameters(model.implementation, plan.responses, {**model.options, **settled})
+    options = {**plan.implied, **model.options, **settled}
+    return declared_parameters(model.implementation, plan.responses, options)
 
 
 def why_not_estimated(name: str, plan: Plan, model: Model) -> str:
