@@ -25,7 +25,7 @@ PARAMETERS = ["rho", "aversion", "sensitivity"]  # ADOpy's alpha, beta and gamma
 LENGTHS = [5, 10, 15, 20, 30, 60]
 # As near as a Model comes to ADOpy's flat prior: uniform up to 3 and to 5, and a Normal with the sd
 # of its aversion.
-FLAT = {
+FLAT: dict[str, Any] = {
     "rho": {"link": "3*Phi(x)", "mu": 0, "sd": 1},
     "aversion": {"link": "x", "mu": 0, "sd": 1.9},
     "sensitivity": {"link": "5*Phi(x)", "mu": 0, "sd": 1},

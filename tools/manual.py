@@ -15,6 +15,7 @@ HEADINGS = {
     "Reports, tables and methods": ("reporting",),
     "Figures": (),
     "Planning a study": ("studies",),
+    "Running an experiment": ("experiment",),
     "Solving the theories": ("theory",),
     "Your own agent": ("agents", "declarations"),
     "Errors": ("errors",),
@@ -27,6 +28,8 @@ RETURNED = (
     "studies.calibration.Calibration",
     "studies.power.Power",
     "studies.quick_power.QuickPower",
+    "experiment.session.Session",
+    "experiment.engine.Engine",
     "theory.bandit.solution.BanditSolution",
     "theory.minimax.solution.MinimaxSolution",
 )
