@@ -26,6 +26,8 @@ nav:
       - reports.md
       - paper.md
       - planning.md
+      - experiment.md
+      - adaptive.md
       - options.md
       - adding-an-agent.md
       - pymc.md

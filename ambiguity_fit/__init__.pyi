@@ -21,6 +21,8 @@ from .errors import AmbiguityFitError as AmbiguityFitError
 from .errors import InputError as InputError
 from .errors import SamplingError as SamplingError
 from .errors import WriteError as WriteError
+from .experiment.session import adaptive as adaptive
+from .experiment.study import write_experiment as write_experiment
 from .model.factory import to_pymc as to_pymc
 from .model.simulation.simulator import Simulation as Simulation
 from .model.simulation.simulator import simulate as simulate
@@ -49,6 +51,7 @@ from .reporting.writing import report as report
 from .results.fit import Fit as Fit
 from .results.fit import load as load
 from .sampling.run import fit as fit
+from .studies.adaptive import adaptive_design as adaptive_design
 from .studies.calibration import calibrate as calibrate
 from .studies.design import check_design as check_design
 from .studies.design import optimise_design as optimise_design

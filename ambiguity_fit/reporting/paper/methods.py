@@ -11,6 +11,10 @@ from ambiguity_fit.results.checks.convergence import Run
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 from ambiguity_fit.tables.record import counted
 
+_ADAPTIVE = (
+    "Choices were picked adaptively, by their mutual information with the participant's "
+    "parameters given earlier answers, which leaves the likelihood unchanged."
+)
 _THEN = {
     "extended": "was extended",
     "smaller steps": "was discarded for one with smaller steps",
@@ -41,6 +45,7 @@ def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
         f"{'hierarchical ' * plan.has_population}Bayesian model, using ambiguity-fit "
         f"{versions['ambiguity-fit']}.",
         *_left_out(fit),
+        *[_ADAPTIVE] * bool(plan.task.is_adaptive(fit.trials.table).any()),
         theory,
         *plan.declared.methods,
         *_parameters(plan),
