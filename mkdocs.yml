@@ -14,8 +14,9 @@ theme:
   features: [navigation.sections, navigation.footer, content.code.copy, search.highlight]
 
 nav:
-  - Tutorial:
+  - Start here:
       - Getting started: index.md
+      - Tutorial: tutorial.md
   - How-to guides:
       - your-data.md
       - files.md
@@ -31,6 +32,7 @@ nav:
       - options.md
       - adding-an-agent.md
       - pymc.md
+      - r.md
       - hbayesdm.md
   - Explanation:
       - models.md

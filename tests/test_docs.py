@@ -59,7 +59,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(block, names)
         elif language == "sh":
             for line in block.splitlines():
-                program, *arguments = shlex.split(line, comments=True)
+                program, *arguments = shlex.split(line.partition(" > ")[0], comments=True)
                 assert program == "ambiguity-fit"
                 assert main(arguments) in (0, 3), line
         elif language == "csv":
