@@ -54,11 +54,14 @@ validation:
   unrecognized_links: warn
   anchors: warn
 
+extra_css: [manual.css]
+
 hooks: [tools/manual.py]
 
 markdown_extensions:
   - tables
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true
