@@ -7,7 +7,10 @@ import pytest
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.experiment.engine import Engine
+from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.planning import planned
+from ambiguity_fit.results.checks.selection import adaptive_findings, excess_variance
+from ambiguity_fit.results.checks.wording import message
 
 COLUMN = "adaptive_candidates"
 
@@ -67,6 +70,21 @@ def test_near_indifference_is_no_sign_of_wrong_coding(table):
     against = table.assign(choice=(table["prize"] * table["p_high"] < 12).astype(int))
     assert "chosen less as it gets better" in af.read(against, ignore=COLUMN).warnings[0]
     assert not af.read(against).warnings
+
+
+def test_the_check_of_subjects_expects_no_excess_and_finds_a_wrong_attitude(design):
+    people = pd.DataFrame({"subject": range(150), "aversion": np.linspace(-0.9, 0.9, 150)})
+    fixed = {"rho": 0.9, "sensitivity": 15, "lapse": 0.02}
+    trials = af.simulate("maxmin", design, people, truth=fixed, seed=1).trials
+    plan, observed = planned(af.Model("maxmin", fixed=fixed), trials)
+    true, alike = (
+        Evaluator(plan, {"aversion": values[None, None]})
+        for values in (people["aversion"].to_numpy(), np.zeros(150))
+    )
+    excess = excess_variance(true, observed)
+    assert abs(excess.mean()) < 3 * excess.sem() and not adaptive_findings(true, observed)
+    [finding] = adaptive_findings(alike, observed)
+    assert "more variance than it expects" in message(finding)
 
 
 def test_damaged_candidates_are_refused(table):

@@ -13,6 +13,7 @@ from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.terms.predictors import Predictor
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.results.checks import selection
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.replication import replicated_means, split_keys
 from ambiguity_fit.results.summaries import Summaries
@@ -20,7 +21,7 @@ from ambiguity_fit.tables.cells import cell_text
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
-KINDS = ("miss", "missed subjects", "careless", "capped")
+KINDS = ("miss", "missed subjects", selection.KIND, "careless", "capped")
 
 _REPLICATES = 400
 _FALSE_ALARM = 0.005  # for each way of splitting the trials
@@ -58,6 +59,8 @@ def misfit_findings(
     misses = [_miss(name, table, plan) for name, table in zip(by_trials, tables, strict=False)]
     of_subjects = (_missed_subjects(table, plan) for table in tables[len(by_trials) :])
     misses.append(next(filter(None, of_subjects), None))
+    picked = task.is_adaptive(table)[observed.index] & (observed["response"] == "choice")
+    misses += selection.adaptive_findings(evaluator, observed[picked])
     return [*filter(None, misses), *_careless(plan, summaries), *_capped(plan, summaries)]
 
 

@@ -195,6 +195,12 @@ _WORDS: dict[str, Callable[..., str]] = {
     ),
     "miss": _miss,
     "missed subjects": _missed_subjects,
+    "missed adaptive subjects": _plain(
+        "Subjects' answers to their adaptive trials stray from the model, with {excess:.0%} more "
+        "variance than it expects, most of all for {who}. People differ in a way that it lacks, "
+        "so their estimates and the spread between them are in doubt. Check their data, and try "
+        "an agent with more parameters for each person."
+    ),
     "careless": _careless,
     "capped": _plain(
         "{subject} piles up against its cap of {cap:g}, for {count} of {of} subjects. Their values "
