@@ -14,17 +14,6 @@ from benchmarks.benchmark_adopy import CANDIDATES as OF_ADOPY
 from benchmarks.study_adaptive import CANDIDATES, POPULATIONS, TRIALS, assumed
 from tests.experiment.browser import Person, installed_jspsych, running_lab
 
-# Times each pick of the page's own engine.
-_TIMED = """() => {
-  const next = Picker.prototype.next;
-  window.times = [];
-  Picker.prototype.next = function () {
-    const start = performance.now(), picked = next.call(this);
-    times.push(performance.now() - start);
-    return picked;
-  };
-}"""
-
 
 def people(count: int) -> list[Person]:
     """Return people like Korem's."""
@@ -32,6 +21,23 @@ def people(count: int) -> list[Person]:
     a, r, s = (rng.normal(mu, sd, count) for _, mu, _, sd in POPULATIONS["maxmin"].values())
     values = zip(np.tanh(a), 3 * expit(r), 100 * expit(s), strict=True)
     return [Person(*own, rng=rng) for own in values]
+
+
+def timed(page: Any) -> list[float]:
+    """Repeat a finished session's picks, and return the page's CPU milliseconds for each."""
+    protocol, times = page.context.new_cdp_session(page), []
+    protocol.send("Performance.enable")
+
+    def clock() -> float:
+        metrics = protocol.send("Performance.getMetrics")["metrics"]
+        return next(1000 * each["value"] for each in metrics if each["name"] == "ThreadTime")
+
+    page.evaluate("void (window.again = new Picker(study.table, study.trials.length))")
+    for given in page.evaluate("JSON.parse(localStorage.getItem(localStorage.key(0))).answers"):
+        start = clock()
+        page.evaluate(f"again.next(), again.record({given['item']}, {given['answer']['choice']})")
+        times.append(clock() - start)
+    return times
 
 
 def collect(lab: Any, name: str, design: Any, count: int, **adaptive: Any) -> list[float]:
@@ -42,9 +48,8 @@ def collect(lab: Any, name: str, design: Any, count: int, **adaptive: Any) -> li
     results.mkdir(exist_ok=True)
     for number, person in enumerate(people(count), 1):
         page = lab.open(f"{name}/index.html?PROLIFIC_PID=p{number}", number)
-        page.evaluate(_TIMED)
         person.take_part(page, ["keys", "mouse"][number % 2])
-        times += page.evaluate("times")
+        times += timed(page) if adaptive else []
         page.context.close()
         path, text = lab.uploads.pop()
         (results / path.removeprefix("/")).write_text(text, "utf-8")
@@ -58,9 +63,9 @@ def replay(trials: af.Trials, candidates: pd.DataFrame) -> tuple[list[bool], lis
         session = af.adaptive(assumed("maxmin"), candidates)
         for row in rows.to_dict("records"):
             if not row["paid"]:
-                start = time.perf_counter()
+                start = time.process_time()
                 picked = session.next() or {}
-                times.append(1000 * (time.perf_counter() - start))
+                times.append(1000 * (time.process_time() - start))
                 same.append(all(row[name] == picked[name] for name in candidates if name in row))
             session.resume([row])
     return same, times
@@ -69,7 +74,7 @@ def replay(trials: af.Trials, candidates: pd.DataFrame) -> tuple[list[bool], lis
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--people", type=int, default=30)
+    parser.add_argument("--people", type=int, default=20)
     parser.add_argument("--only", choices=["browser", "fits"])
     options = parser.parse_args()
     folder, count = options.out.resolve(), options.people

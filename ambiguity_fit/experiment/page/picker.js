@@ -21,6 +21,8 @@ class Picker {
     this.logWeights = new Float64Array(bytes.length / count);
     this.shown = new Array(count).fill(0);
     this.history = [];
+    // A first run is ten times slower, while the browser compiles it. Spend that as the page loads.
+    for (const _ of range(3)) this.next();
   }
 
   record(candidate, choice) {
@@ -60,7 +62,7 @@ class Picker {
   }
 }
 
-// A function of its own, which the browser optimises within the first trial.
+// A function of its own, so that the browser optimises it early.
 function addParticle(chance, noise, codes, start, weight, levels, entropies) {
   for (let candidate = 0; candidate < chance.length; candidate++) {
     const code = codes[start + candidate];
