@@ -17,6 +17,8 @@ from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
 from ambiguity_fit.tasks.registry import TASKS
 
+_NEEDED = "The fit needs it, so fill it in, or leave those rows out."
+
 
 def new_stimuli(fit: Fit, table: pd.DataFrame, is_answered: bool) -> pd.DataFrame:
     """Return the new trials' stimuli, with their `subject` and `response`."""
@@ -62,14 +64,9 @@ def new_columns(
         values = _values(predictor, columns)
         if lasting:
             fitted = np.array(predictor.by_subject)[position]
-            if (changed := known & ~np.isnan(values) & ~np.isclose(values, fitted)).any():
-                who = listed(subject[changed].unique())
-                raise InputError(
-                    f"{name} differs from the fit's for subject {who}. "
-                    "To predict for somebody like that, give a new id."
-                )
+            _refuse_changed(name, subject[known & ~np.isnan(values) & ~np.isclose(values, fitted)])
             values = np.where(known, fitted, values)
-        refuse_blanks(name, pd.Series(np.isnan(values), table.index), columns)
+        refuse_blanks(name, pd.Series(np.isnan(values), table.index), columns, _NEEDED)
         columns[key] = (
             np.array(predictor.levels)[values.astype(int)] if predictor.levels else values
         )
@@ -79,17 +76,36 @@ def new_columns(
             text = column_text(predictor_columns(task, table, [name])[PREFIX + name])
             columns[PREFIX + name] = text
             if grouping.within:
-                refuse_blanks(name, is_blank(text, NO_LABEL), columns)
+                refuse_blanks(name, is_blank(text, NO_LABEL), columns, _NEEDED)
                 _values(grouping, columns[known])
+            else:
+                differs = grouping.values(columns) != np.array(grouping.by_subject)[position]
+                _refuse_changed(name, subject[known & differs & ~is_blank(text, NO_LABEL)])
+                columns[PREFIX + name] = _on_every_row(text, subject)
     for measure in plan.measures.values():
         column = measure.column
         if column.name in table:
-            columns[PREFIX + column.name] = table[column.name]
+            columns[PREFIX + column.name] = _on_every_row(table[column.name], subject)
             values = _values(column, columns)
             fitted = np.array(measure.scores, float) * column.scale + column.centre
             both = pd.Series(np.r_[fitted, values], [*plan.subjects, *subject]).round(9).dropna()
-            refuse_missing_codes(column.name, both.reset_index(drop=True), pd.Series(both.index))
+            who = pd.Series(both.index)
+            refuse_missing_codes(column.name, both.reset_index(drop=True), who, is_measure=True)
     return columns.drop(columns="subject")
+
+
+def _on_every_row(column: pd.Series, subject: pd.Series) -> pd.Series:
+    """Fill a person's blanks from their other rows, as a file may describe them only once."""
+    given = column.mask(is_blank(column_text(column), NO_LABEL))
+    return given.fillna(given.groupby(subject).transform("first").where(subject != ""))
+
+
+def _refuse_changed(name: str, subjects: pd.Series) -> None:
+    if len(subjects):
+        raise InputError(
+            f"{name} differs from the fit's for subject {listed(subjects.unique())}. "
+            "To predict for somebody like that, give a new id."
+        )
 
 
 def _values(predictor: Predictor, rows: pd.DataFrame) -> np.ndarray:

@@ -22,7 +22,7 @@ from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.idle import idle_keys
 from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.plan import AnyTerm, Declaration, Plan
-from ambiguity_fit.model.resolving.correlations import with_correlation
+from ambiguity_fit.model.resolving.correlations import refuse_namesakes, with_correlation
 from ambiguity_fit.model.resolving.formulas import with_formulas
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.links import parse_link
@@ -57,6 +57,7 @@ def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
         raise InputError(f"{agent.name} explains {agent.task} trials, but these are {trials.task}.")
     if not trials.answered.any():
         raise InputError("No trial has an answer, so there is nothing to fit.")
+    refuse_namesakes(model, trials.numbered)
     observed = observations(trials, columns_read(model, trials.table), agent.columns)
     plan = make_plan(model, observed.drop(columns="answer"))
     if not plan.estimates:

@@ -79,7 +79,8 @@ def correlations_section(fit: Fit) -> Section | None:
     )
     pictures = []
     if len(table) <= _MOST_DRAWN:
-        pictures = [Picture(plot_correlations(fit), "Medians and 95% intervals.", "correlations")]
+        caption = "Medians and 95% intervals. A hollow point is not determined."
+        pictures = [Picture(plot_correlations(fit), caption, "correlations")]
     shown = table.filter(["first", "second", *FOR_DISPLAY])
     return Section("Correlations", [text], pictures=pictures, tables=[Table(shown)])
 

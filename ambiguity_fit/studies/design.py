@@ -93,6 +93,8 @@ def check_design(
     if not lost:
         summary = f"With {subjects} subjects, every group value in the table is determined."
         messages.insert(0, summary)
+    if scenario.design.trials.columns.isin(scenario.task.twins.values()).any():
+        messages.append("This takes all sources alike. To check each one's value, run `recover`.")
     return DesignCheck(table, lost, messages)
 
 

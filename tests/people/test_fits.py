@@ -41,11 +41,21 @@ def test_new_people_need_the_fits_predictors(clinic_fit):
     table = clinic_fit.trials.table.query("subject == 'p2'").assign(subject="new")
     for wrong, message in (
         (table.drop(columns="group"), "column 'group'"),
+        (table.assign(group=None), "The fit needs it"),
         (table.assign(group="other"), "knows only control, patient"),
         (table.assign(group=np.where(table["visit"] == 1, "control", "patient")), "changes within"),
     ):
         with pytest.raises(af.InputError, match=message):
             af.score(clinic_fit, wrong)
+
+
+def test_somebody_who_gave_no_answer_is_listed_with_blank_estimates(clinic_fit):
+    table = clinic_fit.trials.table.query("subject == 'p2'")
+    scored = af.score(clinic_fit, pd.concat([table, table.assign(subject="away", choice=np.nan)]))
+    away, present = (scored[scored["subject"] == who] for who in ("away", "p2"))
+    assert len(away) == len(present) and (away["missed"] == len(table)).all()
+    assert away[[*ESTIMATE, "percentile"]].isna().all(axis=None) and not away["determined"].any()
+    assert present[[*ESTIMATE, "percentile"]].notna().all(axis=None)
 
 
 def test_the_evidence_of_a_person_is_the_integral_over_their_latent():

@@ -8,13 +8,21 @@ import pytest
 from scipy import stats
 
 import ambiguity_fit as af
+from ambiguity_fit.analysis.new_trials import new_columns
 from ambiguity_fit.model.evaluation import Evaluator
-from ambiguity_fit.model.population import conditionals, draw_measures, draw_people, draw_priors
+from ambiguity_fit.model.population import (
+    conditionals,
+    draw_measures,
+    draw_people,
+    draw_priors,
+    for_new_people,
+)
 from ambiguity_fit.model.quantities import correlations
 from ambiguity_fit.model.resolving.missing import without_missing
 from ambiguity_fit.results.reliability import reliability_table
 from ambiguity_fit.sampling.density import build_density
 from tests.densities import Flat
+from tests.example_agents import example
 from tests.model.test_to_pymc import assert_same_density
 from tests.plans import planned
 
@@ -182,7 +190,8 @@ def test_people_who_lack_a_predictor_are_left_out_on_request_and_named(table):
         ({"correlate": ["aversion", "lapse"]}, {}, "everybody shares it"),
         ({"correlate": ["aversion", "prize"]}, {}, "changes within subject"),
         ({"correlate": ["aversion", "site"]}, {}, "3 categories"),
-        ({"correlate": ["aversion", "x"]}, {"x": [1, 2, 3, 4, 5, 999]}, "missing value"),
+        ({"correlate": ["aversion", "x"]}, {"x": [1, 2, 3, 4, 5, 999]}, "Leave the cell blank"),
+        ({"correlate": ["aversion", "sensitivity"]}, {"sensitivity": range(6)}, "both a param"),
         ({"correlate": ["aversion", "x"]}, {"x": [1, 2, 3, 4, 5, "refused"]}, "'refused'"),
         ({"correlate": ["rho", "anxiety", "x"]}, {"x": PEOPLE["anxiety"] * 2}, "follows from"),
         ({"correlate": ["rho", "anxiety"], "formula": "rho ~ anxiety"}, {}, "in the formula"),
@@ -197,6 +206,47 @@ def test_what_cannot_be_estimated_is_refused(table, settings, columns, message):
     table = table.merge(PEOPLE[["subject"]].assign(**columns))
     with pytest.raises(af.InputError, match=message):
         planned(table, af.Model("maxmin", **settings))
+
+
+def described(plan, rows, known=False):
+    """Return the Plan for the people of some new rows."""
+    rng, subject = np.random.default_rng(1), rows["subject"]
+    columns = new_columns(plan, rows, subject, pd.Series(known, rows.index))
+    draws = draw_priors(plan, (1,), rng, people=False)
+    return for_new_people(plan, draws, columns.assign(subject=subject), rng)[0]
+
+
+def test_a_new_persons_site_and_score_count_on_whichever_row_they_stand(table):
+    model = af.Model("maxmin", formula="rho ~ (1 | site)", correlate=["rho", "anxiety"])
+    plan = planned(table, model)[0]
+    rows = pd.DataFrame(
+        {
+            "subject": list("mmnn"),
+            "site": [None, "y", "NA", None],
+            "anxiety": [None, 60, None, None],
+        }
+    )
+    theirs = described(plan, rows)
+    assert theirs.coded["site"].by_subject == (1, 3)
+    np.testing.assert_allclose(theirs.correlation.scores, [[plan.correlation.scores[0, 5], np.nan]])
+    with pytest.raises(af.InputError, match="only in case or spaces: 'y', 'Y'"):
+        described(plan, rows.assign(site="Y"))
+    with pytest.raises(af.InputError, match="site differs from the fit's for subject a\\."):
+        described(plan, rows.assign(subject=list("aadd"), site="y"), known=True)
+
+
+def test_what_a_users_predict_reads_cannot_depend_on_the_source(sources, tmp_path):
+    """It would get the lottery's source alone, whatever the reference option's is."""
+    gambler = example("gambler", tmp_path)
+    assert planned(sources, af.Model(gambler))[0].terms["aversion"].terms == ((), ("source",))
+    with pytest.raises(af.InputError, match="bias applies to a whole trial"):
+        planned(sources, af.Model(gambler, formula="bias ~ source"))
+    with pytest.raises(af.InputError, match="Only an attitude"):
+        af.simulate(gambler, "two-sources", truth={"bias": {"vague": 0.1}})
+
+
+def test_a_design_check_says_that_it_takes_all_sources_alike():
+    assert "all sources alike" in af.check_design("two-sources", "maxmin").messages[-1]
 
 
 def test_what_sources_cannot_mean_is_refused(sources):

@@ -250,6 +250,6 @@ def _in_words(table: pd.DataFrame, chances: pd.DataFrame) -> list[str]:
     if few := chances.columns[chances.sum() < _FEW_MEMBERS].tolist():
         said.append(
             f"Fewer than {_FEW_MEMBERS} of these people are expected to be of type {listed(few)}, "
-            "so its population mostly repeats its priors."
+            f"so {'its' if len(few) == 1 else 'each such'} population mostly repeats its priors."
         )
     return said

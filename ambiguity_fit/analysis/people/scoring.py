@@ -53,6 +53,7 @@ def score(
         The columns of `Fit.subjects`, and each estimate's `percentile` in the fit's population,
         from 0 to 100, with `percentile_lower` and `percentile_upper`. `ess_bulk` is the effective
         number of particles, and `r_hat` is blank. `in_fit` marks an id that the fit has too.
+        Somebody who gave no answer has blank estimates.
     """
     fit = as_fit(fit)
     plan, sampled = fit.live_plan, fit.sampled()
@@ -63,6 +64,10 @@ def score(
     observed = _observed(fit, trials)
     rng = np.random.default_rng(fit.seed if seed is None else chosen_seed(seed))
     table = pd.concat(_scored(plan, sampled, observed, rng), ignore_index=True)
+    if len(silent := trials.missed().index.difference(observed["subject"].unique())):
+        blank = pd.DataFrame({"subject": silent, "determined": False})
+        rows = table[["parameter", "level"]].drop_duplicates()
+        table = pd.concat([table, blank.merge(rows, how="cross")], ignore_index=True)
     order = pd.Index(natural_order(table["subject"].unique())).get_indexer(table["subject"])
     table = table.iloc[order.argsort(kind="stable")].reset_index(drop=True)
     return table.drop(columns="ess_tail").assign(
@@ -156,4 +161,4 @@ def _percentiles(
             if (at := rows.get((name, row.level))) is not None:
                 estimates = table[list(_PERCENTILES)].to_numpy()[at]
                 found.iloc[at] = 100 * np.sort(values, None).searchsorted(estimates) / values.size
-    return found.rename(columns=_PERCENTILES).round(1)
+    return found.where(table[found.columns].notna()).rename(columns=_PERCENTILES).round(1)

@@ -55,6 +55,16 @@ def with_correlation(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
     return replace(plan, correlation=correlation, decisions=(*plan.decisions, *said))
 
 
+def refuse_namesakes(model: Model, table: pd.DataFrame) -> None:
+    """Refuse to correlate a name that is both a parameter and a column that describes people."""
+    for name in (name for name in model.correlate if name in table and name not in model.measures):
+        if table.groupby("subject")[name].nunique().max() == 1 < table[name].nunique():
+            raise InputError(
+                f"{name} is to be correlated, but it is both a parameter of {model.agent} and a "
+                "column of your data. Give the column another name."
+            )
+
+
 def _parameters(name: str, plan: Plan, model: Model) -> list[str]:
     """Return the parameters that a name stands for, which must differ between people."""
     if name == plan.task.derived_name:
@@ -157,7 +167,7 @@ def _in_words(measure: Measure) -> str:
     if column.levels:
         what = "0 for {} and 1 for {}".format(*column.levels)
     net = f", net of {listed(measure.columns)}" * bool(measure.columns)
-    kept = f" Lacking for {counted(lacking, 'subject')}, who stay in the fit." * bool(lacking)
+    kept = f" Lacking for {counted(lacking, 'subject')}, whose answers still count." * bool(lacking)
     return f"{column.name}: correlated as {what}{net}.{kept}"
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Parameter
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.model.declarations import RESPONSES, by_member, declared_parameters
@@ -89,6 +90,21 @@ def why_not_estimated(name: str, plan: Plan, model: Model) -> str:
     )
 
 
+def is_by_option(plan: Plan, name: str) -> bool:
+    """Whether each option of a trial can have its own value of a parameter.
+
+    A user's `predict` gets one unit for a whole trial, and may read any further parameter there.
+    """
+    agent, topic = plan.agent, plan.topic(name)
+    predicts, declares = (
+        not method.__module__.startswith("ambiguity_fit.")
+        for method in (agent.predict, agent.is_by_option)
+    )
+    own = Agent.parameters(agent, plan.responses) if predicts and not declares else ()
+    is_whole = any(p.name == topic and not p.per_urn and p != agent.attitude for p in own)
+    return agent.is_by_option(topic) and not is_whole
+
+
 def _with_twins(
     plan: Plan, formulas: dict[str, Formula], twins: Mapping[str, str], stimuli: pd.DataFrame
 ) -> tuple[dict[str, Formula], list[str]]:
@@ -103,7 +119,7 @@ def _with_twins(
                 f"With a column {twin}, write {column} as a plain predictor. It then stands for "
                 f"each option's own {column}."
             )
-        if whole := [name for name in users if not plan.agent.is_by_option(plan.topic(name))]:
+        if whole := [name for name in users if not is_by_option(plan, name)]:
             raise InputError(
                 f"{whole[0]} applies to a whole trial, whose two options may differ in {column}, "
                 f"so it cannot depend on {column}. To go by the lottery's alone, copy that column "
@@ -114,7 +130,7 @@ def _with_twins(
         given, added = formulas.get(attitude), parse_formula(f"{attitude} ~ {column}")
         is_declined = given and not (given.columns or given.groupings)
         differs = by_option(stimuli, {column: twin})[PREFIX + column].nunique() > 1
-        if differs and not is_declined and plan.agent.is_by_option(attitude):
+        if differs and not is_declined and is_by_option(plan, attitude):
             added = replace(given, terms=(*given.terms, (column,))) if given else added
             formulas = formulas | {attitude: added}
             said.append(

@@ -7,6 +7,7 @@ import pandas as pd
 from ambiguity_fit.declarations import Truth
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.resolving.formulas import is_by_option
 from ambiguity_fit.model.units import UNITS
 from ambiguity_fit.model.validation import is_by_source
 from ambiguity_fit.tables.labels import natural_order
@@ -42,7 +43,7 @@ def by_source(
 
 
 def check_sources(plan: Plan, name: str, given: list[str], sources: tuple[str, ...]) -> None:
-    if sources == ("",) or not plan.agent.is_by_option(plan.topic(name)):
+    if sources == ("",) or not is_by_option(plan, name):
         raise InputError(
             f"{name} belongs to people, not urns. Give one number. Only an attitude can have one "
             "for each source, on a design that has ref_source."

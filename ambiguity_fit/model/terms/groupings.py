@@ -8,7 +8,7 @@ import pandas as pd
 
 from ambiguity_fit.model.terms.base import Labelled, Quantity, Values, spread
 from ambiguity_fit.model.terms.links import Link
-from ambiguity_fit.model.terms.predictors import MAX_LEVELS, PREFIX, Predictor
+from ambiguity_fit.model.terms.predictors import MAX_LEVELS, PREFIX, Predictor, refuse_misspelt
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
 
@@ -61,7 +61,11 @@ class Grouping:
         """Add the new levels of other people. Somebody who has none gets one of their own."""
         key = PREFIX + self.column.name
         text = column_text(rows[key]) if key in rows else pd.Series("", rows.index)
-        text = text.mask(is_blank(text, NO_LABEL), "unknown for " + rows["subject"])
+        blank = is_blank(text, NO_LABEL)
+        refuse_misspelt(
+            self.column.name, tuple(dict.fromkeys([*self.column.levels, *text[~blank]]))
+        )
+        text = text.mask(blank, "unknown for " + rows["subject"])
         column = replace(self.column, levels=tuple(dict.fromkeys([*self.column.levels, *text])))
         people = rows.assign(**{key: text}).drop_duplicates("subject")
         return replace(self, column=column.of_people(people))

@@ -130,7 +130,7 @@ def make_measure(name: str, trials: pd.DataFrame) -> Predictor:
         )
     is_number = pairs["text"].str.fullmatch(PLAIN_NUMBER)
     if is_number.all():
-        refuse_missing_codes(name, pairs["text"].astype(float), pairs["subject"])
+        refuse_missing_codes(name, pairs["text"].astype(float), pairs["subject"], is_measure=True)
         return _centred(Predictor(name), trials)
     if is_number.any():
         who, word = pairs[~is_number].iloc[0]
@@ -139,7 +139,7 @@ def make_measure(name: str, trials: pd.DataFrame) -> Predictor:
             "leave it blank."
         )
     levels = natural_order(pairs["text"].unique())
-    _refuse_misspelt(name, levels)
+    refuse_misspelt(name, levels)
     if len(levels) > 2:
         raise InputError(
             f"{name} has {len(levels):,} categories ({listed(levels)}), which have no order to "
@@ -154,7 +154,7 @@ def make_grouping(name: str, trials: pd.DataFrame, subjects: tuple[str, ...]) ->
     refuse_blanks(name, is_blank(text, NO_LABEL), trials)
     pairs = pd.DataFrame({"subject": trials["subject"], "text": text}).drop_duplicates()
     levels = natural_order(pairs["text"].unique())
-    _refuse_misspelt(name, levels)
+    refuse_misspelt(name, levels)
     if len(levels) == 1:
         raise InputError(f"{name} is {levels[0]!r} in every trial, so it can have no spread.")
     if len(levels) == len(pairs) == len(subjects):
@@ -200,7 +200,9 @@ def _centred(predictor: Predictor, trials: pd.DataFrame) -> Predictor:
     return replace(predictor, centre=float(numbers.mean()), scale=float(numbers.std()))
 
 
-def refuse_missing_codes(name: str, column: pd.Series, subject: pd.Series) -> None:
+def refuse_missing_codes(
+    name: str, column: pd.Series, subject: pd.Series, is_measure: bool = False
+) -> None:
     """Refuse a missing-value code such as 999, if it is further from the rest than their range."""
     is_code = column.abs().isin(_MISSING_CODES) | column.isin([-9, -8, -7, -1])
     rest = column[~is_code]
@@ -211,24 +213,31 @@ def refuse_missing_codes(name: str, column: pd.Series, subject: pd.Series) -> No
     far |= is_code & (column <= -77) & (low >= 0)
     if far.any() and (rest.nunique() > 1 or column[far].abs().min() > 1):
         codes = listed(map(cell_text, column[far].unique()))
+        advice = (
+            "Leave the cell blank, and they are kept. If it is a real value,"
+            if is_measure
+            else "Fill it in, or leave those subjects out with [drop] in a layout. If it is a real "
+            f"value, write C({name}) for categories, or"
+        )
         raise InputError(
             f"{name} is {codes} for subject {listed(natural_order(subject[far].unique()))}, and "
-            f"otherwise from {low:g} to {high:g}. That looks like a code for a missing value. Fill "
-            "it in, or leave those subjects out with [drop] in a layout. If it is a real value, "
-            f"write C({name}) for categories, or give the column in another unit."
+            f"otherwise from {low:g} to {high:g}. That looks like a code for a missing value. "
+            f"{advice} give the column in another unit."
         )
 
 
-def refuse_blanks(name: str, blank: pd.Series, trials: pd.DataFrame) -> None:
+def refuse_blanks(name: str, blank: pd.Series, trials: pd.DataFrame, advice: str = "") -> None:
     """Raise InputError if a predictor has no value in some trials."""
     if blank.any():
         who = natural_order(trials.loc[blank, "subject"].unique())
+        advice = advice or (
+            f"Nobody is dropped for that unless you ask: fill it in, take {name} out of the "
+            "formula, or leave them out, as `fit` does with --drop-missing."
+        )
         raise InputError(
             f"{name} is missing in {counted(int(blank.sum()), 'trial')} of "
             f"{counted(len(who), 'subject')}: {listed(who)} (rows "
-            f"{listed(trials.index[blank] + 1, 5)} of the tidy table). Nobody is dropped for "
-            f"that unless you ask: fill it in, take {name} out of the formula, or fit with "
-            "--drop-missing."
+            f"{listed(trials.index[blank] + 1, 5)} of the tidy table). {advice}"
         )
 
 
@@ -242,7 +251,7 @@ def _levels(name: str, pairs: pd.DataFrame, n_subjects: int, numeric: bool) -> t
             f"{name} holds numbers, but also {word!r}, for subject {listed(members[word])}. "
             "Give a number there."
         )
-    _refuse_misspelt(name, levels)
+    refuse_misspelt(name, levels)
     if len(levels) > MAX_LEVELS:
         raise InputError(f"{name} has {len(levels):,} levels, and the limit is {MAX_LEVELS}.")
     for level in levels:
@@ -255,7 +264,7 @@ def _levels(name: str, pairs: pd.DataFrame, n_subjects: int, numeric: bool) -> t
     return levels
 
 
-def _refuse_misspelt(name: str, levels: tuple[str, ...]) -> None:
+def refuse_misspelt(name: str, levels: tuple[str, ...]) -> None:
     spellings = pd.Series(levels).groupby(lambda i: "".join(levels[i].casefold().split())).agg(list)
     if alike := [variants for variants in spellings if len(variants) > 1]:
         raise InputError(
