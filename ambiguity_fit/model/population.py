@@ -112,7 +112,7 @@ def people_values(
     """Return the variables that have a value for each person, from `latents` by row and person."""
     found, first = dict[str, Any](), 0
     for name, term in plan.estimates.items():
-        rows = slice(first, first + term.n_latents)
+        rows = slice(first, first + term.count_latents(arrays[name]))
         part = None if latents is None or not term.n_latents else latents[..., rows, :]
         found |= term.people(values, arrays[name], part)
         first = rows.stop

@@ -170,7 +170,10 @@ class Model:
         return cls(**settings)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FIELDS}
+        """Return the settings. Most Models correlate nothing, and then do not say so."""
+        return {
+            name: getattr(self, name) for name in FIELDS if name != "correlate" or self.correlate
+        }
 
     def to_toml(self) -> str:
         """Return the text of a Model file."""

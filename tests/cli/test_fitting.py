@@ -51,6 +51,7 @@ def test_fit_writes_the_documented_files(results):
     headers = {
         "group.csv": "parameter,level,median,mean,sd,lower,upper,ess_bulk,r_hat,determined",
         "subjects.csv": "subject,parameter,level,median,mean,sd,lower,upper,determined",
+        "reliability.csv": "parameter,level,median,lower,upper",
         "effects.csv": "parameter,term,median,lower,upper,p_positive",
     }
     assert {path.name for path in results.glob("[!.]*")} == {

@@ -43,6 +43,7 @@ def test_a_new_fit_takes_the_old_one_s_regressors_away(run, capsys):
         "fit.nc",
         "group.csv",
         "subjects.csv",
+        "reliability.csv",
         "effects.csv",
         "checks.json",
         "report.html",

@@ -99,11 +99,11 @@ def test_centring_under_a_correlated_population():
         np.linalg.cholesky(whole).mT, z.T[..., None]
     )
     np.testing.assert_allclose(deviations, expected[..., 0].T)
-    assert log_jacobian[0] == pytest.approx(-np.linalg.slogdet(whole)[1].sum() / 2)
+    assert log_jacobian.sum() == pytest.approx(-np.linalg.slogdet(whole)[1].sum() / 2)
 
     def total(mean, root, z):
         deviations, log_jacobian, *_ = Deviations()(mean, root @ root.T, z, *pseudo)
-        return (deviations**3).sum() + log_jacobian[0]
+        return (deviations**3).sum() + (log_jacobian * natural).sum()
 
     allow_compiling()
     pytensor.gradient.verify_grad(total, [mean, root, z], rng=rng, mode="FAST_COMPILE")

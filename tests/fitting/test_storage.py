@@ -42,8 +42,8 @@ def test_fits_stored_by_every_release_open_whole(name):
     fit = af.load(STORED / f"{name}.nc")
     expected = json.loads((STORED / f"{name}.json").read_text("utf-8"))
     assert asdict(fit.checks).items() >= expected["checks"].items()
-    for table in ("group", "subjects", "effects"):
-        assert getattr(fit, table)()["median"].tolist() == pytest.approx(expected[table])
+    for table in ("group", "subjects", "effects", "correlations"):
+        assert getattr(fit, table)()["median"].tolist() == pytest.approx(expected.get(table, []))
     total = fit.to_arviz()["log_likelihood"]["answer"].sum().item()
     assert total == pytest.approx(expected["log_likelihood"])
 

@@ -44,7 +44,7 @@ def test_parses_crossings_categories_and_what_varies_by_subject():
         ("phi ~ age**2", "no powers"),
         ("phi ~ 0 + group", "intercept cannot be removed"),
         ("phi ~ group:age", "Write group \\* age"),
-        ("phi ~ group + (1 | site)", "by subject only"),
+        ("phi ~ group + (group | site)", "by subject only"),
         ("phi ~ group | subject", "in brackets"),
         ("phi ~ group + (drug | subject)", "outside the brackets too"),
         ("phi ~ group age", "between backticks"),

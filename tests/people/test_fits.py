@@ -1,6 +1,7 @@
 """Fits that say how people differ, and what follows from them."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -240,3 +241,12 @@ def test_the_commands_work_for_an_agent_of_the_users(tmp_path, capsys):
 def test_types_that_cannot_be_weighed_are_refused(standard_study, models, message):
     with pytest.raises(af.InputError, match=message):
         af.types(standard_study.trials, models, quiet=True)
+
+
+def test_stored_types_open_whole(tmp_path):
+    """This file must never be made again: it stands for the results that users have kept."""
+    folder = Path(__file__).parents[1] / "stored" / "format-1-types"
+    found = af.Types.load(folder)
+    assert found.to_json() == (folder / "types.json").read_bytes()
+    assert found.subjects.groupby("subject")["probability"].sum().round(4).eq(1).all()
+    assert "maxmin describes" in af.report(folder, tmp_path).read_text()

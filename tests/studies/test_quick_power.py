@@ -55,11 +55,17 @@ def test_error_of_measurement_shrinks_the_effect():
     assert_close(table, t_test(0.5 * np.sqrt(50 * reliability), 198))
 
 
-def test_a_correlation_has_the_power_of_pearsons_test():
-    x, noise = np.random.default_rng(0).standard_normal((2, 20_000, 20))
-    tested = stats.pearsonr(x, 0.6 * x + 0.8 * noise, axis=1, alternative="greater")
-    table = linear(0.002, 20, question="correlation", effect=0.6)
-    assert_close(table, (tested.pvalue < 0.025).mean())
+def test_a_correlation_has_the_power_of_a_test_under_the_lkj_prior():
+    """The likelihood of rho given r is Jeffreys' form, which is all but exact."""
+    n, rho = 40, np.linspace(-0.999, 0.999, 1000)
+    x, noise = np.random.default_rng(0).standard_normal((2, 20_000, n))
+    found = stats.pearsonr(x, 0.4 * x + 0.84**0.5 * noise, axis=1).statistic
+    r = np.linspace(0, 0.9, 901)[:, None]
+    posterior = (1 - rho**2) ** (1 + (n - 1) / 2) * (1 - rho * r) ** (1.5 - n)
+    least = r[posterior[:, rho > 0].sum(axis=1) > 0.975 * posterior.sum(axis=1)].min()
+    table = linear(0.002, n, question="correlation", effect=0.4)
+    by_chance = 2 * stats.beta.sf((1 + least) / 2, n / 2 - 1, n / 2 - 1)
+    assert_close(table, (found > least).mean(), by_chance)
 
 
 def test_a_known_spread_and_a_narrow_prior_give_a_shrunken_z_test():

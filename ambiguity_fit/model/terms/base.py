@@ -138,6 +138,10 @@ class Estimate(Term):
         """How many latents each subject has."""
         return 0
 
+    def count_latents(self, arrays: Values) -> Any:
+        """Return `n_latents`, from the arrays if it differs between studies that share a graph."""
+        return self.n_latents
+
     def arrays(self, n: int) -> Arrays:
         """Return the data about its n people."""
         return {}

@@ -78,6 +78,9 @@ class Regression(LinearModel, Estimate):
         """Where each urn's intercept is among a subject's latents, if the intercept is personal."""
         return range(0, self.n_latents, self.n_latents // len(self.urns))
 
+    def count_latents(self, arrays: Values) -> Any:
+        return arrays["personal_rows"].shape[0]
+
     def of_people(self, rows: pd.DataFrame) -> Self:
         people = rows.drop_duplicates("subject")
         return replace(
