@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from scipy.stats import chisquare, norm
 
 import ambiguity_fit as af
 from ambiguity_fit.experiment.engine import Engine
+from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 
 LATENTS = {"aversion": (0.5, 0.7), "rho": (-0.8, 0.5), "sensitivity": (-1.5, 0.6)}
 KNOWN = af.Model(
@@ -176,6 +178,14 @@ def test_a_fit_gives_its_population_and_its_predictors(clinic_fit, grid):
     assert control + 0.1 < aversion() < patient - 0.1
     with pytest.raises(af.InputError, match="the fit knows only control, patient"):
         aversion(group="sibling")
+
+
+def test_a_fit_of_gains_cannot_pick_among_losses_against_gains():
+    fit = Path(__file__).parents[1] / "stored" / "format-2-people.nc"
+    mixed = LOTTERY_DESIGNS["mixed-signs"]().trials.assign(source="vague", ref_source=None)
+    assert af.adaptive(fit, mixed.query("other == 0")).next()
+    with pytest.raises(af.InputError, match="has no loss_aversion"):
+        af.adaptive(fit, mixed)
 
 
 def test_an_agent_of_your_own(grid):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from ambiguity_fit.declarations import Truth
@@ -70,6 +71,13 @@ def _levy() -> Design:
     # People in this task are far more averse, and more varied, than the standard study's.
     truth = {"phi": "Normal(-3, 4)"}
     return Design("84 choices between a lottery and a sure 5, as in Levy's task", trials, truth)
+
+
+def _prize_grid() -> Design:
+    prizes = np.geomspace(5.5, 80, 20).round(1)
+    rows = [(*mask, prize, 5.0) for mask in _LEVY_MASKS for prize in prizes]
+    trials = _listed(rows, "prize ref_prize", "choice")
+    return Design("120 candidates for adaptive trials: 6 odds by 20 prizes", trials, _levy().truth)
 
 
 def _listed(rows: Iterable[tuple], columns: str, response: str) -> pd.DataFrame:
@@ -187,6 +195,7 @@ LOTTERY_DESIGNS = {
     "from-zero": _from_zero,
     "all-masks": _all_masks,
     "levy": _levy,
+    "prize-grid": _prize_grid,
     "price-list": _price_list,
     "levels": _levels,
     "mixed-signs": _mixed_signs,
