@@ -51,7 +51,9 @@ def fixed_trials(design: TrialList) -> pd.DataFrame:
                 f"The design has different lists for its {len(lists):,} subjects, and a study has "
                 "one. Leave out the column subject, or write a study for each list."
             )
-        table = lists[0].reset_index(drop=True)
+        table = _impersonal(lists[0].reset_index(drop=True))
+    if "block" not in table:
+        table = table.rename(columns={k: "block" for k in table if name_key(k) == "block"})
     return _not_too_long(table, "trials")
 
 
@@ -78,6 +80,14 @@ def identifying(table: pd.DataFrame, needed: Collection[str]) -> list[str]:
 def as_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Return rows of plain values, with None for a blank."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _impersonal(table: pd.DataFrame) -> pd.DataFrame:
+    """Drop what may be about one subject or their session, so that nobody else inherits it."""
+    recorded = {f"design_{name}" for name in ADDED if name != "trial"}
+    others = table.drop(columns=[*identifying(table, ()), "response"])
+    personal = [k for k in others if name_key(k) in recorded or others[k].nunique() == 1]
+    return table.drop(columns=personal)
 
 
 def _not_too_long(table: pd.DataFrame, noun: str) -> pd.DataFrame:

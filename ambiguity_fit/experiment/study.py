@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.arguments import checked_count
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.experiment.designs import ADDED, MAX_TRIALS, TrialList, as_rows, fixed_trials
 from ambiguity_fit.experiment.jspsych import jspsych_files
 from ambiguity_fit.experiment.settings import DEFAULTS, load_settings
@@ -174,5 +174,8 @@ def _in_words(study: dict[str, Any], table: pd.DataFrame, folder: Path) -> str:
         for colour in urn["colours"]
         if colour["label"].casefold() not in map(str.casefold, settings["colours"])
     )
-    lines.append(f"To change that or any text, edit {folder / SETTINGS} and run this again.")
+    used = {*COLUMNS, "response", "block", *["source"] * ("ref_source" in table)}
+    if unseen := [name for name in table if name not in used]:
+        lines.append(f"Saved with the answers, but never shown to participants: {listed(unseen)}.")
+    lines.append(f"To change a setting or a text, edit {folder / SETTINGS} and run this again.")
     return "\n".join(lines)

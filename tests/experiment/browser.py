@@ -105,6 +105,8 @@ def running_lab(folder, jspsych):
             status = lab.failures.pop(0) if lab.failures else 200
             lab.uploads.extend([(self.path, body)] * (status == 200))
             self.send_response(status)
+            if status == 301:
+                self.send_header("Location", "/")
             self.end_headers()
 
         def log_message(self, *_):

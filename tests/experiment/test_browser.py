@@ -182,7 +182,7 @@ def test_reloads_and_a_second_tab_lose_and_repeat_nothing(lab, write, grid):
 
 def test_a_failing_upload_is_tried_again_and_then_downloaded(lab, write, grid):
     link = write(grid[:2])
-    lab.failures[:] = [500]
+    lab.failures[:] = [301]  # to a page that answers 200, without the file
     assert "have been saved" in Person().take_part(lab.open(f"{link}?subject=a"))["text"]
     assert len(uploaded(lab)) == 2 and not lab.failures
 

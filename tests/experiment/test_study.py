@@ -8,6 +8,7 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
+from ambiguity_fit.tasks.lottery.columns import COLUMNS
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 
 
@@ -72,6 +73,14 @@ def test_bad_arguments_are_refused(tmp_path, grid):
     ]:
         with pytest.raises(af.InputError, match=message):
             af.write_experiment(design, tmp_path, **options)
+
+
+def test_one_person_s_file_as_the_design_passes_on_only_its_trials(grid, tmp_path):
+    theirs = grid.assign(subject="p1", session_id="s-old", age=41, rt=range(60), choice=1)
+    said = af.write_experiment(theirs.assign(Block=[1, 2] * 30, event=["a", "b"] * 30), tmp_path)
+    study = study_in(tmp_path)
+    assert set(study["columns"]) - {*COLUMNS, "response"} == {"block", "event"}
+    assert "SESSION_ID" in study["keep"] and "never shown to participants: event." in said
 
 
 def test_labels_get_their_own_colours_and_samples_follow_the_belief(tmp_path):

@@ -37,6 +37,7 @@ async function post(session) {
     method: "POST",
     body: csvOf(session.rows()), // as text/plain, which needs no preflight request
     credentials: "omit",
+    redirect: "error", // a redirect may drop the body, and still end in a status of 200
     signal: stop.signal,
   });
   if (!reply.ok) throw new Error(`The server answered ${reply.status}.`);
