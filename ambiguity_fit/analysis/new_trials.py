@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.observations import predictor_columns, with_columns
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.predictors import (
@@ -43,7 +44,26 @@ def new_stimuli(fit: Fit, table: pd.DataFrame, is_answered: bool) -> pd.DataFram
             f"{listed(fit.plan.responses)} only. Say what they ask for in a column `response`."
         )
     shown = shown.join(task.scales(table, response)).assign(subject=table.get("subject", ""))
-    return with_columns(task.name, shown, table, fit.plan.declared.columns)
+    shown = with_columns(task.name, shown, table, fit.plan.declared.columns)
+    check_parameters(fit, shown, "Leave those trials out, or use a fit that has some like them.")
+    return shown
+
+
+def check_parameters(fit: Fit, stimuli: pd.DataFrame, instead: str) -> None:
+    """Refuse trials that turn on a parameter which the fit lacks, since others would absorb it."""
+    plan = fit.plan
+    possible = declared_parameters(plan.agent, plan.responses, plan.options)
+
+    def lacking(trials: pd.DataFrame) -> dict[str, str]:
+        needs = (each for each in plan.agent.decide(trials) if each.estimated)
+        absent = possible.keys() - plan.terms.keys()
+        return {name: each.reason for each in needs for name in each.values if name in absent}
+
+    if (needed := lacking(stimuli)) and not lacking(fit.observed()):
+        name, reason = next(iter(needed.items()))
+        raise InputError(
+            f"The fit has no {name}. These trials need it, because {reason}. {instead}"
+        )
 
 
 def new_columns(

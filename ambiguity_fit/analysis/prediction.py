@@ -43,6 +43,7 @@ def predict(
         lottery or the risky arm. Otherwise they are those of the answer itself, noise included.
     """
     fit = as_fit(fit)
+    fitted = fit.evaluator(DRAWS)
     rng = np.random.default_rng(fit.seed if seed is None else chosen_seed(seed))
     if fit.plan.task.feedback and not isinstance(trials, Trials):
         trials = read(trials, task=fit.trials.task)  # a stimulus depends on the earlier answers
@@ -57,7 +58,7 @@ def predict(
         )
     shown = shown.join(new_columns(fit.plan, table, shown["subject"], known))
     unlike, row = distinct(shown, list(shown.columns))  # repeated trials are predicted once
-    fitted, results = fit.evaluator(DRAWS), []
+    results = []
     for is_known, rows in unlike.sort_index().groupby(known):
         evaluator = fitted
         if not is_known:

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ambiguity_fit.analysis.new_trials import new_columns
+from ambiguity_fit.analysis.new_trials import check_parameters, new_columns
 from ambiguity_fit.analysis.people.particles import population_draws
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.experiment.designs import TASK, TrialList, candidate_trials
-from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.observations import planned_stimuli, with_columns
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
@@ -115,7 +114,7 @@ def _from_fit(
     rows = kinds.merge(shown.drop(columns=list(person), errors="ignore"), how="cross")
     columns = new_columns(plan, rows, rows["subject"], pd.Series(False, rows.index))
     stimuli = kinds[["subject"]].merge(_coded(fit, table), how="cross").join(columns)
-    _check_parameters(plan, stimuli, instead)
+    check_parameters(fit, stimuli, instead)
     draws = population_draws(plan, fit.sampled(), DRAWS)
     order = np.resize(rng.permutation(len(next(iter(draws.values())))), DRAWS)
     model = replace(fit.model, agent=plan.agent, truth={}).without_formula()
@@ -125,18 +124,6 @@ def _from_fit(
 def _check_task(agent: str, task: str) -> None:
     if task != TASK.name:
         raise InputError(f"Adaptive trials are lotteries, but {agent} explains {task} trials.")
-
-
-def _check_parameters(plan: Plan, stimuli: pd.DataFrame, instead: str) -> None:
-    """Refuse candidates that turn on a parameter which the fit lacks: others would absorb it."""
-    possible = declared_parameters(plan.agent, plan.responses, plan.options)
-    for decision in plan.agent.decide(stimuli):
-        lacking = [name for name in decision.values if name in possible and name not in plan.terms]
-        if decision.estimated and lacking:
-            raise InputError(
-                f"The fit has no {listed(lacking)}. These candidates need it, because "
-                f"{decision.reason}. {instead}"
-            )
 
 
 def _coded(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:

@@ -43,6 +43,7 @@ def test_new_people_need_the_fits_predictors(clinic_fit):
     for wrong, message in (
         (table.drop(columns="group"), "column 'group'"),
         (table.assign(group=None), "The fit needs it"),
+        (table.assign(other=-5.0), "no loss_aversion"),
         (table.assign(group="other"), "knows only control, patient"),
         (table.assign(group=np.where(table["visit"] == 1, "control", "patient")), "changes within"),
     ):
