@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ambiguity_fit.analysis.new_trials import new_columns
+from ambiguity_fit.analysis.new_trials import check_parameters, new_columns
 from ambiguity_fit.analysis.people.particles import population_draws
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.experiment.designs import TASK, TrialList, candidate_trials
@@ -114,6 +114,7 @@ def _from_fit(
     rows = kinds.merge(shown.drop(columns=list(person), errors="ignore"), how="cross")
     columns = new_columns(plan, rows, rows["subject"], pd.Series(False, rows.index))
     stimuli = kinds[["subject"]].merge(_coded(fit, table), how="cross").join(columns)
+    check_parameters(fit, stimuli, instead)
     draws = population_draws(plan, fit.sampled(), DRAWS)
     order = np.resize(rng.permutation(len(next(iter(draws.values())))), DRAWS)
     model = replace(fit.model, agent=plan.agent, truth={}).without_formula()

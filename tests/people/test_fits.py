@@ -1,6 +1,7 @@
 """Fits that say how people differ, and what follows from them."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -41,11 +42,22 @@ def test_new_people_need_the_fits_predictors(clinic_fit):
     table = clinic_fit.trials.table.query("subject == 'p2'").assign(subject="new")
     for wrong, message in (
         (table.drop(columns="group"), "column 'group'"),
+        (table.assign(group=None), "The fit needs it"),
+        (table.assign(other=-5.0), "no loss_aversion"),
         (table.assign(group="other"), "knows only control, patient"),
         (table.assign(group=np.where(table["visit"] == 1, "control", "patient")), "changes within"),
     ):
         with pytest.raises(af.InputError, match=message):
             af.score(clinic_fit, wrong)
+
+
+def test_somebody_who_gave_no_answer_is_listed_with_blank_estimates(clinic_fit):
+    table = clinic_fit.trials.table.query("subject == 'p2'")
+    scored = af.score(clinic_fit, pd.concat([table, table.assign(subject="away", choice=np.nan)]))
+    away, present = (scored[scored["subject"] == who] for who in ("away", "p2"))
+    assert len(away) == len(present) and (away["missed"] == len(table)).all()
+    assert away[[*ESTIMATE, "percentile"]].isna().all(axis=None) and not away["determined"].any()
+    assert present[[*ESTIMATE, "percentile"]].notna().all(axis=None)
 
 
 def test_the_evidence_of_a_person_is_the_integral_over_their_latent():
@@ -230,3 +242,12 @@ def test_the_commands_work_for_an_agent_of_the_users(tmp_path, capsys):
 def test_types_that_cannot_be_weighed_are_refused(standard_study, models, message):
     with pytest.raises(af.InputError, match=message):
         af.types(standard_study.trials, models, quiet=True)
+
+
+def test_stored_types_open_whole(tmp_path):
+    """This file must never be made again: it stands for the results that users have kept."""
+    folder = Path(__file__).parents[1] / "stored" / "format-1-types"
+    found = af.Types.load(folder)
+    assert found.to_json() == (folder / "types.json").read_bytes()
+    assert found.subjects.groupby("subject")["probability"].sum().round(4).eq(1).all()
+    assert "maxmin describes" in af.report(folder, tmp_path).read_text()
