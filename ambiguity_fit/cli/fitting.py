@@ -69,7 +69,8 @@ def fit(
         drop_missing: Leave out, and name, the people or trials that lack a formula's predictor.
         carry: A column to keep in the results, though it may describe a person. May be repeated.
         out: The folder for fit.nc, group.csv, subjects.csv, checks.json, report.html and, where
-            they apply, reliability.csv, effects.csv, correlations.csv and slips.csv.
+            they apply, reliability.csv, effects.csv, correlations.csv, slips.csv and the main
+            figures as SVG files.
     """
     options = options or DataOptions()
     names = [*_RESULTS, *["effects.csv"] * bool(formula), *["correlations.csv"] * bool(correlate)]

@@ -165,9 +165,9 @@ def _missed_trials(subject: str, counts: dict[str, int]) -> str:
 
 
 _WORDS: dict[str, Callable[..., str]] = {
-    "converged": _plain(
-        "The sampler converged: no divergences, R-hat at most {max_r_hat:.3f}, bulk ESS at least "
-        "{min_ess_bulk:.0f}, tail ESS at least {min_ess_tail:.0f}."
+    "converged": lambda subject, max_r_hat, min_ess_bulk, min_ess_tail, **_: (
+        f"The sampler converged: no divergences, R-hat at most {max_r_hat:.3f}, bulk ESS at least "
+        f"{int(min_ess_bulk)}, tail ESS at least {int(min_ess_tail)}."
     ),
     "not converged": _plain(
         "The sampler did NOT converge: {faults}. Do not report these estimates. Fit again with "
