@@ -39,7 +39,7 @@ CASES: dict[str, dict[str, Any]] = {
         "subjects": PEOPLE,
     },
     "bandit": {"model": "robust-bandit"},
-    "inference": {"model": "minimax"},
+    "inference": {"model": "grether"},
     # Its answers are 22% noisier than the truth says.
     "biased": {"model": "reu", "design": "both-colours", "bias": {"noise": 0.2}},
 }
