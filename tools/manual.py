@@ -26,7 +26,7 @@ RETURNED = (
     "results.checks.verdict.Checks",
     "studies.recovery_tables.Recovery",
     "studies.calibration.Calibration",
-    "studies.power.Power",
+    "studies.power_tables.Power",
     "studies.quick_power.QuickPower",
     "experiment.session.Session",
     "experiment.engine.Engine",

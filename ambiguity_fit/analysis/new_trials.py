@@ -7,13 +7,8 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.observations import predictor_columns, with_columns
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.terms.predictors import (
-    PREFIX,
-    Predictor,
-    of_other_option,
-    refuse_blanks,
-    refuse_missing_codes,
-)
+from ambiguity_fit.model.resolving.columns import refuse_blanks, refuse_missing_codes
+from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, of_other_option
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
 from ambiguity_fit.tasks.registry import TASKS

@@ -15,7 +15,7 @@ from ambiguity_fit.reporting.study_plots import (
 )
 from ambiguity_fit.studies.calibration import Calibration
 from ambiguity_fit.studies.outcome import Outcome
-from ambiguity_fit.studies.power import Power, effect_in_words
+from ambiguity_fit.studies.power_tables import Power, effect_in_words
 from ambiguity_fit.studies.quick_power import QuickPower
 from ambiguity_fit.studies.recovery_tables import MEASURES, Recovery
 from ambiguity_fit.studies.refitting import accounting

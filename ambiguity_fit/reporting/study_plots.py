@@ -22,7 +22,7 @@ from ambiguity_fit.figures import (
     style,
 )
 from ambiguity_fit.studies.calibration import Calibration
-from ambiguity_fit.studies.power import ENOUGH, Power
+from ambiguity_fit.studies.power_tables import ENOUGH, Power
 from ambiguity_fit.studies.quick_power import QuickPower
 from ambiguity_fit.studies.recovery_tables import Recovery
 

@@ -4,7 +4,7 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.studies.calibration import Calibration
 from ambiguity_fit.studies.outcome import Outcome
-from ambiguity_fit.studies.power import Power
+from ambiguity_fit.studies.power_tables import Power
 from ambiguity_fit.studies.recovery_tables import Recovery
 from ambiguity_fit.studies.store import read_results
 

@@ -25,13 +25,8 @@ from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.ridges import Key, on_ridges, ridges_in
 from ambiguity_fit.results.summaries import WEAK_BELOW
 from ambiguity_fit.studies.fisher import Information, trial_information
-from ambiguity_fit.studies.power import (
-    COVARIATE,
-    ENOUGH,
-    PowerJob,
-    effect_in_words,
-    smallest_in_words,
-)
+from ambiguity_fit.studies.power import COVARIATE, PowerJob
+from ambiguity_fit.studies.power_tables import ENOUGH, effect_in_words, smallest_in_words
 
 FEW_PEOPLE = 20
 # A person whose reliability is below the first number says little. The second is a share of people.

@@ -9,13 +9,13 @@ from ambiguity_fit.declarations import Parameter, Population
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.resolving.columns import LEAST_MEASURED, make_measure
 from ambiguity_fit.model.resolving.formulas import why_not_estimated
 from ambiguity_fit.model.resolving.regressions import COLLINEAR, groupings_of
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.correlation import Coordinate, Correlation, Measure
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
-from ambiguity_fit.model.terms.predictors import LEAST_MEASURED, make_measure
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.tables.labels import labelled
 from ambiguity_fit.tables.record import counted

@@ -10,6 +10,7 @@ from ambiguity_fit.declarations import Parameter
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.model.declarations import RESPONSES, by_member, declared_parameters
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.resolving.columns import make_grouping, make_predictor, restricted
 from ambiguity_fit.model.resolving.regressions import (
     grouping_in_words,
     idle_in_words,
@@ -20,14 +21,7 @@ from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.formulas import Formula, parse_formula
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Shared, Varying
-from ambiguity_fit.model.terms.predictors import (
-    PREFIX,
-    Predictor,
-    by_option,
-    make_grouping,
-    make_predictor,
-    restricted,
-)
+from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, by_option
 
 
 def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:

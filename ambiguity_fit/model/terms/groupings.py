@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from ambiguity_fit.model.resolving.columns import refuse_misspelt
 from ambiguity_fit.model.terms.base import Labelled, Quantity, Values, spread
 from ambiguity_fit.model.terms.links import Link
-from ambiguity_fit.model.terms.predictors import MAX_LEVELS, PREFIX, Predictor, refuse_misspelt
+from ambiguity_fit.model.terms.predictors import MAX_LEVELS, PREFIX, Predictor
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
 
