@@ -21,7 +21,7 @@ PRINTS = {
     "study_model_recovery": "generated_by",
     "study_calibration": "biased:",
     "study_optimised_design": "RMSE for phi is",
-    "study_false_positives": "joint fit: a difference in",
+    "study_false_positives": "A difference was found in",
     "study_effects": "phi_reliability",
     "study_extensions": "cannot tell: aversion",
     "study_stated_values": "least spread / true",
