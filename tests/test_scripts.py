@@ -27,7 +27,12 @@ PRINTS = {
     "study_stated_values": "least spread / true",
     "study_verdict": "said to miss",
 }
-ONE_CASE = {"study_extensions": "penalty", "study_stated_values": "messy", "study_verdict": "levy"}
+ONE_CASE = {
+    "study_calibration": "biased",
+    "study_extensions": "penalty",
+    "study_stated_values": "messy",
+    "study_verdict": "levy",
+}
 
 
 @pytest.fixture
