@@ -43,6 +43,8 @@ class Parameter:
         optional: Whether it is left out, and not fixed, where the trials cannot speak to it.
         absent: The value that it amounts to when it is left out.
         family: A name under which a Model can set this parameter together with its like.
+        two_peaks: Whether two values far apart can both explain one person's answers. The sampler
+            then looks for the better peak, and checks that it has missed none.
     """
 
     name: str
@@ -56,6 +58,7 @@ class Parameter:
     optional: bool = False
     absent: float | None = None
     family: str = ""
+    two_peaks: bool = False
 
 
 @dataclass(frozen=True)

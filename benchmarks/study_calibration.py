@@ -39,7 +39,8 @@ CASES: dict[str, dict[str, Any]] = {
         "subjects": PEOPLE,
     },
     "bandit": {"model": "robust-bandit"},
-    "inference": {"model": "grether"},
+    "inference": {"model": "minimax"},
+    "grether": {"model": "grether"},
     # Its answers are 22% noisier than the truth says.
     "biased": {"model": "reu", "design": "both-colours", "bias": {"noise": 0.2}},
 }

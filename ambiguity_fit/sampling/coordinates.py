@@ -47,6 +47,25 @@ def learn_coordinates(compiled: Compiled, points: Floats) -> tuple[Compiled, Flo
     return (learnt, moved) if is_sound else (compiled, points)
 
 
+def with_latents(compiled: Compiled, points: Floats, x: Floats) -> Floats:
+    """Return the points with other latents for the people, before any coordinates are learnt."""
+    _, means, priors = compiled.expand(points, LATENTS).values()
+    ratio = np.ones((len(points), 1))
+    if USUAL_NOISE in compiled.arrays:
+        ratio = compiled.expand(points, [NOISE_RATIO])[NOISE_RATIO][:, None]
+    pseudo = PseudoLikelihood(*(compiled.arrays[name] for name in PSEUDO_LIKELIHOOD))
+    points = points.copy()
+    points[:, compiled.n_shared :][:, : x[0].size] = _scores(pseudo, x, means, priors, ratio)
+    return points
+
+
+def _scores(
+    pseudo: PseudoLikelihood, x: Floats, means: Floats, priors: Floats, ratio: Floats
+) -> Floats:
+    draws = zip(x, means, priors * ratio[..., None] ** 2, strict=True)
+    return np.array([scores(pseudo, *draw).ravel() for draw in draws]) / ratio
+
+
 def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
     n_shared, n_draws = compiled.n_shared, len(points)
     shared, z = np.split(compiled.moved(points), [n_shared], axis=1)
@@ -74,8 +93,7 @@ def _learn(compiled: Compiled, points: Floats) -> tuple[Compiled, Floats]:
             compiled = compiled.with_arrays({USUAL_NOISE: compiled.arrays[USUAL_NOISE] * change})
             ratio = ratio / change
         compiled = compiled.with_arrays(dict(zip(PSEUDO_LIKELIHOOD, pseudo, strict=True)))
-        draws = zip(x, means, priors * ratio[..., None] ** 2, strict=True)
-        z[:, : x[0].size] = np.array([scores(pseudo, *draw).ravel() for draw in draws]) / ratio
+        z[:, : x[0].size] = _scores(pseudo, x, means, priors, ratio)
     compiled = compiled.unmoved()
     if not has_enough:
         return compiled, np.hstack([shared, z])

@@ -20,6 +20,7 @@ from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.summaries import Summaries
 from ambiguity_fit.sampling.compiler import Compiled
+from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import progress, remark
 from ambiguity_fit.sampling.sampler import RETUNE, Sampler
 
@@ -50,6 +51,7 @@ class Attempts:
     cores: int | None
     quiet: bool
     may_retry: bool
+    peaks: Peaks | None = None
 
     def run[T](
         self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
@@ -60,6 +62,7 @@ class Attempts:
         while True:
             summaries, made = summarise(sampler.sampled)
             run = Run.of(summaries, sampler.statistics, sampler.settings)
+            run = replace(run, unvisited=sampler.unvisited())
             size = sampler.settings.chains * sampler.settings.draws * self.values
             is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (
                 size < _SMALL and _next_step(run) != "restarted"
@@ -91,7 +94,7 @@ class Attempts:
             f"warm-up (seed {settings.seed}, target acceptance {settings.target_accept:g})...",
             self.quiet,
         )
-        sampler = Sampler(self.compiled, self.names, settings, self.cores)
+        sampler = Sampler(self.compiled, self.names, settings, self.cores, self.peaks)
         steps = settings.chains * (settings.tune + settings.draws)
         with progress(steps, "divergences", self.quiet) as report:
             sampler.start(report, may_resume)
@@ -99,6 +102,6 @@ class Attempts:
 
 
 def _next_step(run: Run) -> Step:
-    if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED:
+    if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED or run.unvisited:
         return "restarted"
     return "smaller steps" if run.divergences else "extended"

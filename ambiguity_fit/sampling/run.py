@@ -34,6 +34,7 @@ from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.results.summaries import Summaries, summarise
 from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.density import build_density
+from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import remark
 from ambiguity_fit.sampling.retries import MAX_STORED_VALUES, Attempts
 from ambiguity_fit.sampling.sampler import default_settings
@@ -104,9 +105,8 @@ def fit(
         # From what is saved, so that a loaded fit has the same tables to the last digit.
         return summarise(plan, sampled_arrays(plan, posterior), observed), posterior
 
-    attempts = Attempts(
-        compiled, plan.stored, values_per_draw(plan), cores, quiet, sampling.may_retry
-    )
+    values, peaks = values_per_draw(plan), Peaks.of(plan, observed, compiled)
+    attempts = Attempts(compiled, plan.stored, values, cores, quiet, sampling.may_retry, peaks)
     sampler, summaries, posterior, runs, of_sampler = attempts.run(settings, summarised)
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
     statistics = xr.Dataset({k: (SAMPLE, x) for k, x in sampler.statistics.items()}, by_draw)

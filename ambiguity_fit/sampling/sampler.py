@@ -16,6 +16,7 @@ from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.sampling.chains import Stage, run_chains
 from ambiguity_fit.sampling.compiler import Compiled
 from ambiguity_fit.sampling.coordinates import learn_coordinates
+from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import timed
 
 type Progress = Callable[[int, int], None]
@@ -24,6 +25,7 @@ RETUNE = 150  # steps that tune a resumed chain
 _MANY_LATENTS, _LEAST_ACCEPTANCE = 1500, 0.8
 _SHORT_PATH = 2.2  # a third of an orbit; the rest helps a mean, but not a tail or R-hat
 _LEAST_STAGED = 150  # steps of warm-up
+_SETTLING = Stage(40, 1, 0.7, maxdepth=5)
 _DRAWS_TO_LEARN_FROM = 2000
 _VALUES_TO_LEARN_FROM = 10_000_000
 
@@ -53,9 +55,14 @@ class Sampler:
     """
 
     def __init__(
-        self, compiled: Compiled, names: list[str], settings: Settings, cores: int | None
+        self,
+        compiled: Compiled,
+        names: list[str],
+        settings: Settings,
+        cores: int | None,
+        peaks: Peaks | None = None,
     ) -> None:
-        self.compiled, self.names, self.settings = compiled, names, settings
+        self.compiled, self.names, self.settings, self.peaks = compiled, names, settings, peaks
         self.sampled: Arrays = {}
         self.statistics: Arrays = {}
         self.recent: np.ndarray | None = None  # some of the last stage's points, by chain
@@ -86,6 +93,17 @@ class Sampler:
         kept = self.statistics["diverging"].shape[1]
         self.settings = replace(self.settings, draws=kept, tune=tune, target_accept=target_accept)
 
+    def unvisited(self) -> list[str]:
+        """Return the subjects who have a peak that the chains have missed."""
+        if self.peaks is None or self.recent is None:
+            return []
+        return self.peaks.unvisited(self.compiled, np.concatenate(self.recent))
+
+    def _settled(self, points: np.ndarray | None) -> np.ndarray:
+        starts = [None] * self.settings.chains if points is None else list(points)
+        running = self.compiled, _SETTLING, starts, self._rng, self._cores, _unreported
+        return np.stack(run_chains(*running, lambda _, draws, __: draws[-1].copy()))
+
     def _run(self, stage: Stage, report: Progress, keep: bool = True) -> None:
         """Learn coordinates from the last stage, and run the next in them."""
         chains, size = self.settings.chains, len(self.compiled.start)
@@ -109,6 +127,8 @@ class Sampler:
             if self.recent is not None:
                 self.compiled, rows = learn_coordinates(self.compiled, np.concatenate(self.recent))
                 starts = list(rows.reshape(self.recent.shape)[:, -1].copy())
+            elif self.peaks:
+                starts = list(self.peaks.starts(self.compiled, self._settled, self._rng))
             self.recent = np.stack(
                 run_chains(self.compiled, stage, starts, self._rng, self._cores, report, finish)
             )

@@ -42,6 +42,8 @@ class Minimax(Learner):
         "how strong informative signals seem, as the log of a factor; 0 is minimax",
         Population("x", "Normal(0, 1)"),
         typical="Normal(0, 0.4)",
+        # Mixed signals move nobody who thinks them weak, nor anybody who expects them all to agree.
+        two_peaks=True,
     )
     delta = Parameter(
         "delta",

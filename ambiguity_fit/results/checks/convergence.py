@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from ambiguity_fit.errors import listed
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.summaries import Summaries
@@ -49,7 +50,8 @@ class Settings:
 class Run:
     """One run's settings, its diagnostics over every reported estimate, and what came `then`.
 
-    A diagnostic is None where it cannot be computed, as R-hat with one chain.
+    A diagnostic is None where it cannot be computed, as R-hat with one chain. `unvisited` has
+    the subjects whose posterior has a peak that no chain reached.
     """
 
     draws: int
@@ -62,6 +64,7 @@ class Run:
     min_bfmi: float | None
     at_max_depth: int
     then: Step = "kept"
+    unvisited: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, summaries: Summaries, statistics: Arrays, settings: Settings) -> "Run":
@@ -97,6 +100,8 @@ class Run:
         for name, ess in (("bulk", self.min_ess_bulk), ("tail", self.min_ess_tail)):
             if (ess or 0) < MIN_ESS:
                 faults.append(f"{name} ESS down to {int(ess or 0)} ({MIN_ESS} needed)")
+        if self.unvisited:
+            faults.append(f"a peak that no chain reached (for subject {listed(self.unvisited)})")
         return faults
 
 

@@ -1,0 +1,161 @@
+"""Posteriors with two peaks, between which no chain can cross. docs/sampler.md has the method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, softmax
+
+from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.population import people_arrays, people_values
+from ambiguity_fit.model.units import lay_units, unit_values
+from ambiguity_fit.numerics.arrays import Floats
+from ambiguity_fit.sampling.compiler import Compiled
+from ambiguity_fit.sampling.coordinates import with_latents
+from ambiguity_fit.sampling.density import LATENTS
+
+_GRID = 96
+_LEAST_SCALE = 1.5  # of the logistic distribution that spaces the grid, on the latent scale
+_FAR = 1.0  # a move on the latent scale that may have crossed a valley
+_MOST_TURNS, _DRAWS_CHECKED = 8, 32
+_MOST_UNVISITED = 0.025  # more would change an end of a 95% interval
+
+
+class _Personal:
+    """One of the latents that each person has. Its arrays have people on their last axis."""
+
+    def __init__(self, plan: Plan, observed: pd.DataFrame, row: int) -> None:
+        self.plan, self.row, self._units = plan, row, lay_units(plan, observed)
+        self._likelihood = Likelihood(plan.agent, plan.constants)
+        self._blocks = self._likelihood.blocks_by_person(self._units.trials, self._units.subject)
+
+    def values(self, compiled: Compiled, points: Floats) -> Floats:
+        return compiled.expand(points, LATENTS)[LATENTS[0]][:, self.row]
+
+    def placed(self, compiled: Compiled, points: Floats, values: Floats) -> Floats:
+        x = compiled.expand(points, LATENTS)[LATENTS[0]]
+        x[:, self.row] = values
+        return with_latents(compiled, points, x)
+
+    def scan(self, compiled: Compiled, point: Floats, is_first: bool) -> tuple[Floats, Floats]:
+        """Return a grid of values, and the log of each one's weight."""
+        plan, row = self.plan, self.row
+        found = compiled.expand(point[None], [*LATENTS, *plan.stored])
+        x, means, precision = (found[name][0] for name in LATENTS)
+        grid, log_widths = _grid(x[row], means[row], max(precision[row, row] ** -0.5, _LEAST_SCALE))
+        latents = np.repeat(x[None], _GRID, axis=0)
+        latents[:, row] = grid
+        values = {name: found[name].repeat(_GRID, axis=0) for name in plan.stored}
+        with np.errstate(over="ignore", invalid="ignore"):  # far out, a link may overflow
+            values |= people_values(plan, values, people_arrays(plan), latents)
+            params = unit_values(plan, values, self._units.arrays)
+            log_likelihood = self._likelihood.by_person(self._blocks, params)
+        if is_first:  # everybody may be on the wrong peak, and the population with them
+            return grid, log_likelihood
+        log_prior = -((latents - means) * (precision @ (latents - means))).sum(axis=1) / 2
+        return grid, log_likelihood + log_prior + log_widths
+
+
+@dataclass(frozen=True)
+class _Common:
+    """A coordinate that everybody shares, or that of a study's only subject."""
+
+    position: int
+
+    def values(self, compiled: Compiled, points: Floats) -> Floats:
+        return compiled.moved(points)[:, [self.position]]
+
+    def placed(self, compiled: Compiled, points: Floats, values: Floats) -> Floats:
+        points = points.copy()
+        points[:, [self.position]] = values
+        return points
+
+    def scan(self, compiled: Compiled, point: Floats, is_first: bool) -> tuple[Floats, Floats]:
+        [moved], at = compiled.moved(point[None]), [self.position]
+        grid, log_widths = _grid(moved[at], compiled.start[at], _LEAST_SCALE)
+        logp = compiled.unmoved().evaluate(self.placed(compiled, np.tile(moved, (_GRID, 1)), grid))
+        return grid, logp[0][:, None] + log_widths
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """Scans the posterior along the latents of the parameters that have `two_peaks`."""
+
+    subjects: tuple[str, ...]
+    lines: list[_Personal | _Common]
+
+    @classmethod
+    def of(cls, plan: Plan, observed: pd.DataFrame, compiled: Compiled) -> "Peaks | None":
+        """Return None if the Plan estimates no such parameter."""
+        lines: list[_Personal | _Common] = []
+        first = 0
+        for term in plan.estimates.values():
+            rows = range(first, first + term.n_latents * (len(plan.subjects) > 1))
+            first = rows.stop
+            if term.parameter.two_peaks:
+                personal = [_Personal(plan, observed, row) for row in rows]
+                lines += personal or [_Common(k) for k in _moving(compiled, term.stored)]
+        return cls(plan.subjects, lines) if lines else None
+
+    def starts(
+        self,
+        compiled: Compiled,
+        settle: Callable[[Floats | None], Floats],
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Return a point for each chain, on a peak that is drawn by its probability.
+
+        `settle` runs the chains briefly from some points, or from their usual starts.
+        """
+        points = settle(None)
+        for turn in range(_MOST_TURNS):
+            farthest = 0.0
+            for line in self.lines:
+                grid, chances = _scanned(line, compiled, points, is_first=turn == 0)
+                picked = (chances.cumsum(axis=1)[:, :-1] < rng.random(grid[:, :1].shape)).sum(1)
+                values = np.take_along_axis(grid, picked[:, None], 1)[:, 0]
+                farthest = max(farthest, np.abs(values - grid[:, 0]).max())
+                points = line.placed(compiled, points, values)
+            if farthest < _FAR:
+                break
+            points = settle(points)
+        return points
+
+    def unvisited(self, compiled: Compiled, points: Floats) -> list[str]:
+        """Return the subjects who have much of their posterior beyond all of these draws."""
+        is_missed = np.zeros(len(self.subjects), bool)
+        for line in self.lines:
+            drawn = line.values(compiled, points)
+            grid, chances = _scanned(line, compiled, points[:: -(-len(points) // _DRAWS_CHECKED)])
+            beyond = chances * ((grid < drawn.min(axis=0)) | (grid > drawn.max(axis=0)))
+            is_missed |= beyond.sum(axis=1).mean(axis=0) > max(_MOST_UNVISITED, 10 / len(points))
+        return [who for who, missed in zip(self.subjects, is_missed, strict=True) if missed]
+
+
+def _moving(compiled: Compiled, names: list[str]) -> list[int]:
+    """Return the shared coordinates that these variables depend on."""
+    nudges = np.eye(compiled.n_shared + 1, len(compiled.start), -1)
+    found = compiled.expand(compiled.start + nudges, names).values()
+    values = np.hstack([x.reshape(len(x), -1) for x in found])
+    return np.flatnonzero((values[1:] != values[0]).any(axis=1)).tolist()
+
+
+def _grid(values: Floats, centres: Floats, scale: float) -> tuple[Floats, Floats]:
+    """Return a grid for each value, and the log of its cells' widths.
+
+    It begins with the value itself, so that a draw from it is an exact Gibbs step.
+    """
+    shares = expit((values - centres) / scale) + np.arange(_GRID)[:, None] / _GRID
+    shares = (shares % 1).clip(1e-12, 1 - 1e-12)
+    grid = np.vstack([values, centres + scale * logit(shares[1:])])
+    return grid, -np.log(shares * (1 - shares))
+
+
+def _scanned(
+    line: _Personal | _Common, compiled: Compiled, points: Floats, is_first: bool = False
+) -> tuple[Floats, Floats]:
+    """Return each point's grid, and the probability of each of its values."""
+    grids, logs = zip(*(line.scan(compiled, point, is_first) for point in points), strict=True)
+    return np.array(grids), softmax(np.fmax(logs, -1e300), axis=1)

@@ -1,0 +1,81 @@
+"""People whose posterior has two peaks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import ambiguity_fit as af
+from ambiguity_fit.model.planning import planned
+from ambiguity_fit.sampling.compiler import compile_density
+from ambiguity_fit.sampling.density import build_density
+from ambiguity_fit.sampling.peaks import Peaks
+
+
+class Mirrored(af.LotteryAgent):
+    """Answers alike for either sign of its lean."""
+
+    lean = af.Parameter(
+        "lean", "0 is neutral", af.Population("x", "Normal(0.3, 1)"), two_peaks=True
+    )
+
+    def match(self, params, data):
+        return data["midpoint"] - params["lean"][data["unit"]] ** 2 * data["width"] / 4
+
+
+MIRRORED = af.Model(Mirrored, fixed={"noise": 0.05}, options={"rounded": False})
+
+
+def leaning(leans):
+    rows = [(f"s{number}", 0.5 - lean**2 * 0.2) for number, lean in enumerate(leans)] * 12
+    return af.read(
+        pd.DataFrame(rows, columns=["subject", "matching_p"]).assign(p_low=0.1, p_high=0.9)
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [1, 10])
+def test_chains_start_on_each_peak_as_often_as_its_probability(count):
+    plan, observed = planned(MIRRORED, leaning([1] * count))
+    compiled, rng = compile_density(build_density(plan, observed)), np.random.default_rng(1)
+    scattered = np.tile(compiled.start, (300 // count, 1))
+    scattered[:, -count:] += rng.uniform(-1, 1, (len(scattered), count))
+    peaks = Peaks.of(plan, observed, compiled)
+    starts = peaks.starts(compiled, lambda x: scattered if x is None else x, rng)
+    lean = compiled.expand(starts, ["lean"])["lean"]
+    assert np.abs(lean) == pytest.approx(1, abs=0.2)
+    # The likelihood is the same at -1 and 1, so the odds are the prior's. Its mean is 0.3, and its
+    # variance that of a lone subject, or else the square of the median of HalfNormal(1).
+    variance = 2 if count == 1 else 0.6745**2
+    assert (lean > 0).mean() == pytest.approx(expit(2 * 0.3 / variance), abs=0.08)
+
+
+@pytest.mark.parametrize(("leans", "missed"), [([1], ["s0"]), ([0], []), ([1, 0, 0, 0], ["s0"])])
+def test_a_peak_that_no_chain_reached_is_named(leans, missed):
+    fit = af.fit(leaning(leans), MIRRORED, seed=1, chains=1, draws=1000, quiet=True)
+    assert fit.checks.runs[-1].unvisited == missed
+    assert ("no chain reached (for subject s0)" in fit.checks.messages[0]) == bool(missed)
+
+
+@pytest.mark.slow
+def test_minimax_tells_weak_signals_from_dismissed_ones():
+    kappa = [-3.0, -2.5, -1.0, 0.0, 0.5, 2.0, 2.1, 2.2]
+    people = pd.DataFrame({"subject": list("abcdefgh"), "kappa": kappa, "delta": 1.0})
+    study = af.simulate("minimax", "inference", people, seed=1)
+    fit = af.fit(study.trials, "minimax", seed=1, quiet=True)
+    assert fit.checks.converged
+    assert "restarted" not in [run.then for run in fit.checks.runs]
+    found = fit.subjects().query("parameter == 'kappa'")
+    assert (np.abs(found["mean"] - kappa) < 4 * found["sd"]).all()
+    assert (found["upper"][:3] < 0).all() and (found["lower"][5:] > 1).all()
+
+
+@pytest.mark.slow
+def test_the_peak_is_found_under_a_formula():
+    people = pd.DataFrame({"subject": list("abcdef"), "kappa": [-2.5, -1, 0, 0.5, 2, 2.1]})
+    visits = people.assign(delta=1.0).merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
+    study = af.simulate("minimax", "inference", visits, seed=1)
+    found = af.fit(study.trials, "minimax", formula="kappa ~ visit", seed=1, quiet=True).subjects()
+    found = found.query("parameter == 'kappa'").merge(people, on="subject")
+    assert ((found["mean"] - found["kappa"]).abs() < 0.1 + 4 * found["sd"]).all()
+    assert (found.query("kappa >= 2")["lower"] > 1).all()
