@@ -126,7 +126,8 @@ def _predictions(fit: Fit) -> Section:
         "Data against the model",
         [
             "The model answered every trial again, 1,000 times. People's mean answer should lie "
-            "inside the range of its means about 19 times in 20."
+            "inside the range of its means about 19 times in 20. With many answers that range is "
+            "narrow, so the verdict at the top counts only the misses that are also large."
         ],
         pictures=curves
         + [
