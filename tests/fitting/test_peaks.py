@@ -55,6 +55,7 @@ def test_a_peak_that_no_chain_reached_is_named(leans, missed):
     fit = af.fit(leaning(leans), MIRRORED, seed=1, chains=1, draws=1000, quiet=True)
     assert fit.checks.runs[-1].unvisited == missed
     assert ("no chain reached (for subject s0)" in fit.checks.messages[0]) == bool(missed)
+    assert ("the answers of subject s0, and" in str(fit.checks)) == bool(missed)
 
 
 @pytest.mark.slow

@@ -121,6 +121,8 @@ def sampler_findings(runs: Sequence[Run], settings: Settings) -> list[Finding]:
         step += f" --target-accept {safer.target_accept:g}" + " --chains 4" * (settings.chains < 4)
         verdict = Finding("not converged", "bad", "", {"faults": faults, "step": step})
     findings = [verdict, *map(retry_finding, itertools.count(1), runs[:-1])]
+    if faults and (who := list(dict.fromkeys(each for run in runs for each in run.unvisited))):
+        findings.append(Finding("two peaks", "warn", "", {"who": who}))
     if last.min_bfmi is not None and last.min_bfmi < MIN_BFMI:
         findings.append(
             Finding("low energy", "warn", "", {"bfmi": last.min_bfmi, "limit": MIN_BFMI})

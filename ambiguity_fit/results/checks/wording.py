@@ -174,6 +174,11 @@ _WORDS: dict[str, Callable[..., str]] = {
         "{step}. If that fails too, fix a parameter that the data do not determine."
     ),
     "retry": _retry,
+    "two peaks": _plain(
+        "Two values far apart both explain the answers of subject {who}, and the sampler cannot "
+        "weigh one against the other. More draws will not mend that. Leave such people out and "
+        "say so, or fit another agent."
+    ),
     "moved": _moved,
     "low energy": _plain(
         "A chain moved slowly between energy levels (BFMI {bfmi:.2f}, where {limit} is the least "
