@@ -64,6 +64,22 @@ def leave_out(model: str = "maxmin", subjects: int = 12, seed: int = 1) -> None:
     print(table.round(2), table[["elpd", "refitted"]].sum().round(2), sep="\n")
 
 
+@app.command
+def sources(replicates: int = 10) -> None:
+    """Recover a difference of 3 in phi between two sources, from 30 people on `two-sources`."""
+    truth = {"phi": {"conflict": "Normal(-3, 1.5)", "vague": "Normal(0, 1)"}}
+    for seed in range(1, replicates + 1):
+        trials = af.simulate("reu", "two-sources", 30, truth=truth, seed=seed).trials
+        fit = af.fit(trials, "reu", seed=seed, quiet=True)
+        found = fit.effects().iloc[0][["median", "lower", "upper"]].to_numpy(float)
+        alike = trials.table.query("prize == 20 and p_low == ref_p_low")
+        takes = af.predict(fit, alike.drop(columns="choice"))["predicted"]
+        vague = alike["source"] == "vague"
+        shares = (alike["choice"] == vague).mean(), takes.where(vague, 1 - takes).mean()
+        print(found.round(2), "converged", fit.checks.converged, end=", ")
+        print("vague chosen at like odds {:.2f}, predicted {:.2f}".format(*shares))
+
+
 def sites(count: int, size: int, spread: float, rng: np.random.Generator) -> pd.DataFrame:
     """Return max-min people whose sites differ by `spread`, on the latent scale."""
     site = np.arange(count).repeat(size)
