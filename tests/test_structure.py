@@ -72,7 +72,7 @@ def test_generic_code_names_no_agent_task_or_parameter():
     # These are also plain words, or keys that have nothing to do with the parameter.
     alike = {"priors.py": {"alpha"}, "switches.py": {"step"}, "convergence.py": {"step"}}
     alike |= {"correlation.py": {"alpha"}, "mixture.py": {"alpha"}}  # of a Beta prior
-    alike |= {"power.py": {"neutral"}, "oversights.py": {"neutral"}}
+    alike |= {name: {"neutral"} for name in ("power.py", "power_tables.py", "oversights.py")}
     alike |= {"arguments.py": {"reu"}}  # the default
     owned = re.compile(rf"ambiguity_fit\.(tasks|agents|theory)\.({'|'.join(TASKS)}|minimax)\.")
     found = []

@@ -41,6 +41,8 @@ def test_fits_stored_by_every_release_open_whole(name):
     """These files must never be made again: they stand for the fits that users have kept."""
     fit = af.load(STORED / f"{name}.nc")
     expected = json.loads((STORED / f"{name}.json").read_text("utf-8"))
+    for run in expected["checks"].get("runs", []):
+        run.setdefault("unvisited", [])  # what a file without it must open with
     assert asdict(fit.checks).items() >= expected["checks"].items()
     for table in ("group", "subjects", "effects", "correlations"):
         assert getattr(fit, table)()["median"].tolist() == pytest.approx(expected.get(table, []))
