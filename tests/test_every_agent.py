@@ -32,6 +32,7 @@ def from_prior(monkeypatch):
             sampled=draw_priors(attempts.compiled, shape, np.random.default_rng(0)),
             statistics=dict.fromkeys(STATISTICS, np.zeros(shape)),
             settings=settings,
+            unvisited=list,
         )
 
     monkeypatch.setattr(run, "build_density", lambda plan, _: plan)
