@@ -39,12 +39,14 @@ class Parameter:
         domain: The open interval of valid values.
         ends: Ends of the domain at which the parameter may be fixed.
         per_urn: Whether there is a value for each urn.
-        needs: An option, and the value that it must have for the parameter to exist.
+        needs: An option, and then each of its values under which the parameter exists.
         optional: Whether it is left out, and not fixed, where the trials cannot speak to it.
         absent: The value that it amounts to when it is left out.
         family: A name under which a Model can set this parameter together with its like.
         two_peaks: Whether two values far apart can both explain one person's answers. The sampler
             then looks for the better peak, and checks that it has missed none.
+        refines: A parameter that it only adds detail to. It goes whenever that one is fixed, takes
+            that one's formula, and raises no doubt if the data leave it open.
     """
 
     name: str
@@ -54,11 +56,13 @@ class Parameter:
     domain: tuple[float, float] = REAL
     ends: tuple[float, ...] = ()
     per_urn: bool = False
-    needs: tuple[str, bool | str] | None = None
-    optional: bool = False
+    # Where it exists does not change what it means, so a saved fit's parameter stays the same one.
+    needs: tuple[Any, ...] | None = field(default=None, compare=False)
+    optional: bool = field(default=False, compare=False)
     absent: float | None = None
     family: str = ""
     two_peaks: bool = False
+    refines: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,7 @@ class DerivedQuantity:
     It is `scale` times how far the agent's prediction for one imagined `stimulus` lies from the
     `neutral` one, with the `others` of its parameters at given values. It rises with aversion.
     It leaves out each parameter in `beyond`, which has a sentence to put that one's size into.
+    The trials can show values within its `reach`, and `out_of_reach` is said of any other.
     """
 
     name: str
@@ -109,3 +114,5 @@ class DerivedQuantity:
     scale: float
     others: dict[str, float] = field(default_factory=dict)
     beyond: dict[str, str] = field(default_factory=dict)
+    reach: tuple[float, float] | None = None
+    out_of_reach: str = ""

@@ -107,6 +107,10 @@ class Agent(ABC):
         """Say which parameters these stimuli, each with its `response`, can speak to."""
         return []
 
+    def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
+        """As `decide`, with any decisions that also depend on the options."""
+        return self.decide(stimuli)
+
     def rescale(self, parameter: Parameter, stimuli: pd.DataFrame) -> Parameter:
         """Move the default prior and typical value of a parameter to the units of the stimuli."""
         return parameter
@@ -120,11 +124,15 @@ class Agent(ABC):
         return ""
 
     def remedy(self, constants: Constants) -> str:
-        """Say what to try when the model misses the data."""
+        """Say what to try when the model misses the data, and no option is found to help."""
         return "Try another agent, and compare the two."
 
     def bears_on(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
         """Return whether a parameter can change the prediction for each trial."""
+        return pd.Series(True, stimuli.index)
+
+    def isolates(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
+        """Return whether each trial can tell a parameter, or a response's, from the others."""
         return pd.Series(True, stimuli.index)
 
     def is_by_option(self, parameter: str) -> bool:

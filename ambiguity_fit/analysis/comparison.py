@@ -18,6 +18,7 @@ from ambiguity_fit.analysis.loo import (
 )
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike, json_bytes, read_json
+from ambiguity_fit.model.description import error_differences
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.outputs import write_file
 from ambiguity_fit.results.display import as_html, as_text
@@ -148,6 +149,7 @@ def compare(
             f"So that all are on one scale, each answer under {rescored} is scored by the chance "
             "of its step of the scale, with the ends open, as the default model scores it."
         )
+    messages += error_differences({name: fit.plan for name, fit in named.items()})
     if leave_out == "trial":
         messages += _between_people(named)
     subjects = _by_subject(elpd, subject, pd.Series(of_trials).value_counts())
@@ -212,7 +214,7 @@ def _difference(first: pd.DataFrame, second: pd.DataFrame) -> str:
 
 def _unreliable(fit: Fit, scores: pd.DataFrame, most_draws: float) -> int:
     n_draws = int(min(fit.settings.chains * fit.settings.draws, most_draws))
-    return int((scores["pareto_k"] > pareto_limit(n_draws)).sum())
+    return int((~(scores["pareto_k"] <= pareto_limit(n_draws))).sum())  # NaN counts too
 
 
 def _between_people(fits: dict[str, Fit]) -> list[str]:

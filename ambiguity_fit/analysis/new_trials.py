@@ -7,7 +7,8 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.observations import predictor_columns, with_columns
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.resolving.columns import refuse_blanks, refuse_missing_codes
+from ambiguity_fit.model.resolving.columns import on_every_row, refuse_blanks, refuse_missing_codes
+from ambiguity_fit.model.resolving.missing import lacking
 from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, of_other_option
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
@@ -49,12 +50,12 @@ def check_parameters(fit: Fit, stimuli: pd.DataFrame, instead: str) -> None:
     plan = fit.plan
     possible = declared_parameters(plan.agent, plan.responses, plan.options)
 
-    def lacking(trials: pd.DataFrame) -> dict[str, str]:
+    def wanting(trials: pd.DataFrame) -> dict[str, str]:
         needs = (each for each in plan.agent.decide(trials) if each.estimated)
         absent = possible.keys() - plan.terms.keys()
         return {name: each.reason for each in needs for name in each.values if name in absent}
 
-    if (needed := lacking(stimuli)) and not lacking(fit.observed()):
+    if (needed := wanting(stimuli)) and not wanting(fit.observed()):
         name, reason = next(iter(needed.items()))
         raise InputError(
             f"The fit has no {name}. These trials need it, because {reason}. {instead}"
@@ -62,9 +63,10 @@ def check_parameters(fit: Fit, stimuli: pd.DataFrame, instead: str) -> None:
 
 
 def new_columns(
-    plan: Plan, table: pd.DataFrame, subject: pd.Series, known: pd.Series
+    plan: Plan, table: pd.DataFrame, stimuli: pd.DataFrame, known: pd.Series
 ) -> pd.DataFrame:
     """Return the columns that the Plan reads. A `known` subject's lasting ones are the fit's."""
+    subject = stimuli["subject"]
     columns, task = pd.DataFrame({"subject": subject}), plan.task.name
     position = pd.Index(plan.subjects).get_indexer(subject)
     for name, predictor in plan.predictors.items():
@@ -81,10 +83,12 @@ def new_columns(
             fitted = np.array(predictor.by_subject)[position]
             _refuse_changed(name, subject[known & ~np.isnan(values) & ~np.isclose(values, fitted)])
             values = np.where(known, fitted, values)
-        refuse_blanks(name, pd.Series(np.isnan(values), table.index), columns, _NEEDED)
-        columns[key] = (
-            np.array(predictor.levels)[values.astype(int)] if predictor.levels else values
-        )
+        values = pd.Series(values, table.index)
+        blank = lacking(plan.agent, plan.asked_about(name), stimuli, values.isna())
+        if lasting:
+            values = values.fillna(values.groupby(subject).transform("first"))
+        refuse_blanks(name, blank, columns, _NEEDED)
+        columns[key] = values.map(dict(enumerate(predictor.levels))) if predictor.levels else values
     # A new person may belong to a new group, or to none that is known, and may lack a measure.
     for name, grouping in plan.coded.items():
         if name not in plan.predictors and (grouping.within or name in table):
@@ -96,23 +100,17 @@ def new_columns(
             else:
                 differs = grouping.values(columns) != np.array(grouping.by_subject)[position]
                 _refuse_changed(name, subject[known & differs & ~is_blank(text, NO_LABEL)])
-                columns[PREFIX + name] = _on_every_row(text, subject)
+                columns[PREFIX + name] = on_every_row(text, subject)
     for measure in plan.measures.values():
         column = measure.column
         if column.name in table:
-            columns[PREFIX + column.name] = _on_every_row(table[column.name], subject)
+            columns[PREFIX + column.name] = on_every_row(table[column.name], subject)
             values = _values(column, columns)
             fitted = np.array(measure.scores, float) * column.scale + column.centre
             both = pd.Series(np.r_[fitted, values], [*plan.subjects, *subject]).round(9).dropna()
             who = pd.Series(both.index)
             refuse_missing_codes(column.name, both.reset_index(drop=True), who, is_measure=True)
     return columns.drop(columns="subject")
-
-
-def _on_every_row(column: pd.Series, subject: pd.Series) -> pd.Series:
-    """Fill a person's blanks from their other rows, as a file may describe them only once."""
-    given = column.mask(is_blank(column_text(column), NO_LABEL))
-    return given.fillna(given.groupby(subject).transform("first").where(subject != ""))
 
 
 def _refuse_changed(name: str, subjects: pd.Series) -> None:

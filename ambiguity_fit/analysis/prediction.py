@@ -56,7 +56,7 @@ def predict(
             f"A fit of one subject says nothing about others. Give the trials a column `subject` "
             f"that holds {fit.plan.subjects[0]!r}."
         )
-    shown = shown.join(new_columns(fit.plan, table, shown["subject"], known))
+    shown = shown.join(new_columns(fit.plan, table, shown, known))
     unlike, row = distinct(shown, list(shown.columns))  # repeated trials are predicted once
     results = []
     for is_known, rows in unlike.sort_index().groupby(known):

@@ -2,7 +2,8 @@
 
 A person who gives few answers could be precise with one slip, or noisy with none. Chains seldom
 cross between such rival fits, so each part of the model needs enough answers.
-docs/stated-values.md has the evidence.
+The count is of what the trials measure, whatever the agent, so that all Models of one data set
+have one model of errors. docs/stated-values.md has the evidence.
 """
 
 from dataclasses import dataclass, field, replace
@@ -18,11 +19,11 @@ from ambiguity_fit.responses.stated import Stated
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tasks.registry import TASKS
 
-# The least number of answers for each of a person's own parameters.
+# The least number of answers for each thing that the trials measure about a person.
 FOR_PERSONAL_NOISE = 3
 FOR_SLIPS = 12
 FOR_LOW_FLOOR = 30
-LEAST_FOR_SLIPS = 24  # in all, however few the parameters
+LEAST_FOR_SLIPS = 24  # in all, however few those things
 # The slip rate assumed with fewer answers. Estimated from so few real answers, it climbs until
 # all but the most precise of them count as slips.
 ASSUMED_SLIP = 0.03
@@ -41,22 +42,22 @@ class Capacity:
 
 class _Count(NamedTuple):
     answers: int
-    parameters: int
+    measured: int
 
-    def enough(self, per_parameter: int, least: int = 0) -> tuple[bool, str]:
-        needed = max(per_parameter * self.parameters, per_parameter, least)
+    def enough(self, for_each: int, least: int = 0) -> tuple[bool, str]:
+        needed = max(for_each * self.measured, least)
         reason = (
             f"the typical subject states {counted(self.answers, 'value')} for "
-            f"{counted(self.parameters, 'parameter')} of their own"
+            f"{counted(self.measured, 'trait')} that the trials measure"
         )
         return self.answers >= needed, reason + f", and it takes {needed}" * (self.answers < needed)
 
 
-def capacity(model: Model, stimuli: pd.DataFrame, n_personal: int) -> Capacity | None:
-    """Decide from the number of stated values, given the agent's `n_personal` parameters."""
+def capacity(model: Model, stimuli: pd.DataFrame) -> Capacity:
+    """Decide from the number of stated values."""
     asked = stimuli[stimuli["response"].isin(STATED)]
     if asked.empty:
-        return None
+        return Capacity()
     noise = Capacity({"noise_floor": 0.0} if "noise" in model.fixed else {})
     if not model.options.get("rounded", True):
         if "edges" in asked and (asked["edges"] != "").any():
@@ -66,9 +67,10 @@ def capacity(model: Model, stimuli: pd.DataFrame, n_personal: int) -> Capacity |
             )
         return noise
     response = STATED[asked["response"].iloc[0]]
-    count = _Count(int(asked["subject"].value_counts().median()), n_personal)
+    measured = TASKS[model.implementation.task].count_traits(stimuli)
+    count = _Count(int(asked["subject"].value_counts().median()), measured)
     named = {*model.estimate, *model.priors, *model.formulas, *model.fixed, *model.options}
-    if count.answers == 1 and n_personal and named.isdisjoint(["noise", "personal_noise"]):
+    if count.answers == 1 and named.isdisjoint(["noise", "personal_noise"]):
         reason = (
             "one value from each subject cannot tell it from real differences between them. The "
             "spread between subjects, and each one's interval, rest on the value assumed"
@@ -87,8 +89,8 @@ def _rates(model: Model, response: Stated, count: _Count, asked: pd.DataFrame) -
     different = shown.assign(subject=asked["subject"]).drop_duplicates()
     kinds = int(different["subject"].value_counts().median())
     # If a few trials are repeated and get two different answers, either could be the slip.
-    is_varied = kinds > count.parameters and (
-        kinds >= FOR_PERSONAL_NOISE * count.parameters or kinds == count.answers
+    is_varied = kinds > count.measured and (
+        kinds >= FOR_PERSONAL_NOISE * count.measured or kinds == count.answers
     )
     if not is_varied:
         reason = f"the typical subject meets only {counted(kinds, 'different trial')}"

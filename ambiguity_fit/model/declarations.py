@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import pandas as pd
+
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Constants, Option, Parameter
 from ambiguity_fit.errors import InputError, listed
@@ -36,7 +38,7 @@ def declared_parameters(
     parameters = [*agent.parameters(used)]
     parameters += [p for name in used for p in RESPONSES[name].parameters_under(settings)]
     if options is not None:
-        existing = [p for p in parameters if not p.needs or settings[p.needs[0]] == p.needs[1]]
+        existing = [p for p in parameters if not p.needs or settings[p.needs[0]] in p.needs[1:]]
         parameters = [adapted for p in existing for adapted in agent.adapt(p, settings)]
     return {parameter.name: parameter for parameter in parameters}
 
@@ -86,6 +88,15 @@ def names_parameter(agent: Agent, name: str) -> bool:
     """Whether a name is one of an agent's parameters, or what results call its attitude."""
     possible = declared_parameters(agent)
     return family_of(name, possible) in possible or name == TASKS[agent.task].derived_name
+
+
+def bears_on(agent: Agent, name: str, stimuli: pd.DataFrame) -> pd.Series:
+    """Return which trials can inform a parameter, or all if none can."""
+    responses = [k for k in agent.responses if name in {p.name for p in RESPONSES[k].parameters}]
+    bears = stimuli["response"].isin(responses)
+    if not responses:
+        bears = agent.bears_on(family_of(name, declared_parameters(agent)), stimuli)
+    return bears | ~bears.any()
 
 
 def _used(agent: Agent, responses: Collection[str] | None) -> list[str]:

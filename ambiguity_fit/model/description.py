@@ -1,7 +1,7 @@
 """Plans and agents in words."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,7 +9,9 @@ from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import agent_names, all_agents
 from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.declarations import Population
+from ambiguity_fit.errors import listed
 from ambiguity_fit.model.declarations import (
+    RESPONSES,
     declared_options,
     declared_parameters,
     fixed_by,
@@ -18,7 +20,9 @@ from ambiguity_fit.model.declarations import (
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import estimated_form
 from ambiguity_fit.model.spec import Model, built_in_models
-from ambiguity_fit.model.terms.plain import prior_in_words
+from ambiguity_fit.model.terms.links import parse_link
+from ambiguity_fit.model.terms.plain import Shared, prior_in_words
+from ambiguity_fit.model.terms.priors import parse_prior
 from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.tasks.registry import TASKS
 
@@ -52,6 +56,33 @@ def prior_rows(plan: Plan) -> list[tuple[str, str]]:
     return rows + plan.task.settled_in_words(plan.options)
 
 
+def error_differences(plans: Mapping[str, Plan]) -> list[str]:
+    """Say where Models of the same answers differ in how they allow for errors."""
+    responses = next(iter(plans.values())).responses
+    said = []
+    for name in dict.fromkeys(p.name for k in responses for p in RESPONSES[k].parameters):
+        ways = {model: _treatment(plan, name) for model, plan in plans.items()}
+        if len(set(ways.values())) > 1:
+            said.append(f"{name} is {listed(f'{way} under {k}' for k, way in ways.items())}")
+    if not said:
+        return []
+    return [
+        f"The Models also differ in how they allow for errors: {'; '.join(said)}. That alone can "
+        "decide which does better. Unless it is what you are testing, make them alike."
+    ]
+
+
+def _treatment(plan: Plan, name: str) -> str:
+    if name not in plan.estimates:
+        return f"fixed at {plan.fixed.get(name, 0):g}"
+    term = plan.estimates[name]
+    link = parse_prior(term.prior).link if isinstance(term, Shared) else getattr(term, "link", "")
+    floor = parse_link(link or "x").floor
+    return ("personal" if term.n_latents else "shared") + (
+        f" (at least {floor:g})" if floor else ""
+    )
+
+
 def describe_agent(agent: Agent) -> str:
     """Return an agent with the meaning and default prior of each parameter of its plain model."""
     heading = f"{agent.name}: {agent.summary}\n  Answers: {', '.join(agent.responses)}"
@@ -68,11 +99,10 @@ def _declared(agent: Agent, extensions: bool) -> list[str]:
     plain, rows = declared_parameters(agent, options={}), []
     for name, parameter in (declared_parameters(agent) if extensions else plain).items():
         if (name not in plain or parameter.optional) == extensions:
-            needs = (
-                parameter.needs and f"with {parameter.needs[0]} = {_setting(parameter.needs[1])}, "
-            )
+            option, *values = parameter.needs or ("",)
+            needs = f"with {option} = {' or '.join(map(_setting, values))}, " if option else ""
             prior = prior_in_words(parameter.prior, parameter.per_urn)
-            rows += [(name, parameter.meaning), ("", (needs or "") + prior)]
+            rows += [(name, parameter.meaning), ("", needs + prior)]
     for name, option in declared_options(agent).items():
         if option.is_extension == extensions:
             rows += [(name, option.meaning), ("", f"option; {_setting(option.default)}")]

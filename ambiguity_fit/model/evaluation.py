@@ -1,6 +1,6 @@
 """A fitted model, evaluated on trials for many draws at once, in chunks of bounded size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
 
@@ -32,6 +32,11 @@ class Evaluator:
         self.plan, self.size = plan, len(range(0, total, thin))
         self.draws = {name: draws[::thin] for name, draws in flat.items()}
         self.likelihood = Likelihood(plan.agent, plan.constants)
+
+    @property
+    def parts(self) -> list[tuple["Evaluator", np.ndarray]]:
+        """Each model that it is made of, and whether that one answers, by draw and subject."""
+        return [(self, np.full((self.size, len(self.plan.subjects)), True))]
 
     def log_likelihood(self, observed: pd.DataFrame) -> Floats:
         return self._once_each(observed, self.likelihood.logp)
@@ -90,6 +95,31 @@ class Evaluator:
                 draws = {name: x[some] for name, x in self.draws.items()}
                 values[some] = compute(blocks, unit_values(self.plan, draws, units.arrays))
         return values
+
+
+class MixedEvaluator(Evaluator):
+    """Several models of the same people, of which one is `chosen` for each draw and subject."""
+
+    def __init__(self, evaluators: Sequence[Evaluator], chosen: np.ndarray) -> None:
+        vars(self).update(vars(evaluators[0]))
+        self._parts = [(each, chosen == k) for k, each in enumerate(evaluators)]
+
+    @property
+    def parts(self) -> list[tuple[Evaluator, np.ndarray]]:
+        return self._parts
+
+    def log_likelihood(self, observed: pd.DataFrame) -> Floats:
+        return self._mixed(observed, lambda each: each.log_likelihood(observed))
+
+    def answers(self, observed: pd.DataFrame, rng: np.random.Generator) -> Floats:
+        return self._mixed(observed, lambda each: each.answers(observed, rng))
+
+    def _mixed(self, observed: pd.DataFrame, compute: Callable[[Evaluator], Floats]) -> Floats:
+        person = pd.Index(self.plan.subjects).get_indexer(observed["subject"])
+        mixed = np.zeros((self.size, len(observed)))
+        for evaluator, is_theirs in self.parts:
+            np.copyto(mixed, compute(evaluator), where=is_theirs[:, person])
+        return mixed
 
 
 def agent_signature(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> list[float]:

@@ -8,8 +8,9 @@ from typing import Any, Self
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import get_agent
 from ambiguity_fit.declarations import Constants, DerivedQuantity, Option, Parameter
-from ambiguity_fit.model.terms.base import Estimate, Values
+from ambiguity_fit.model.terms.base import Estimate, Values, statistic_name
 from ambiguity_fit.model.terms.correlation import CORRELATION, Correlation, Measure
+from ambiguity_fit.model.terms.effects import Combination
 from ambiguity_fit.model.terms.groupings import Grouping
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
@@ -51,6 +52,9 @@ class Plan:
         implied: The options that the stimuli call for, under any Model that does not set them.
         correlation: What is correlated, if anything is.
         idle: The Model's keys that have no effect, and why.
+        unidentified: The parameter and the level or term of each row of results that can change
+            while every prediction stays the same.
+        combinations: The differences and sums of those levels that are identified.
         code: The agent itself. It is not saved, so a loaded fit looks it up when it is needed.
     """
 
@@ -65,6 +69,8 @@ class Plan:
     idle: dict[str, str] = field(default_factory=dict)
     implied: dict[str, str] = field(default_factory=dict)
     correlation: Correlation | None = None
+    unidentified: tuple[tuple[str, str], ...] = ()
+    combinations: tuple[Combination, ...] = ()
     code: Any = field(default=None, compare=False, repr=False)
 
     @property
@@ -136,6 +142,18 @@ class Plan:
         return {name: column for term in regressions for name, column in term.predictors.items()}
 
     @property
+    def inherited(self) -> list[str]:
+        """The parameters whose formulas are inherited, and what restates them."""
+        names = [name for name, term in self.having(Regression).items() if term.is_inherited]
+        is_restated = self.derived and self.derived.parameter in names
+        return [*names, self.task.derived_name] if is_restated else names
+
+    def asked_about(self, predictor: str) -> list[str]:
+        """Return the parameters whose own formulas have a predictor."""
+        terms = self.having(Regression).items()
+        return [k for k, term in terms if predictor in term.predictors and not term.is_inherited]
+
+    @property
     def groupings(self) -> list[tuple[Regression, Grouping]]:
         """Each grouping, with the term or the measure that has it."""
         regressions = (part for part in self.parts.values() if isinstance(part, Regression))
@@ -178,9 +196,20 @@ class Plan:
 
     def topic(self, name: str) -> str:
         """Return the parameter, or family of parameters, that a row of a table is about."""
-        sources = [k for k in self.terms if name == k or name.startswith(f"{k}_")]
-        source = max(sources, key=len, default=name)
+        source = self._source(name)
         return (source in self.terms and self.parameters[source].family) or source
+
+    def is_incidental(self, name: str, level: str = "") -> bool:
+        """Whether a row of a table is estimated only so that nothing leaks into the others."""
+        source = self._source(name)
+        is_detail = bool(level) or name not in (source, statistic_name(source, "sd"))
+        if source in self.inherited and is_detail:
+            return True
+        return source in self.terms and bool(self.parameters[source].refines)
+
+    def _source(self, name: str) -> str:
+        sources = [k for k in self.terms if name == k or name.startswith(f"{k}_")]
+        return max(sources, key=len, default=name)
 
     def fixing(self, values: Mapping[Parameter, float]) -> Self:
         """Return the Plan with more parameters fixed."""

@@ -10,7 +10,7 @@ import pandas as pd
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Decision, DerivedQuantity, Parameter, Population
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.model.capacity import Capacity, capacity
+from ambiguity_fit.model.capacity import capacity
 from ambiguity_fit.model.declarations import (
     by_member,
     declared_options,
@@ -19,6 +19,7 @@ from ambiguity_fit.model.declarations import (
     response_under,
 )
 from ambiguity_fit.model.derived import derive
+from ambiguity_fit.model.identification import with_identification
 from ambiguity_fit.model.idle import idle_keys
 from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.offered import offered_stimuli
@@ -43,14 +44,9 @@ def make_plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame | None 
     picked by the answers, the agent decides from all that were `offered`.
     """
     offered = stimuli if offered is None else offered
-    # What the answers can carry depends on how many parameters a person has, so plan twice.
-    plan = _plan(model, stimuli, offered, Capacity())
-    names = {parameter.name for parameter in plan.agent.parameters(plan.responses)}
-    n_personal = sum(term.n_latents for k, term in plan.estimates.items() if plan.topic(k) in names)
-    if carried := capacity(model, stimuli, n_personal):
-        plan = _plan(model, stimuli, offered, carried)
+    plan = _plan(model, stimuli, offered)
     plan = described(replace(plan, idle=idle_keys(model, plan)), offered)
-    return with_correlation(plan, model, stimuli)
+    return with_correlation(with_identification(plan, stimuli), model, stimuli)
 
 
 def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
@@ -121,11 +117,12 @@ def _holds(plan: Plan, derived: DerivedQuantity, neutral: Mapping[str, float]) -
     return bool(abs(value) < 0.01 if derived.parameter in neutral else np.isfinite(value))
 
 
-def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame, carried: Capacity) -> Plan:
+def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
     agent = model.implementation
     responses = tuple(sorted(stimuli["response"].unique()))
     if unknown := set(responses) - set(agent.responses):
         raise InputError(f"{agent.name} cannot give {min(unknown)}, which these trials ask for.")
+    carried = capacity(model, stimuli)
     implied = TASKS[agent.task].implied_options(stimuli)
     given_options = {**implied, **model.options}
     options: dict[str, Any] = {
@@ -135,7 +132,9 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame, carried: C
     options |= carried.options
     options |= agent.settle(options, offered)
     parameters = declared_parameters(agent, responses, options)
-    assumed, decisions = _decide(model, [*agent.decide(offered), *carried.decisions], parameters)
+    assumed, decisions = _decide(
+        model, [*agent.decide_under(options, offered), *carried.decisions], parameters
+    )
     given = by_member(model.fixed, parameters)
     fixed, priors = assumed | fixed_by(agent, options) | given, by_member(model.priors, parameters)
     subjects = natural_order(stimuli["subject"].unique())
@@ -223,6 +222,10 @@ def _decide(
         if assumed.keys() >= decision.values.keys():  # one reason against is enough
             continue
         about = [parameters[name] for name in decision.values if name in parameters]
+        refined = {parameter.refines for parameter in about} - {""}
+        if not refined.isdisjoint([*assumed, *model.fixed]):
+            assumed |= {k: v for k, v in decision.values.items() if k not in model.estimate}
+            continue
         overruled = [name for name in decision.values if name in model.estimate]
         n_fixed = sum(isinstance(model.fixed.get(name), float) for name in decision.values)
         if not decision.estimated:
@@ -233,6 +236,8 @@ def _decide(
             said.append(f"{decision.topic}: estimated, because {decision.reason}.")
         elif overruled:
             said.append(f"{decision.topic}: estimated as the Model asks, though {decision.reason}.")
+        elif refined and decision.reason:
+            said.append(f"{decision.topic}: not estimated, because {decision.reason}.")
         elif not all(parameter.optional for parameter in about):
             names = ", ".join(f'"{name}"' for name in list(decision.values)[:2])
             said.append(

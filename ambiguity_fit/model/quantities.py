@@ -51,8 +51,18 @@ def people(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Iterator[Peop
 
 
 def effects(plan: Plan, sampled: Arrays) -> list[Effect]:
-    """Return every effect on a parameter."""
-    return [row for term in plan.having(Regression).values() for row in term.effects(sampled)]
+    """Return every effect on a parameter. Those that were asked for come first."""
+    terms = sorted(plan.having(Regression).values(), key=lambda term: term.is_inherited)
+    rows = [row for term in terms for row in term.effects(sampled)]
+    return rows + [
+        each.effect(each.parameter, _levels(plan, sampled, each.parameter))
+        for each in plan.combinations
+    ]
+
+
+def _levels(plan: Plan, sampled: Arrays, name: str) -> dict[str, tuple[Floats, Floats]]:
+    rows = group_quantities(plan, sampled)
+    return {row.level: (row.draws, row.latent) for row in rows if row.name == name}
 
 
 def correlations(
@@ -67,7 +77,12 @@ def derived_effects(plan: Plan, sampled: Arrays) -> list[Effect]:
     if not (plan.derived and (term := plan.having(Regression).get(plan.derived.parameter))):
         return []
     coefficients, link = sampled[term.key("coefficients")], parse_link(term.link)
-    return effect_draws(term, coefficients, plan.derived.name, lambda x: derive(plan, link(x)))
+    rows = effect_draws(term, coefficients, plan.derived.name, lambda x: derive(plan, link(x)))
+    for each in (each for each in plan.combinations if each.parameter == term.name):
+        levels = _levels(plan, sampled, term.name)
+        derived = {k: (derive(plan, levels[k][0]), levels[k][1]) for k in (each.first, each.second)}
+        rows.append(each.effect(plan.derived.name, derived))
+    return rows
 
 
 def named_draws(

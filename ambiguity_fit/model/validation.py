@@ -202,7 +202,7 @@ def _parameter(agent: Agent, name: str, options: Mapping[str, Any]) -> Parameter
     name = family_of(name, possible)
     if name in existing:
         return existing[name]
-    option, value = _known(f"parameter of {agent.name}", name, possible).needs or ("", "")
+    option, value, *_ = _known(f"parameter of {agent.name}", name, possible).needs or ("", "")
     raise InputError(f"There is no {name} unless [options] has {option} = {json.dumps(value)}.")
 
 

@@ -66,8 +66,8 @@ def by_category(fit: Fit) -> dict[str, Regression]:
         if any(joined(term.urns[0], label) in reported for label in _shown_cells(term)):
             terms[name] = term
     if plan.derived and plan.derived.parameter in terms:
-        return {plan.derived.name: terms[plan.derived.parameter]} | terms
-    return terms
+        terms = {plan.derived.name: terms[plan.derived.parameter]} | terms
+    return dict(sorted(terms.items(), key=lambda pair: pair[1].is_inherited))
 
 
 def _summary(fit: Fit, name: str) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from ambiguity_fit.results.checks.determination import (
     correlation_findings,
     differing_levels,
     effect_findings,
+    main_ridges,
 )
 from ambiguity_fit.results.checks.wording import interval, message
 from ambiguity_fit.results.fit import Fit
@@ -34,12 +35,13 @@ def verdict_of(fit: Fit) -> Verdict:
     if not fit.checks.converged:
         return Verdict("bad", "This fit did not converge. Do not report it.", details)
     kinds, undetermined = {finding.kind for finding in doubts}, fit.checks.undetermined
-    on_ridge = listed(dict.fromkeys(key.name for key in fit.ridges))
+    ridges = main_ridges(fit.ridges, fit.plan)
+    on_ridge = listed(dict.fromkeys(key.name for key in ridges))
     of_sampling = ["moved", "low energy", "max depth"]
     buts = {
         "the data need checking": "data" in kinds,
-        f"{on_ridge} lies on a ridge": bool(fit.ridges),
-        f"it does not determine {listed(undetermined)}": bool(undetermined and not fit.ridges),
+        f"{on_ridge} lies on a ridge": bool(ridges),
+        f"it does not determine {listed(undetermined)}": bool(undetermined and not ridges),
         "the model does not describe the data": not kinds.isdisjoint(misfit.KINDS),
         "its sampling needs a second look": not kinds.isdisjoint(of_sampling),
         "part of the Model has no effect": "idle setting" in kinds,
@@ -66,11 +68,13 @@ def finding_of(fit: Fit) -> list[str]:
             is_estimated = name in overall.index
             size = _value(overall.loc[name]) if is_estimated else f"{plan.fixed.get(name, 0):g}"
             said[0] = f"{derived.beyond[name].format(size)} Beyond that: {said[0]}"
+        said += [message(each) for each in fit.findings() if each.kind == "out of reach"]
     else:
         whose = "The median person has" if plan.has_population else "This person has"
         rows = overall[overall.index.isin(plan.parameters)]
         values = listed(f"{name} {_value(row)}" for name, row in rows.iterrows())
         said = [f"{whose} {values}."] * bool(len(rows))
+    said += [message(each) for each in fit.findings() if each.kind == "unidentified"]
     if plan.forms:
         group = fit.group()
         means = group[(group["parameter"] == plan.forms.usual[0]) & group["level"].isin(plan.urns)]
@@ -120,7 +124,7 @@ def _attitude_by_level(
     who = "the median person" if fit.plan.has_population else "this person"
     attitudes = table[table["parameter"] == name].drop_duplicates("level").set_index("level")
     return [
-        f"The attitude differs between levels. {name} is neutral at {neutral:g}, "
+        f"The attitude is given for each level. {name} is neutral at {neutral:g}, "
         f"and a {derived.name} is the {derived.meaning}.",
         *(
             f"For {row['level']}, {who} {_side(row)}: {name} is "

@@ -97,6 +97,8 @@ def reliability_section(fit: Fit) -> Section | None:
 
 def types_page(result: Types) -> Page:
     verdict = Verdict("good", "The mixture converged.", [])
+    if result.describes_data is False:
+        verdict = Verdict("warn", "The mixture converged, but it does not describe the data.", [])
     if not result.converged:
         verdict = Verdict("bad", "This mixture did not converge. Do not report it.", [])
     sections = [
@@ -118,4 +120,6 @@ def types_page(result: Types) -> Page:
         ),
         Section("Models and priors", [f"The seed was {result.seed}."], listings=result.models),
     ]
+    if result.describes_data is False:  # its shares would pass for findings
+        sections = [sections[0], sections[-1]]
     return Page(f"Types of people: {', '.join(result.models)}", verdict, result.messages, sections)

@@ -43,16 +43,19 @@ def find_ridges(plan: Plan, latents: dict[Key, Floats]) -> Ridges:
 def ridges_in(plan: Plan, keys: list[Key], correlations: Floats) -> Ridges:
     """Find parameters that trade off with others.
 
-    A parameter correlates with its own spread and effects even when all are well determined, so
-    those pairs do not count. The parameters of a belief (`plan.forms`) likewise correlate with each
-    other, so they are only ever listed as the partners of another parameter.
+    A parameter correlates with its own spread and effects, and with whatever refines it, even when
+    all are well determined, so those pairs do not count. The parameters of a belief (`plan.forms`)
+    likewise correlate with each other, so they are only ever listed as the partners of another.
     """
     ridges, in_forms = {}, plan.forms.names if plan.forms else ()
+    whole = {name: parameter.refines or name for name, parameter in plan.parameters.items()}
     for key, row in zip(keys, correlations, strict=True):
         partners = {
             other: float(r)
             for other, r in zip(keys, row, strict=True)
-            if other.parameter != key.parameter and abs(r) > RIDGE_CORRELATION
+            if whole.get(other.parameter, other.parameter)
+            != whole.get(key.parameter, key.parameter)
+            and abs(r) > RIDGE_CORRELATION
         }
         if partners and key.name not in in_forms:
             ridges[key] = partners

@@ -22,6 +22,7 @@ from ambiguity_fit.model.terms.effects import Effect
 from ambiguity_fit.numerics.arrays import Arrays, Floats, quantiles
 from ambiguity_fit.results.diagnostics import diagnose
 from ambiguity_fit.results.ridges import Key, Ridges, find_ridges, on_ridges
+from ambiguity_fit.tables.labels import joined
 
 # Contraction is 1 - posterior variance / prior variance, on the latent scale.
 UNDETERMINED_BELOW = 0.3
@@ -140,9 +141,12 @@ def _effect_key(effect: Effect) -> Key:
 def _group_table(
     plan: Plan, group: list[tuple[Quantity, float]], on_ridge: set[Key]
 ) -> pd.DataFrame:
+    lost = plan.unidentified
     rows = [
         _described(draws[..., None]).assign(
-            parameter=name, level=row.level, **_verdict(contraction, _key(row) in on_ridge)
+            parameter=name,
+            level=row.level,
+            **_verdict(contraction, _key(row) in on_ridge or (row.name, row.level) in lost),
         )
         for row, contraction in group
         for name, draws in with_derived(plan, row.name, row.draws).items()
@@ -165,7 +169,8 @@ def subject_table(
             some = slice(start, start + _SUBJECTS_AT_ONCE)
             natural = np.ascontiguousarray(row.draws[..., some])
             contraction = 1 - row.latent[..., some].var(axis=(0, 1)) / row.prior_variance
-            verdict = _verdict(contraction, Key(row.parameter) in on_ridge)
+            is_lost = (row.parameter, row.level) in plan.unidentified
+            verdict = _verdict(contraction, is_lost or Key(row.parameter) in on_ridge)
             # A chain's diagnostics are rank-based, so they hold for a derived quantity too.
             diagnosis = (
                 {k: x[some] for k, x in diagnosed.items()} if diagnosed else diagnose(natural)
@@ -181,12 +186,14 @@ def subject_table(
 def _effect_table(
     plan: Plan, plain: list[tuple[Effect, float]], derived: list[Effect], on_ridge: set[Key]
 ) -> pd.DataFrame:
-    judged = [
-        (effect, _verdict(contraction, _effect_key(effect) in on_ridge))
-        for effect, contraction in plain
-    ]
+    def is_lost(effect: Effect) -> bool:
+        row = effect.parameter, joined(effect.level, effect.term)
+        return row in plan.unidentified or _effect_key(effect) in on_ridge
+
+    judged = [(effect, _verdict(contraction, is_lost(effect))) for effect, contraction in plain]
     source = plan.derived and plan.derived.parameter
     judged += zip(derived, [v for effect, v in judged if effect.parameter == source], strict=True)
+    judged.sort(key=lambda pair: pair[0].parameter in plan.inherited)
     rows = [
         _described(effect.draws[..., None]).assign(
             parameter=effect.parameter,

@@ -119,7 +119,7 @@ def fit(
             trials, observed, plan, sampler.sampled, summaries, slips, settings.seed
         ),
     ]
-    checks = run_checks(summaries, runs, findings)
+    checks = run_checks(plan, summaries, runs, findings)
     remark(f"Checks:\n{checks}", quiet)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     signature = None if plan.agent.is_built_in else agent_signature(plan, sampler.sampled, observed)

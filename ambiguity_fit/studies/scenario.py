@@ -127,9 +127,9 @@ def _estimates(fit: Fit, medians: Arrays, model: Model) -> dict[str, Truth]:
         if not (plan.forms and name in plan.forms.usual):
             truth[name] = dict(zip(plan.urns, np.median(draws, (0, 1)).tolist(), strict=True))
     of_model = parameters_on(plan, model)
-    return {
-        name: value for name, value in truth.items() if of_model.get(name) == plan.parameters[name]
-    }
+    # The fit's other estimates were made without these, and go only with their absence.
+    absent = {k: p.absent for k, p in of_model.items() if p.optional and k not in plan.terms}
+    return absent | {k: x for k, x in truth.items() if of_model.get(k) == plan.parameters[k]}
 
 
 def _digest(table: pd.DataFrame) -> str:

@@ -65,8 +65,9 @@ class Schema:
     warnings: Callable[[pd.DataFrame], list[str]]
     # Exclusion rules: 1 for a trial that fails, 0 for one that passes, NaN for the rest.
     failures: Mapping[str, Callable[[pd.DataFrame], pd.Series]] = field(default_factory=dict)
-    # Make one answer of each list of choices, where the task has such lists.
-    collapse: Callable[[Rows, Lists, Log], Rows] | None = None
+    # Make one answer of each list of choices, where the task has such lists. With no settings,
+    # it must find them itself.
+    collapse: Callable[[Rows, Lists | None, Log], Rows] | None = None
 
     def named(self, *kinds: str) -> list[str]:
         return [name for name, column in self.columns.items() if column.kind in kinds]

@@ -130,9 +130,17 @@ class Task(ABC):
     def splits(self, table: pd.DataFrame) -> list[list[str]]:
         """Return the columns, or derived ones, to check a model by. The main way comes first."""
 
+    def shown(self, table: pd.DataFrame) -> list[str]:
+        """Return the columns that say what a trial showed, if trials recur between people."""
+        return []
+
     def telling_parts(self, stimuli: pd.DataFrame) -> pd.Series:
         """Name a few kinds of trial, which bear on different parameters."""
         return pd.Series("", stimuli.index)
+
+    def count_traits(self, stimuli: pd.DataFrame) -> int:
+        """Return how many things about a person these trials measure, under any agent."""
+        return 1
 
     def neutral_answers(self, stimuli: pd.DataFrame) -> pd.Series:
         """Return what somebody neutral would answer, or NaN where that takes a model."""

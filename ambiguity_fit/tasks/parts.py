@@ -26,6 +26,11 @@ type Check = Callable[[Rows, Schema], Rows]
 _FEW_ROWS = 5
 
 
+def as_given(rows: Rows, schema: Schema) -> Rows:
+    """The check of a trial list, whose rows stay as they are."""
+    return rows
+
+
 def read_parts(
     opened: Opened, schema: Schema, words: Sequence[str], check: Check, log: Log
 ) -> list[Rows]:
@@ -81,9 +86,10 @@ def _checked(
     rows: Rows, source: Source, schema: Schema, words: Sequence[str], check: Check, log: Log
 ) -> Rows:
     part = check(ranked(rows, words) if words else rows, schema)
-    if source.lists:
-        if not schema.collapse:
-            raise InputError(f"[lists] is for lotteries, and these are {schema.task} trials.")
+    if source.lists and not schema.collapse:
+        raise InputError(f"[lists] is for lotteries, and these are {schema.task} trials.")
+    # Outcomes that are words have no prices, so lists of them are never looked for.
+    if schema.collapse and check is not as_given and (source.lists or not words):
         part = schema.collapse(part, source.lists, log)
     if words:
         refuse_prices(part)

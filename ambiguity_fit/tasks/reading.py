@@ -30,7 +30,7 @@ from ambiguity_fit.tasks.lottery.words import (
     worded,
     words_in_column,
 )
-from ambiguity_fit.tasks.parts import read_parts
+from ambiguity_fit.tasks.parts import as_given, read_parts
 from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of
 from ambiguity_fit.tasks.trials import Trials
 
@@ -116,7 +116,7 @@ def read_design(
     schema, log = schema_of(task), Log()
     opened = open_sources(data, [Source()], TIDY_NAMES, log)
     words = words or outcome_words(data) or checked_words(_given_order(opened), schema)
-    parts = read_parts(opened, schema, words, lambda rows, _: rows, log)
+    parts = read_parts(opened, schema, words, as_given, log)
     rows = _joined(parts, opened, schema, log)
     if "subject" in rows:
         _check_subject(rows, schema)

@@ -11,7 +11,7 @@ import pandas as pd
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.agents.base import Agent, naming_what_is_there, numbers_in
-from ambiguity_fit.agents.lottery import utility, valuation
+from ambiguity_fit.agents.lottery import risk, spline, utility, valuation
 from ambiguity_fit.agents.lottery.regressors import lottery_regressors
 from ambiguity_fit.declarations import (
     Constants,
@@ -21,10 +21,11 @@ from ambiguity_fit.declarations import (
     Parameter,
     Population,
 )
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.tasks.base import Task
 from ambiguity_fit.tasks.lottery.answers import leads
+from ambiguity_fit.tasks.lottery.columns import SIDES
 from ambiguity_fit.tasks.lottery.task import OUTCOMES
 
 MASK = ["low", "high", "urn", "mirrored", "hits", "misses"]
@@ -47,6 +48,8 @@ PENALTY = Parameter(
 
 _ADVICE = {
     "rho": "More trials with known probabilities, at several prizes, would determine it.",
+    "bend": "Trials with known probabilities, at more chances and prizes, would determine it.",
+    "twist": "Trials with known probabilities, at more chances and prizes, would determine it.",
     "loss_aversion": "Trials that set losses of several sizes against gains would determine it.",
     "prelec": "Choices or prices at known chances near 0 and near 1 would determine it.",
     "penalty": "Both very narrow and wide masks are needed to tell a penalty from an attitude.",
@@ -54,13 +57,27 @@ _ADVICE = {
     "insensitivity": "Masks whose midpoints are far from one half, on both sides, would help.",
 }
 _UTILITY = "Options were valued by expected utility, where utility was the amount to the power rho."
+_SPLINE = (
+    "Options were valued by expected utility. Log utility was a linear spline of the log amount, "
+    "with knots at {knots}. Its average slope was rho, and {shapes} let the slope change with the "
+    "amount."
+)
 _EXTENSIONS = {
     "penalty": "Any mask lowered the chance of the better outcome by a fixed penalty.",
     "loss_aversion": "The utility of a loss was multiplied by a loss aversion.",
     "step_1": "Each outcome had an ordered value of its own, from 0 (worst) to 1 (best).",
+    "dominance": "An option that could not pay less than the other had a further advantage.",
     "prelec": "Chances were weighted by a one-parameter function (Prelec, 1998), gains from the "
     "best down and losses from the worst up.",
 }
+_OF_RISK = (
+    utility.RHO,
+    *spline.SHAPES,
+    utility.LOSS_AVERSION,
+    utility.STEP,
+    valuation.PRELEC,
+    valuation.DOMINANCE,
+)
 _RULES = {
     "range": ", divided by the trial's range of utility",
     "difference": "",
@@ -87,8 +104,9 @@ class LotteryAgent(Agent):
         """Return the matching probability of each pair. Here `data` has an entry for each pair."""
 
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
-        rho = () if set(responses) == {"matching_p"} else (utility.RHO,)
-        valuing = (PENALTY, *rho, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
+        curve = () if set(responses) == {"matching_p"} else (utility.RHO, *spline.SHAPES)
+        valuing = (PENALTY, *curve, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
+        valuing += (valuation.DOMINANCE,) if "choice" in responses else ()
         return (*super().parameters(responses), *valuing)
 
     def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
@@ -110,12 +128,16 @@ class LotteryAgent(Agent):
                 "The outcomes are words, which have an order but no size. Fit them with a Model "
                 f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
             )
-        return {}
+        knots = options["utility"] == "spline" and spline.find_knots(_showing_utility(stimuli))
+        return {"knots": knots} if knots else {}
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
         if parameter == utility.STEP and "levels" in options:
             return utility.steps(list(options["levels"]))
-        in_money = (options.get("choice_rule"), options["utility"]) == ("difference", "power")
+        if parameter == valuation.PRELEC and options["weighting"] == "auto":
+            is_offered = options["utility"] == "spline"
+            return (replace(parameter, optional=True, refines="rho"),) if is_offered else ()
+        in_money = options.get("choice_rule") == "difference" and options["utility"] != "levels"
         if parameter.name == "sensitivity" and in_money:
             # Its size depends on the unit of money, so it can have no cap.
             prior = Population("exp(x)", "Normal(0, 3)", "HalfNormal(2)")
@@ -125,12 +147,9 @@ class LotteryAgent(Agent):
     def ignored(self, response: str, constants: Constants) -> list[str]:
         if not _needs_outcomes(response, constants):
             return [*OUTCOMES, "scale"]
-        rule = constants.get("choice_rule") if response == "choice" else None
-        return (
-            []
-            if "levels" in constants or rule in ("difference", *valuation.VALUE_OF)
-            else ["scale"]
-        )
+        if "levels" in constants or spline.is_bent(constants) or _in_money(response, constants):
+            return []
+        return ["scale"]
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         self._refuse_draws(rows)
@@ -152,12 +171,14 @@ class LotteryAgent(Agent):
             return data
         shown = rows.filter(["unit", *["ref_low"] * (not masked_reference), *OUTCOMES, "scale"])
         stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
+        data["stakes_unit"] = stakes["unit"].to_numpy()
+        if response == "choice" and constants.get("dominance") != 0:
+            data["dominance_sign"] = valuation.dominance(stakes)
         if masked_reference:
             data["row_ref_mask"] = index[len(rows) :]
         else:
             data["ref_chance"] = stakes["ref_low"].to_numpy()
-            data["stakes_unit"] = stakes["unit"].to_numpy()
-        return data | utility.prepare_outcomes(stakes, constants)
+        return data | utility.prepare_outcomes(stakes, constants, _in_money(response, constants))
 
     def predict(
         self, params: Tensors, data: Tensors, response: str, constants: Constants
@@ -180,13 +201,21 @@ class LotteryAgent(Agent):
         reason = f"{'some trials' if informed else 'no trials'} with known probabilities bear on it"
         return [Decision("rho", {"rho": 1.0}, informed, reason), losses]
 
+    def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
+        return [*self.decide(stimuli), *risk.decide(options, stimuli, _showing_utility(stimuli))]
+
     def derived(self, stimuli: pd.DataFrame) -> DerivedQuantity | None:
         masked = masked_options(stimuli)
         if self.attitude is None or masked.empty:
             return None
         lows, highs = masked["low"].to_numpy(), masked["high"].to_numpy()
-        widest = np.lexsort((lows, np.abs(lows + highs - 1).round(9), (lows - highs).round(9)))[0]
-        low, high = float(lows[widest]), float(highs[widest])
+        least, most = _known_range(stimuli)
+        # Take the widest mask whose lower half the known chances cover, or most nearly cover.
+        outside = np.maximum(least - lows, 0) + np.maximum((lows + highs) / 2 - most, 0)
+        ranks = [lows, np.abs(lows + highs - 1), lows - highs, outside * (least < most)]
+        best = np.lexsort(np.round(ranks, 9))[0]
+        low, high = float(lows[best]), float(highs[best])
+        known = f"{100 * least:.3g}% to " * (least < most) + f"{100 * most:.3g}%"
         return DerivedQuantity(
             Task.derived_name,
             "percentage points of winning chance given up to avoid the mask "
@@ -198,11 +227,19 @@ class LotteryAgent(Agent):
             scale=-100.0,
             others={"belief_a": 1.0, "belief_b": 1.0},
             beyond={PENALTY.name: "Any mask costs a chance of {}, whatever its width."},
+            reach=(100 * ((low + high) / 2 - most), 100 * ((low + high) / 2 - least)),
+            out_of_reach=f"It amounts to a chance beyond the known ones on offer ({known}), so no "
+            "answer shows it directly, and its size rests on the model's curves.",
         )
 
     def in_words(self, parameters: Collection[str], stimuli: pd.DataFrame) -> list[str]:
         # An agent of the user's may value options in its own way.
-        said = [_UTILITY] * ("rho" in parameters and type(self).predict is LotteryAgent.predict)
+        said = []
+        if "rho" in parameters and type(self).predict is LotteryAgent.predict:
+            shapes = " and ".join(each.name for each in spline.SHAPES if each.name in parameters)
+            knots = spline.find_knots(_showing_utility(stimuli)) if shapes else {}
+            amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
+            said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
         said += [text for name, text in _EXTENSIONS.items() if name in parameters]
         how = "belief by Bayes' rule" if "belief_a" in parameters else "estimate of the chance"
         return said + [f"Draws from an urn updated the {how}."] * ("hits" in stimuli)
@@ -243,29 +280,29 @@ class LotteryAgent(Agent):
     def remedy(self, constants: Constants) -> str:
         if self.attitude is None:
             return "Try an agent that has an attitude to ambiguity, such as reu or maxmin."
-        options = {
-            "mask_penalty = true if it misses narrow masks": not constants.get("mask_penalty"),
-            'weighting = "prelec" if it misses known chances': constants["weighting"] == "none",
-        }
-        untried = " or ".join(text for text, is_new in options.items() if is_new)
-        return (
-            f"Under [options], try {untried}, or else another agent."
-            if untried
-            else super().remedy(constants)
-        )
+        return super().remedy(constants)
 
     def bears_on(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
         if parameter == utility.LOSS_AVERSION.name:
             return utility.mixes_signs(stimuli)
-        if parameter in (utility.RHO.name, utility.STEP.name, valuation.PRELEC.name):
+        if parameter in (each.name for each in _OF_RISK):
             return stimuli["response"] != "matching_p"
         if not self.is_built_in and (self.attitude is None or parameter != self.attitude.name):
             return super().bears_on(parameter, stimuli)
         return (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
 
+    def isolates(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
+        low, high, ref_low, ref_high = (stimuli[k] for k in ("low", "high", "ref_low", "ref_high"))
+        if parameter in (each.name for each in _OF_RISK):
+            return (low == high) & (ref_low == ref_high)
+        if parameter == "sensitivity":  # between like options, it only scales a preference
+            outcomes = stimuli[OUTCOMES].to_numpy()
+            differs = (outcomes[:, :2] != outcomes[:, 2:]).any(axis=1)
+            return (low != ref_low) | (high != ref_high) | differs
+        return super().isolates(parameter, stimuli)
+
     def is_by_option(self, parameter: str) -> bool:
-        valuing = (utility.RHO, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
-        return parameter in {p.name for p in self.parameters(self.responses) if p not in valuing}
+        return parameter in {p.name for p in self.parameters(self.responses) if p not in _OF_RISK}
 
     def _by_row_and_mask(
         self, rows: pd.DataFrame, masks: pd.DataFrame, constants: Constants
@@ -311,6 +348,28 @@ def _is_trade_off(stimuli: pd.DataFrame) -> pd.Series:
     return (stimuli["response"] != "choice") | (ahead & behind)
 
 
+def _known_range(stimuli: pd.DataFrame) -> tuple[float, float]:
+    """Return the least and the greatest known chance that a mask can be compared with."""
+    trials = stimuli[_is_trade_off(stimuli)]
+    chances = pd.concat([trials[f"{k}low"][trials[f"{k}low"] == trials[f"{k}high"]] for k in SIDES])
+    chances = chances[(chances > 0) & (chances < 1)]
+    if chances.empty or (stimuli["response"] == "matching_p").any():
+        return 0.0, 1.0
+    return float(chances.min()), float(chances.max())
+
+
+def _showing_utility(stimuli: pd.DataFrame) -> pd.DataFrame:
+    """Return the trade-offs with known odds whose answers depend on the curve of utility."""
+    known = stimuli[stimuli["low"] == stimuli["high"]]
+    return known[utility.rho_matters(known) & _is_trade_off(known).to_numpy()]
+
+
+def _in_money(response: str, constants: Constants) -> bool:
+    """Whether a prediction depends on the unit of money."""
+    rule = constants.get("choice_rule")
+    return response == "choice" and rule in ("difference", *valuation.VALUE_OF)
+
+
 def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
     masks = stimuli.filter([f"ref_{name}" for name in ("unit", *MASK)])
     return masks.rename(columns=lambda name: name.removeprefix("ref_"))
@@ -319,4 +378,4 @@ def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
 def _needs_outcomes(response: str, constants: Constants) -> bool:
     """A price is the matching probability itself if utility and weights are both linear."""
     linear = [constants.get(name) for name in ("rho", "loss_aversion", "prelec")] == [1, 1, 1]
-    return response == "choice" or (response == "ce" and not linear)
+    return response == "choice" or (response == "ce" and (spline.is_bent(constants) or not linear))

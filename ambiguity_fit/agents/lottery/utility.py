@@ -1,4 +1,4 @@
-"""Utility: a power of each amount, or a free value for each outcome.
+"""Utility: a power of each amount, a spline of such powers, or a free value for each outcome.
 
 Stakes are a unit with a trial's outcomes. Each utility is computed once for each unit.
 """
@@ -13,6 +13,7 @@ import pandas as pd
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
+from ambiguity_fit.agents.lottery import spline
 from ambiguity_fit.declarations import POSITIVE, SHARE, Constants, Option, Parameter, Population
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.numerics.arrays import Arrays, Tensors
@@ -24,9 +25,10 @@ _TINY = 1e-150
 
 UTILITY = Option(
     "utility",
-    '"power" of each amount, or "levels": a free value for each outcome',
-    "power",
-    choices=("power", "levels"),
+    '"spline": a power of each amount that may change with its size, one "power" for all, or '
+    '"levels": a free value for each outcome',
+    "spline",
+    choices=("spline", "power", "levels"),
     is_extension=True,
 )
 RHO = Parameter(
@@ -35,7 +37,7 @@ RHO = Parameter(
     Population("3*expit(x)", "Normal(-1, 1)"),
     typical="LogNormal(-0.2, 0.3)",
     domain=POSITIVE,
-    needs=("utility", "power"),
+    needs=("utility", "spline", "power"),
 )
 LOSS_AVERSION = Parameter(
     "loss_aversion",
@@ -43,7 +45,7 @@ LOSS_AVERSION = Parameter(
     Population("exp(x)", "Normal(0, 1)"),
     typical="LogNormal(0.5, 0.3)",
     domain=POSITIVE,
-    needs=("utility", "power"),
+    needs=("utility", "spline", "power"),
     optional=True,
     absent=1.0,
 )
@@ -99,9 +101,15 @@ def _amounts(stimuli: pd.DataFrame) -> np.ndarray:
     return stimuli[OUTCOMES].mul(stimuli.get("scale", 1.0), axis="index").to_numpy()
 
 
-def prepare_outcomes(stakes: pd.DataFrame, constants: Constants) -> Arrays:
+def prepare_outcomes(stakes: pd.DataFrame, constants: Constants, in_money: bool) -> Arrays:
     """Index each of the stakes' OUTCOMES, then its best and its worst, by unit and amount."""
     amounts = outcomes = _amounts(stakes)
+    if is_bent := spline.is_bent(constants):
+        # Rounded shares of a knot are identical in every unit of money.
+        knots = np.array(list(constants["knots"].values()))
+        money = 1.0 if in_money else knots[-1]
+        log_knots = np.log(knots / money).round(9)
+        amounts = outcomes = amounts if in_money else (amounts / money).round(11)
     if "levels" in constants:
         outcomes = level_of(stakes, constants)
         if (outcomes < 0).any():
@@ -117,7 +125,8 @@ def prepare_outcomes(stakes: pd.DataFrame, constants: Constants) -> Arrays:
     data = {"outcome_pair": pair, "pair_unit": pairs // len(sizes), "amounts": amounts.T[:2]}
     if "levels" in constants:
         return data | {"pair_level": size.astype(float)}
-    return data | {"pair_sign": np.sign(size), "pair_log_size": np.log(abs(size) + (size == 0))}
+    data["pair_sign"], log_size = np.sign(size), np.log(abs(size) + (size == 0))
+    return data | (spline.prepare(log_size, log_knots) if is_bent else {"pair_log_size": log_size})
 
 
 def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[TensorVariable]:
@@ -128,16 +137,21 @@ def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[Tens
         for k, share in enumerate(_shares(params, constants), start=1):
             utility *= pt.switch(data["pair_level"] <= k, share[unit], 1.0)
     else:
-        utility = data["pair_sign"] * pt.exp(params["rho"][unit] * data["pair_log_size"])
+        if "pair_along" in data:
+            log_utility = spline.Spline.of(params, data).log_utility(data["pair_along"], unit)
+        else:
+            log_utility = params["rho"][unit] * data["pair_log_size"]
+        utility = data["pair_sign"] * pt.exp(log_utility)
         if "loss_aversion" in params:
             utility *= pt.switch(data["pair_sign"] < 0, params["loss_aversion"][unit], 1.0)
     return [utility[data["outcome_pair"][which]] for which in range(6)]
 
 
 def sure_amount(
-    value: TensorVariable, unit: TensorVariable, params: Tensors, constants: Constants
+    value: TensorVariable, params: Tensors, data: Tensors, constants: Constants
 ) -> TensorVariable:
     """Return the amount that has this utility. Between two levels, utility is a straight line."""
+    unit = data["unit"]
     if "levels" in constants:
         sizes = list(constants["levels"].values())
         values = [0.0, *(level[unit] for level in level_values(_shares(params, constants))), 1.0]
@@ -148,8 +162,10 @@ def sure_amount(
     if "loss_aversion" in params:
         value = pt.switch(value < 0, value / params["loss_aversion"][unit], value)
     # V is exactly 0 on some masks, where the logarithm would spoil the gradient.
-    log_size = pt.log(pt.maximum(pt.abs(value), _TINY))
-    return pt.sign(value) * pt.exp(log_size / params["rho"][unit])
+    log_utility = pt.log(pt.maximum(pt.abs(value), _TINY))
+    if "pair_along" in data:
+        return pt.sign(value) * pt.exp(spline.Spline.of(params, data).log_size(log_utility, unit))
+    return pt.sign(value) * pt.exp(log_utility / params["rho"][unit])
 
 
 def _shares(params: Tensors, constants: Constants) -> list[TensorVariable]:

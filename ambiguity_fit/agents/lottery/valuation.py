@@ -1,17 +1,21 @@
 """From matching probabilities and utilities to the values of two options, and to answers."""
 
+import numpy as np
+import pandas as pd
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.agents.lottery.utility import sure_amount, utilities
 from ambiguity_fit.declarations import POSITIVE, Constants, Option, Parameter, Population
 from ambiguity_fit.numerics.arrays import Tensors
+from ambiguity_fit.tasks.lottery.task import OUTCOMES
 
 WEIGHTING = Option(
     "weighting",
-    '"none", or "prelec": a chance p counts as exp(-(-ln p)^prelec)',
-    "none",
-    choices=("none", "prelec"),
+    '"prelec": a chance p counts as exp(-(-ln p)^prelec), "none", or "auto": as the trials and the '
+    "utility call for",
+    "auto",
+    choices=("auto", "none", "prelec"),
     is_extension=True,
 )
 PRELEC = Parameter(
@@ -20,8 +24,19 @@ PRELEC = Parameter(
     Population("2*expit(x)", "Normal(0, 1)"),
     typical="LogNormal(-0.35, 0.25)",
     domain=POSITIVE,
-    needs=("weighting", "prelec"),
+    needs=("weighting", "prelec", "auto"),
     absent=1.0,
+)
+# How people treat choices with an obvious answer would otherwise set their sensitivity in the rest.
+DOMINANCE = Parameter(
+    "dominance",
+    "how much further ahead an option seems if it cannot pay less than the other; 0 is no further",
+    "Normal(0, 0.25)",
+    typical=0.0,
+    needs=("utility", "spline"),
+    optional=True,
+    absent=0.0,
+    refines="rho",
 )
 CHOICE_RULE = Option(
     "choice_rule",
@@ -35,6 +50,12 @@ CHOICE_RULE = Option(
 VALUE_OF = ("value_lottery", "value_reference")
 
 type Weights = tuple[TensorVariable, ...]
+
+
+def dominance(stakes: pd.DataFrame) -> np.ndarray:
+    """Return 1 where the lottery cannot pay less than the reference, and -1 for the reverse."""
+    better, worse, ref_better, ref_worse = stakes[OUTCOMES].to_numpy().T
+    return 1.0 * (worse >= ref_better) - (ref_worse >= better)
 
 
 def compared(
@@ -55,13 +76,17 @@ def compared(
         known = _weights(data["ref_chance"], data["stakes_unit"], params)
         ref_floor = pt.add(*_value(known, slice(None), outcomes[2:], slice(None)))
         reference = 0.0
+    edge = pt.zeros_like(best)
+    if "dominance" in params and "dominance_sign" in data:
+        edge = params["dominance"][data["stakes_unit"]] * data["dominance_sign"]
     if rule in ("range", "difference"):
-        return lottery - reference + (floor - ref_floor)[row]
+        edge = edge if rule == "range" else edge * (best - worst)
+        return lottery - reference + (floor - ref_floor + edge)[row]
     lottery, reference = lottery + floor[row], reference + ref_floor[row]
     if rule in VALUE_OF:
         return (lottery, reference)[VALUE_OF.index(rule)]
     size = pt.abs(lottery) + pt.abs(reference)
-    return (lottery - reference) / pt.switch(size > 0, size, 1.0)
+    return (lottery - reference) / pt.switch(size > 0, size, 1.0) + edge[row]
 
 
 def certainty_equivalent(
@@ -70,7 +95,7 @@ def certainty_equivalent(
     """Return the sure amount worth V, on the scale where worse is 0 and better is 1."""
     row, weights = data["row_stakes"], _weights(m, data["mask_unit"], params)
     floor, rest = _value(weights, data["row_mask"], utilities(params, data, constants)[:2], row)
-    amount = sure_amount(floor[row] + rest, data["unit"], params, constants)
+    amount = sure_amount(floor[row] + rest, params, data, constants)
     better, worse = data["amounts"][0], data["amounts"][1]
     return (amount - worse[row]) / (better - worse)[row]
 

@@ -13,7 +13,8 @@ from ambiguity_fit.analysis.people.types import Types
 from ambiguity_fit.arguments import Sampling, checked_count, chosen_seed
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.model.description import describe_plan
+from ambiguity_fit.model.description import describe_plan, error_differences
+from ambiguity_fit.model.evaluation import Evaluator, MixedEvaluator
 from ambiguity_fit.model.observations import columns_read
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import variables
@@ -21,6 +22,8 @@ from ambiguity_fit.model.spec import Model, ModelLike, named_models
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.results.checks.convergence import Settings
+from ambiguity_fit.results.checks.findings import Finding
+from ambiguity_fit.results.checks.misfit import REPLICATES, answer_findings, careless_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.diagnostics import diagnose
 from ambiguity_fit.results.summaries import GROUP_COLUMNS, Summaries, estimates, summarise
@@ -41,6 +44,11 @@ from ambiguity_fit.tasks.trials import Trials
 MOST_TYPES, LEAST_PEOPLE = 6, 4
 SURE = 0.9  # the probability from which a person counts as assigned
 _FEW_MEMBERS = 3
+_HARDLY_ANYBODY, _STRONG = 0.05, 10  # a share, and a Bayes factor
+_NO_MODEL = (
+    "No mixture of these Models describes the data. The shares say only which Model is less wrong, "
+    "so do not report them."
+)
 _PILOTS, _PILOT_DRAWS, _PILOT_TUNE = 2, 128, 150
 _JITTER = 0.05  # of the usual reach, around where a pilot run has got to
 
@@ -99,6 +107,10 @@ def types(
     converged = not (runs[-1].faults() or disputed)
     used = [k for model in named.values() for k in columns_read(model, trials.table)]
     shared = shareable(trials, [*used, *(k for plan in plans for k in plan.declared.columns)])
+    misses = _misses(mixture, sampler.sampled, observed, shared, np.random.default_rng(seed))
+    for name, plan in zip(named, plans, strict=True):
+        misses += careless_findings(plan, group[group["model"] == name])
+    table = table.assign(determined=not misses)
     messages = [
         *[
             f"The chains do NOT agree on the type of subject {listed(disputed)}. Do not report "
@@ -106,7 +118,9 @@ def types(
         ]
         * bool(disputed),
         *[message(findings[0])] * bool(runs[-1].faults()),
-        *_in_words(table, chances),
+        *([_NO_MODEL] if misses else _in_words(table, chances, sampler.sampled[SHARES])),
+        *dict.fromkeys(map(message, misses or [Finding("describes", "note")])),
+        *error_differences(dict(zip(named, plans, strict=True))),
         *[
             f"The types have one population of {listed(mixture.common, 12)}. To give each its own, "
             "name a parameter with --separate."
@@ -117,7 +131,29 @@ def types(
     ]
     subjects = chances.rename_axis(index="subject", columns="model").stack()
     subjects = subjects.round(6).rename("probability").reset_index()
-    return Types(table, subjects, group, converged, messages, seed, described, shared.describe())
+    read_in_words = shared.describe()
+    return Types(
+        table, subjects, group, converged, messages, seed, described, read_in_words, not misses
+    )
+
+
+def _misses(
+    mixture: Mixture,
+    sampled: Arrays,
+    observed: Sequence[pd.DataFrame],
+    trials: Trials,
+    rng: np.random.Generator,
+) -> list[Finding]:
+    """Check the mixture as a fit is checked, with a type drawn for each person in each draw."""
+    evaluators = [
+        Evaluator(plan, mixture.of_type(k, sampled) | {MEMBERSHIP: sampled[MEMBERSHIP]}, REPLICATES)
+        for k, plan in enumerate(mixture.plans)
+    ]
+    below = evaluators[0].draws[MEMBERSHIP].cumsum(axis=1)[:, :-1]
+    chosen = (rng.random(below[:, :1].shape) > below).sum(axis=1)
+    columns = pd.concat(observed, axis=1)
+    everything = columns.loc[:, ~columns.columns.duplicated()]
+    return answer_findings(trials, everything, MixedEvaluator(evaluators, chosen), rng)
 
 
 def _check(plans: dict[str, Plan]) -> None:
@@ -230,18 +266,34 @@ def _summarised(
     return Summaries(judged, nobody, no_effects, found.correlations.iloc[:0], {}), (table, group)
 
 
-def _in_words(table: pd.DataFrame, chances: pd.DataFrame) -> list[str]:
+def _is_shown(shares: Floats) -> np.ndarray:
+    """Whether the Bayes factor for each type, against its having hardly anybody, is strong."""
+    posterior = (shares < _HARDLY_ANYBODY).mean(axis=(0, 1))
+    prior = 1 - (1 - _HARDLY_ANYBODY) ** (shares.shape[-1] - 1)
+    return (1 - posterior) * prior >= _STRONG * posterior * (1 - prior)
+
+
+def _in_words(table: pd.DataFrame, chances: pd.DataFrame, draws: Floats) -> list[str]:
+    is_shown = _is_shown(draws)
     shares = (
         f"{row.model} describes {row.median:.0%} [{row.lower:.0%}, {row.upper:.0%}]"
-        for row in table.itertuples()
+        for row in table[is_shown].itertuples()
     )
+    said = [
+        f"The data do not show that anybody is of type {row.model}, since the other Models may "
+        f"describe everybody. Its share could be anything up to {row.upper:.0%}."
+        for row in table[~is_shown].itertuples()
+    ]
+    if is_shown.sum() > 1:
+        said.insert(0, f"Of the population, {listed(shares, MOST_TYPES)}.")
+    else:
+        said.insert(0, "There is no evidence of several types, so report no shares.")
     sure = (chances >= SURE).sum()
     assigned = listed((f"{count} to {name}" for name, count in sure.items()), MOST_TYPES)
-    said = [
-        f"Of the population, {listed(shares, MOST_TYPES)}.",
+    said.append(
         f"Of {counted(len(chances), 'subject')}, {sure.sum()} can be assigned with a probability "
-        f"of at least {SURE:g}: {assigned}.",
-    ]
+        f"of at least {SURE:g}: {assigned}."
+    )
     if sure.sum() < len(chances) / 2:
         said.append(
             "These trials seldom tell one person's type, so do not sort people by them. The "

@@ -90,7 +90,7 @@ def _observed(fit: Fit, trials: Trials) -> pd.DataFrame:
     table = whole if plan.task.feedback else whole.loc[answers.index]
     shown = new_stimuli(fit, table, is_answered=True).loc[answers.index]
     nobody = pd.Series(False, shown.index)
-    columns = new_columns(plan, table.loc[shown.index], shown["subject"], nobody)
+    columns = new_columns(plan, table.loc[shown.index], shown, nobody)
     changing = [
         *(k for k, column in plan.coded.items() if column.within),
         *plan.twins,

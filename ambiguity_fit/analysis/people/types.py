@@ -8,7 +8,7 @@ import pandas as pd
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike, json_bytes, read_json
 from ambiguity_fit.outputs import write_file
-from ambiguity_fit.results.display import as_html, as_text
+from ambiguity_fit.results.display import as_html, as_text, bulleted
 
 TYPES_FILE = "types.json"
 TABLE_FILES = {"table": "types.csv", "subjects": "types_subjects.csv", "group": "types_group.csv"}
@@ -29,6 +29,8 @@ class Types:
         seed: The seed that repeats the result.
         models: Each Model as it was used, in words.
         read: What was read, and what was left out.
+        describes_data: Whether the mixture's answers are like people's. If not, the shares mean
+            nothing. None in a result that was saved without this check.
     """
 
     table: pd.DataFrame
@@ -39,6 +41,7 @@ class Types:
     seed: int
     models: dict[str, str]
     read: list[str]
+    describes_data: bool | None = None
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the three tables, by the name of their file."""
@@ -47,7 +50,8 @@ class Types:
     def to_json(self) -> bytes:
         tables = {name: getattr(self, name).astype(object) for name in TABLE_FILES}
         lists = {name: x.where(x.notna(), None).to_dict("list") for name, x in tables.items()}
-        return json_bytes(_FORMAT | lists | {name: getattr(self, name) for name in _OTHERS})
+        others = {name: getattr(self, name) for name in (*_OTHERS, "describes_data")}
+        return json_bytes(_FORMAT | lists | others)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write types.json in a folder, for `load` and `report`."""
@@ -60,10 +64,14 @@ class Types:
         if lacking := {*TABLE_FILES, *_OTHERS} - saved.keys():
             raise InputError(f"The types in {folder} are damaged: there is no {min(lacking)}.")
         table, subjects, group = (pd.DataFrame(saved[name]) for name in TABLE_FILES)
-        return cls(table, subjects, group, *(saved[name] for name in _OTHERS))
+        others = [*(saved[name] for name in _OTHERS), saved.get("describes_data")]
+        return cls(table, subjects, group, *others)
 
     def __repr__(self) -> str:
+        if self.describes_data is False:
+            return bulleted(self.messages)
         return as_text(self.table.iloc[:, :4], self.messages, "{:.2f}")
 
     def _repr_html_(self) -> str:
-        return as_html("Types", [self.table.iloc[:, :4]], self.messages, "{:.2f}")
+        tables = [] if self.describes_data is False else [self.table.iloc[:, :4]]
+        return as_html("Types", tables, self.messages, "{:.2f}")

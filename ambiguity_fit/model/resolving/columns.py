@@ -25,7 +25,6 @@ def make_predictor(
     column, subject = trials[PREFIX + name], trials["subject"]
     text = column_text(column)
     numeric = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
-    refuse_blanks(name, is_blank(text, NO_LABEL), trials)
     pairs = pd.DataFrame({"subject": subject, "text": text}).drop_duplicates()
     if pairs["text"].nunique() == 1:
         raise InputError(f"{name} is {text.iloc[0]!r} in every trial, so it can have no effect.")
@@ -112,7 +111,7 @@ def _by_subject(
 def restricted(predictor: Predictor, informative: pd.DataFrame) -> Predictor | None:
     """Recode a predictor for the trials that bear on a parameter, or None if constant in them."""
     values = predictor.values(informative)
-    if len(np.unique(values)) < 2:
+    if pd.Series(values).nunique() < 2:
         return None
     if not predictor.levels:
         return _centred(predictor, informative)
@@ -120,9 +119,15 @@ def restricted(predictor: Predictor, informative: pd.DataFrame) -> Predictor | N
     return replace(predictor, idle=idle)
 
 
+def on_every_row(column: pd.Series, subject: pd.Series) -> pd.Series:
+    """Fill a person's blanks from their other rows, as a file may describe them only once."""
+    given = column.mask(is_blank(column_text(column), NO_LABEL))
+    return given.fillna(given.groupby(subject).transform("first").where(subject != ""))
+
+
 def _centred(predictor: Predictor, trials: pd.DataFrame) -> Predictor:
     pairs = pd.DataFrame({"subject": trials["subject"], "value": predictor.values(trials)})
-    numbers = np.sort(pairs.drop_duplicates()["value"])
+    numbers = np.sort(pairs.drop_duplicates()["value"].dropna())
     return replace(predictor, centre=float(numbers.mean()), scale=float(numbers.std()))
 
 

@@ -2,15 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Parameter
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.model.declarations import RESPONSES, by_member, declared_parameters
+from ambiguity_fit.model.declarations import bears_on, by_member, declared_parameters
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.resolving.columns import make_grouping, make_predictor, restricted
+from ambiguity_fit.model.resolving.columns import (
+    make_grouping,
+    make_predictor,
+    on_every_row,
+    refuse_blanks,
+    restricted,
+)
+from ambiguity_fit.model.resolving.inheritance import estimable, heirs_in_words, inherited_formulas
+from ambiguity_fit.model.resolving.missing import lacking
 from ambiguity_fit.model.resolving.regressions import (
     grouping_in_words,
     idle_in_words,
@@ -22,21 +31,82 @@ from ambiguity_fit.model.terms.formulas import Formula, parse_formula
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, by_option
+from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
+from ambiguity_fit.tables.record import counted
 
 
 def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
-    """Turn each parameter that has a formula into a Regression."""
-    parameters, terms = plan.parameters, dict(plan.terms)
-    formulas, effects = by_member(model.formulas, parameters), by_member(model.effects, parameters)
+    """Turn each parameter that has a formula, or inherits one, into a Regression."""
+    own, effects = (by_member(each, plan.parameters) for each in (model.formulas, model.effects))
     twins = {name: twin for name, twin in plan.task.twins.items() if PREFIX + twin in stimuli}
-    formulas, said = _with_twins(plan, formulas, twins, stimuli)
+    inherited = {
+        name: formula if is_by_option(plan, name) else formula.without(set(twins))
+        for name, formula in inherited_formulas(plan, own).items()
+    }
+    formulas, said = _with_twins(plan, own | inherited, twins, stimuli)
+    inherited = {name: formula for name, formula in inherited.items() if formula == formulas[name]}
+    asked = {name: formula for name, formula in formulas.items() if name not in inherited}
+    predictors, groupings = _columns(plan, asked, twins, stimuli, said)
+    for key in (PREFIX + name for name, predictor in predictors.items() if not predictor.within):
+        stimuli = stimuli.assign(**{key: on_every_row(stimuli[key], stimuli["subject"])})
+    terms, heirs = dict(plan.terms), {}
+    for name, formula in formulas.items():
+        if not isinstance(plain := plan.estimates.get(name), Shared | Varying):
+            raise InputError(f"{name} has a formula, but {why_not_estimated(name, plan, model)}")
+        informs = bears_on(plan.agent, name, stimuli)
+        if name in inherited:
+            isolating = informs & plan.agent.isolates(plan.topic(name), stimuli)
+            informs = isolating if isolating.any() else informs
+        paired = {k: twin for k, twin in twins.items() if k in formula.columns}
+        informative = by_option(stimuli[informs], paired)
+        shown = {column: restricted(predictors[column], informative) for column in formula.columns}
+        kept = {column: predictor for column, predictor in shown.items() if predictor}
+        formula = formula.without(shown.keys() - kept.keys())
+        groups = [groupings[column] for column in formula.groupings]
+        resolved = partial(
+            resolve, plain, effects.get(name), kept, groups, informative, len(plan.subjects)
+        )
+        if name in inherited:
+            if regression := estimable(formula, resolved):
+                terms[name] = heirs[name] = replace(regression, is_inherited=True)
+            continue
+        said += [
+            idle_in_words(name, predictors[column], predictor, informative)
+            for column, predictor in shown.items()
+            if not predictor or predictor.idle
+        ]
+        if shown and not (kept or formula.personal or formula.groupings):
+            continue
+        regression, term = resolved(formula), terms[name]
+        terms[name] = replace(term, estimate=regression) if isinstance(term, PerUrn) else regression
+        if isinstance(plain, Shared) and regression.personal and not formula.personal:
+            said.append(
+                f"{name}: one for each subject, or chance differences between people would pass "
+                "for an effect."
+            )
+    return replace(plan, terms=terms, decisions=(*plan.decisions, *said, *heirs_in_words(heirs)))
+
+
+def _columns(
+    plan: Plan,
+    formulas: Mapping[str, Formula],
+    twins: Mapping[str, str],
+    stimuli: pd.DataFrame,
+    said: list[str],
+) -> tuple[dict[str, Predictor], dict[str, Predictor]]:
+    """Return the formulas' predictors and groupings, and add to `said` how each is coded."""
     categories = {name for formula in formulas.values() for name in formula.categories}
     predictors: dict[str, Predictor] = {}
     for name in dict.fromkeys(name for formula in formulas.values() for name in formula.columns):
         rows = by_option(stimuli, {k: twin for k, twin in twins.items() if k == name})
-        predictor = make_predictor(name, rows, plan.subjects, name in categories)
+        blank = is_blank(column_text(rows[PREFIX + name]), NO_LABEL)
+        users = [k for k, formula in formulas.items() if name in formula.columns]
+        refuse_blanks(name, lacking(plan.agent, users, rows, blank), rows)
+        predictor = make_predictor(name, rows[~blank], plan.subjects, name in categories)
         predictors[name] = replace(predictor, twin=twins.get(name, ""))
-        said.append(predictor_in_words(predictor, rows))
+        said.append(predictor_in_words(predictor, rows[~blank]))
+        if blank.any():
+            said[-1] += f" It is blank in {counted(int(blank.sum()), 'trial')} that do not need it."
     grouped = dict.fromkeys(name for formula in formulas.values() for name in formula.groupings)
     groupings = {name: make_grouping(name, stimuli, plan.subjects) for name in grouped}
     said += [grouping_in_words(column, stimuli) for column in groupings.values()]
@@ -44,28 +114,7 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
         raise InputError(
             f"{both[0]} is a predictor in one formula and a grouping in another. Use it in one way."
         )
-    for name, formula in formulas.items():
-        if not isinstance(plain := plan.estimates.get(name), Shared | Varying):
-            raise InputError(f"{name} has a formula, but {why_not_estimated(name, plan, model)}")
-        paired = {k: twin for k, twin in twins.items() if k in formula.columns}
-        informative = by_option(stimuli[_bears_on(plan, name, stimuli)], paired)
-        shown = {column: restricted(predictors[column], informative) for column in formula.columns}
-        said += [
-            idle_in_words(name, predictors[column], predictor, informative)
-            for column, predictor in shown.items()
-            if not predictor or predictor.idle
-        ]
-        kept = {column: predictor for column, predictor in shown.items() if predictor}
-        formula = formula.without(shown.keys() - kept.keys())
-        if shown and not (kept or formula.personal or formula.groupings):
-            continue
-        groups = [groupings[column] for column in formula.groupings]
-        regression = resolve(
-            plain, formula, effects.get(name), kept, groups, informative, len(plan.subjects)
-        )
-        term = terms[name]
-        terms[name] = replace(term, estimate=regression) if isinstance(term, PerUrn) else regression
-    return replace(plan, terms=terms, decisions=(*plan.decisions, *said))
+    return predictors, groupings
 
 
 def parameters_on(plan: Plan, model: Model) -> dict[str, Parameter]:
@@ -132,12 +181,3 @@ def _with_twins(
                 f'this, give the formula "{attitude} ~ 1".'
             )
     return formulas, said
-
-
-def _bears_on(plan: Plan, name: str, stimuli: pd.DataFrame) -> pd.Series:
-    """Return which trials can inform a parameter, or all if none can."""
-    responses = [k for k in plan.responses if name in {p.name for p in RESPONSES[k].parameters}]
-    bears = stimuli["response"].isin(responses)
-    if not responses:
-        bears = plan.agent.bears_on(plan.topic(name), stimuli)
-    return bears | ~bears.any()

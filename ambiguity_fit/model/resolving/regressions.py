@@ -39,19 +39,22 @@ def latent_prior(name: str, prior: Population | str) -> Population:
 
 def resolve(
     plain: Shared | Varying,
-    formula: Formula,
     effect: float | None,
     predictors: dict[str, Predictor],
     groupings: list[Predictor],
     trials: pd.DataFrame,
     n_subjects: int,
+    formula: Formula,
 ) -> Regression:
     """Return the Regression that replaces a plain term, given the `trials` that bear on it."""
     name, prior = plain.name, plain.prior
+    predictors = {column: predictors[column] for column in formula.columns}
     population = latent_prior(name, prior)
     within = tuple(term for term in formula.terms if all(predictors[k].within for k in term))
     # By default within-subject effects vary by subject, or their intervals could be too narrow.
-    personal = formula.personal or within * isinstance(prior, Population)
+    # So would that of a difference between people, in what they are taken to share.
+    differs = isinstance(prior, Population) or len(within) < len(formula.terms)
+    personal = formula.personal or (within if differs else ())
     if fixed := [":".join(term) for term in personal if term not in within]:
         raise InputError(
             f"{fixed[0]} cannot vary by subject, because it does not change within subjects."

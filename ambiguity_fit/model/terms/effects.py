@@ -1,7 +1,7 @@
 """The effects of predictors, restated on a parameter's own scale."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,24 @@ class Effect:
     meaning: str
     draws: Floats
     latent: Floats
+
+
+@dataclass(frozen=True)
+class Combination:
+    """A parameter's `second` level, plus `sign` times its `first`."""
+
+    parameter: str
+    first: str
+    second: str
+    sign: int
+
+    def effect(self, shown: str, levels: Mapping[str, tuple[Floats, Floats]]) -> Effect:
+        """Return it as an effect on `shown`, given each level's natural and latent draws."""
+        pairs = zip(levels[self.first], levels[self.second], strict=True)
+        draws, latent = (second + self.sign * first for first, second in pairs)
+        sign, word = ("+", "sum of") if self.sign > 0 else ("-", "difference in")
+        term = f"({self.second}) {sign} ({self.first})"
+        return Effect(shown, "", term, f"{word} the median {shown}", draws, latent)
 
 
 @dataclass(frozen=True)

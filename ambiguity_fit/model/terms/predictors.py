@@ -77,12 +77,15 @@ class Predictor:
         )
 
     def basis(self, values: Floats) -> Floats:
-        """Return columns with a mean square of 1, in which no level is the reference."""
+        """Return columns with a mean square of 1, in which no level is the reference.
+
+        A blank gets 0, which is the average.
+        """
         if not self.levels:
-            return (values[:, None] - self.centre) / self.scale
-        by_level, count = np.zeros((len(self.levels), self.width)), len(self.active)
+            return np.nan_to_num((values[:, None] - self.centre) / self.scale)
+        by_level, count = np.zeros((len(self.levels) + 1, self.width)), len(self.active)
         by_level[self.active] = math.sqrt(count) * helmert(count).T
-        return by_level[values.astype(int)]
+        return by_level[np.nan_to_num(values, nan=-1).astype(int)]
 
 
 def of_other_option(trials: pd.DataFrame, twins: Mapping[str, str]) -> pd.DataFrame:

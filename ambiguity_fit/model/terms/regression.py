@@ -31,10 +31,14 @@ from ambiguity_fit.tables.labels import joined
 
 @dataclass(frozen=True)
 class Regression(LinearModel, Estimate):
-    """In a study of one subject it `is_lone`, and has no population."""
+    """In a study of one subject it `is_lone`, and has no population.
+
+    It `is_inherited` if it has the predictors of other parameters' formulas, and none of its own.
+    """
 
     is_lone: bool = False
     groupings: tuple[Grouping, ...] = ()
+    is_inherited: bool = False
     kind: Literal["regression"] = "regression"
     rank = 2
 

@@ -11,11 +11,16 @@ from ambiguity_fit.tables.labels import labelled
 ESTIMATE = ["median", "lower", "upper"]
 
 
+def main_ridges(ridges: Ridges, plan: Plan) -> Ridges:
+    """Leave out the ridges of what is estimated only so that nothing leaks into the rest."""
+    return {key: x for key, x in ridges.items() if not plan.is_incidental(key.name, key.term)}
+
+
 def ridge_findings(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[Finding]:
     """Describe each ridge once, from the first parameter on it."""
     findings: list[Finding] = []
     told: set[Key] = set()
-    for key, partners in ridges.items():
+    for key, partners in main_ridges(ridges, plan).items():
         median = key._replace(statistic="")
         # Skip the spread of a parameter that is already reported, and a ridge with no new partner.
         if median in told and (median != key or told.issuperset(partners)):
@@ -35,6 +40,7 @@ def ridge_findings(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[F
 def prior_findings(summaries: Summaries, plan: Plan, observed: pd.DataFrame) -> list[Finding]:
     """Report group parameters whose posterior is little narrower than their prior."""
     group = _underived(plan, summaries.group)
+    group = group[~is_incidental(plan, group)]
     lost = group[group["contraction"] < UNDETERMINED_BELOW]
     weak = group[group["determined"] & (group["contraction"] < WEAK_BELOW)]
     advice = (plan.agent.advise(plan.topic(name), (), observed) for name in lost["parameter"])
@@ -50,13 +56,43 @@ def prior_findings(summaries: Summaries, plan: Plan, observed: pd.DataFrame) -> 
     ]
 
 
+def is_incidental(plan: Plan, rows: pd.DataFrame) -> pd.Series:
+    return pd.Series(map(plan.is_incidental, rows["parameter"], rows["level"]), rows.index, bool)
+
+
+def identification_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
+    """Name the levels that the trials cannot identify, and give what they identify instead."""
+    findings, effects = [], summaries.effects
+    for name in dict.fromkeys(k for k, _ in plan.unidentified if k in plan.estimates):
+        reported = pd.concat([summaries.group, summaries.subjects]).query("parameter == @name")
+        lost = [k for k in reported["level"].unique() if k and (name, k) in plan.unidentified]
+        known = effects[(effects["parameter"] == name) & effects["determined"]]
+        combined = known[known["term"].str.startswith("(")]
+        figures = {"levels": lost, "estimates": _by_term(combined if len(combined) else known)}
+        findings.append(Finding("unidentified", "warn", name, figures))
+    return findings
+
+
+def reach_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
+    """Say so if the derived quantity lies beyond what the trials could have shown."""
+    if not ((derived := plan.derived) and derived.reach):
+        return []
+    table = summaries.group if plan.has_population else summaries.subjects
+    rows = table[(table["parameter"] == derived.name) & table["determined"]]
+    beyond = rows[~rows["median"].between(*derived.reach)]
+    figures = {"levels": beyond["level"].tolist(), "why": derived.out_of_reach}
+    return [Finding("out of reach", "note", derived.name, figures)] if len(beyond) else []
+
+
 def effect_findings(effects: pd.DataFrame, plan: Plan) -> list[Finding]:
     effects = _underived(plan, effects)
     known, clear = effects["determined"], is_clear(effects)
+    asked = ~effects["parameter"].isin(plan.inherited)
     kinds = {
-        "clear effects": known & clear,
-        "unclear effects": known & ~clear,
-        "lost effects": ~known,
+        "clear effects": asked & known & clear,
+        "unclear effects": asked & known & ~clear,
+        "lost effects": asked & ~known,
+        "other effects": ~asked & known & clear,
     }
     return [
         Finding(kind, "note", "", {"estimates": _by_term(effects[chosen])})
@@ -96,6 +132,8 @@ def differing_levels(group: pd.DataFrame, effects: pd.DataFrame, plan: Plan) -> 
     if plan.derived is None:
         return group.iloc[:0]
     levels = group[(group["parameter"] == plan.derived.name) & (group["level"] != "")]
+    if (plan.derived.parameter, "") in plan.unidentified:  # so there is no average to give
+        return levels[levels["determined"]]
     known = effects[(effects["parameter"] == plan.derived.parameter) & effects["determined"]]
     between_levels = known[known["term"].str.endswith("]")]
     sides = (levels["lower"] > 0).astype(int) - (levels["upper"] < 0)
@@ -104,7 +142,7 @@ def differing_levels(group: pd.DataFrame, effects: pd.DataFrame, plan: Plan) -> 
 
 def level_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
     levels = differing_levels(summaries.group, summaries.effects, plan)
-    if plan.derived is None or levels.empty:
+    if plan.derived is None or levels.empty or (plan.derived.parameter, "") in plan.unidentified:
         return []
     rows = summaries.group.set_index(["parameter", "level"]).loc[plan.derived.parameter]
     estimates = {level: rows.loc[level, ESTIMATE].tolist() for level in levels["level"]}
@@ -114,6 +152,7 @@ def level_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
 def subject_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
     subjects, group = summaries.subjects, summaries.group
     flagged = subjects[subjects["contraction"] < UNDETERMINED_BELOW]
+    flagged = flagged[~is_incidental(plan, flagged)]
     known_for_group = set(group.loc[group["determined"], "parameter"])
     findings = []
     for name in plan.parameters:

@@ -1,15 +1,16 @@
 """Findings on what a user may have overlooked, in the data or in the Model."""
 
 import re
+from collections.abc import Collection
 
 import pandas as pd
 
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.results.checks.carried import used_columns
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tasks.registry import TASKS
-from ambiguity_fit.tasks.schemas import SCHEMAS
 from ambiguity_fit.tasks.trials import Trials
 
 # Columns that say that people were tested on several occasions, or were treated differently.
@@ -19,14 +20,17 @@ _OCCASION = re.compile(
 )
 
 
-def data_findings(trials: Trials, observed: pd.DataFrame, plan: Plan) -> list[Finding]:
+def data_findings(
+    trials: Trials, observed: pd.DataFrame, plan: Plan, named: Collection[str] = ()
+) -> list[Finding]:
+    """Return notes on the data. Columns that other findings have `named` are not named again."""
     one_answer = repeat_one_answer(trials, observed)
     findings = [Finding("one answer", "note", "", {"who": one_answer})] * bool(one_answer)
     parameter = next(iter(plan.parameters))
     # Only trials that bear on the parameter count, since only those can be pooled in its estimate.
     bears = plan.agent.bears_on(plan.topic(parameter), observed)
     table = trials.numbered.loc[observed.index[bears] if bears.any() else observed.index]
-    used = [*plan.columns, *plan.declared.columns, *SCHEMAS[trials.task].columns]
+    used = [*used_columns(plan), *named]
     for name in table.columns.drop(used, errors="ignore"):
         if _OCCASION.fullmatch(name_key(name)) and table[name].nunique() > 1:
             figures = {

@@ -58,10 +58,13 @@ class Checks:
         return as_html("Checks", [], self.messages)
 
 
-def run_checks(summaries: Summaries, runs: Sequence[Run], findings: list[Finding]) -> Checks:
+def run_checks(
+    plan: Plan, summaries: Summaries, runs: Sequence[Run], findings: list[Finding]
+) -> Checks:
     """Sum up a finished fit."""
     group, last = summaries.group, runs[-1]
-    on_ridge = [key.name for key in summaries.ridges if not key.term]
+    group = group[~determination.is_incidental(plan, group)]
+    on_ridge = [x.name for x in determination.main_ridges(summaries.ridges, plan) if not x.term]
     undetermined = [*group.loc[~group["determined"], "parameter"], *on_ridge]
     repeaters = [finding.figures["who"] for finding in findings if finding.kind == "one answer"]
     return Checks(
@@ -97,9 +100,11 @@ def posterior_findings(
     return [
         *(Finding("data", "warn", "", {"text": text}) for text in doubts),
         *(Finding("idle setting", "warn", key, {"why": why}) for key, why in plan.idle.items()),
+        *determination.identification_findings(summaries, plan),
         *determination.ridge_findings(summaries.ridges, plan, observed),
         *determination.prior_findings(summaries, plan, observed),
         *(misses or [Finding("describes", "note")]),
+        *determination.reach_findings(summaries, plan),
         *determination.level_findings(summaries, plan),
         *determination.effect_findings(summaries.effects, plan),
         *determination.correlation_findings(summaries.correlations),
@@ -107,7 +112,7 @@ def posterior_findings(
         *(Finding("caution", "note", "", {"text": text}) for text in cautions),
         *slip_findings(slips),
         *(Finding("data", "note", "", {"text": text}) for text in harmless),
-        *data_findings(trials, observed, plan),
+        *data_findings(trials, observed, plan, {miss.subject for miss in misses}),
         *[Finding("withheld", "note", "", {"names": list(trials.record.withheld)})]
         * bool(trials.record.withheld),
     ]

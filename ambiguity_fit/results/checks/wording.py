@@ -93,9 +93,35 @@ def _weak(subject: str, names: list[str], of_group: bool) -> str:
     )
 
 
+_IF_RECORDED = "If it was recorded after the answers, it is no cause of them, so --ignore it."
+
+
+def _unidentified(subject: str, levels: list[str], estimates: dict[str, list[float]]) -> str:
+    what = f"{subject} for {listed(map(repr, levels), 12)}" if levels else subject
+    text = (
+        f"These trials cannot identify {what}, nor any average that includes it: it can change "
+        "while every prediction stays the same."
+    )
+    if not estimates:
+        return text
+    known = listed(f"{name} is {interval(estimate)}" for name, estimate in estimates.items())
+    return f"{text} Report only what they do identify: {known}."
+
+
+def _out_of_reach(subject: str, levels: list[str], why: str) -> str:
+    where = "" if "" in levels else f" for {listed(map(repr, levels))}"
+    return f"The {subject}{where} is extrapolated. {why}"
+
+
 def _miss(subject: str, where: dict[str, str], place: str, mean: str, **figures: Any) -> str:
     if subject:
         place = f"{subject} = {where['level']}" + f", on {where['part']}" * bool(where["part"])
+    if "formula" in figures:
+        doubt = (
+            f"No formula uses {subject}, so the estimates average over it, and may describe none "
+            f'of its levels. Try "{figures["formula"]}". {_IF_RECORDED}'
+        )
+    elif subject:
         other, *with_formula = figures["parameters"]
         doubt = (
             f"That puts the effects of {subject} in doubt, as it may act on something other than "
@@ -108,6 +134,14 @@ def _miss(subject: str, where: dict[str, str], place: str, mean: str, **figures:
         f"The model misses {figures['groups']} of {figures['of']} groups of trials. At {place}, "
         f"the {mean} is {figures['observed']:.3g}, and the model "
         f"expects {interval(figures['predicted'])}. {doubt}"
+    ).strip()
+
+
+def _needs_option(subject: str, gains: dict[str, float]) -> str:
+    options = ", or ".join(f"{name} (by about {gain:.0f})" for name, gain in gains.items())
+    return (
+        "The model lacks something that the answers show, which may be drawn into its estimates. "
+        f"The log probability of the answers would rise if [options] in the Model had {options}."
     )
 
 
@@ -192,13 +226,29 @@ _WORDS: dict[str, Callable[..., str]] = {
     "data": _plain("{text}"),
     "caution": _plain("{text}"),
     "idle setting": _plain("The Model's {subject} has no effect, because {why}."),
+    "unidentified": _unidentified,
+    "out of reach": _out_of_reach,
     "ridge": _ridge,
     "undetermined": _undetermined,
     "weak": _weak,
     "describes": _plain(
-        "The model describes the data: it has no large miss by kind of trial, predictor or subject."
+        "The model describes the data: it has no large miss by stimulus, predictor, column or "
+        "subject, and no option that it leaves out would help much."
     ),
     "miss": _miss,
+    "missed column": _miss,
+    "people differ": _plain(
+        "People differ by {subject}, whose {levels} levels explain {share:.0%} of the variance in "
+        "their {parameter}. No formula uses it, so the intervals of the group's values and of "
+        'effects may be too narrow, and an effect may be due to {subject}. Fit "{formula}". '
+        + _IF_RECORDED
+    ),
+    "needs option": _needs_option,
+    "needs attitude": _plain(
+        "People have attitudes of their own, which this model lacks. Allowing for them would raise "
+        "the log probability of the answers by {gain:.0f} or more. Try a Model in which each "
+        "person has one, such as that of the default agent."
+    ),
     "missed subjects": _missed_subjects,
     "missed adaptive subjects": _plain(
         "Subjects' answers to their adaptive trials stray from the model, with {excess:.0%} more "
@@ -222,6 +272,10 @@ _WORDS: dict[str, Callable[..., str]] = {
     ),
     "lost effects": _estimates(
         "Effects that the data do not determine, so do not interpret them: {estimates}."
+    ),
+    "other effects": _estimates(
+        "The predictors were also allowed to act on people's other parameters. Of those effects, "
+        "which were not asked for, these exclude 0: {estimates}."
     ),
     "clear correlations": _correlations(
         "Clear correlations between people's true values, on the latent scale: {}."

@@ -49,6 +49,10 @@ class InferenceTask(Task):
         on_step = (answered["report"] * steps).round() / steps
         return pd.DataFrame({"response": "report", "answer": on_step})
 
+    def count_traits(self, stimuli: pd.DataFrame) -> int:
+        """The weight of the signals, and that of the prior."""
+        return 2
+
     def rules_out_half(self, stimuli: pd.DataFrame) -> pd.Series:
         """Where three signals in four agree with each other, and the prior is not against them."""
         lead = 2 * stimuli["k"] - stimuli["n"]
@@ -57,6 +61,9 @@ class InferenceTask(Task):
 
     def splits(self, table: pd.DataFrame) -> list[list[str]]:
         return [["lead"], ["prior"]]
+
+    def shown(self, table: pd.DataFrame) -> list[str]:
+        return [name for name in ("n", "k", "prior", *STRENGTHS) if name in table]
 
     def derived(self, table: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({"lead": 2 * table["k"] - table["n"]})

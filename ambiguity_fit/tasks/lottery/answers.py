@@ -11,7 +11,7 @@ from ambiguity_fit.tables.reversals import reversal_warnings
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import if_percent
 from ambiguity_fit.tasks.lottery.candidates import is_adaptive
-from ambiguity_fit.tasks.lottery.columns import AMOUNTS, is_masked
+from ambiguity_fit.tasks.lottery.columns import AMOUNTS, IN_LIST, is_masked
 from ambiguity_fit.tasks.lottery.draws import seen_draws
 from ambiguity_fit.tasks.lottery.intervals import with_numbers
 from ambiguity_fit.tasks.lottery.stated import as_numbers, given_intervals
@@ -33,6 +33,9 @@ def check(rows: Rows) -> None:
                 f'layout, for example {name} = {{ from = "YOURS", recode = {{ 1 = 1, 2 = 0 }} }}, '
                 f"or with `same_as` if it is the side that was pressed. {_IF_A_CODE}",
             )
+    if IN_LIST in rows:
+        problem = "Use 1 for a row of a price list, and 0 for a choice that was made by itself."
+        rows.refuse(rows.filled(IN_LIST) & ~rows[IN_LIST].isin([0, 1]), IN_LIST, problem)
     is_interval = ~rows.filled("ce")
     rows = with_numbers(rows)
     if rows.filled("matching_p").any():

@@ -11,6 +11,7 @@ _REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
 _CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
 _AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
 CANDIDATES = "adaptive_candidates"
+IN_LIST = "in_list"
 HOW_TO_ORDER = (
     'If the outcomes are words, give their order, as in --outcomes "no effect < relief < cure". '
     "A design file gives it in a column called outcomes."
@@ -135,6 +136,11 @@ COLUMNS = {
         "resp|response|answer|decision|chosen|chose.*",
         "binary",
         contrary_labels=r"\b(?:reference|fixed|safe|sure|certain|known)\b",
+    ),
+    IN_LIST: Column(
+        "1 if the choice is a row of a price list, and 0 if it was made by itself",
+        scale="binary",
+        allows_near_names=True,
     ),
     "catch_answer": Column("the right choice on a catch trial", scale="binary"),
     CANDIDATES: Column(

@@ -25,7 +25,11 @@ def choice_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
 
     Where there are more chances than amounts, the two change places.
     """
-    return [_choice_panel(joined(odds, domain), rows) for odds, domain, rows in _by_odds(table)]
+    return [
+        _choice_panel(joined(odds, domain, rivals), some)
+        for odds, domain, rows in _by_odds(table)
+        for rivals, some in _by_reference(rows)
+    ]
 
 
 def stated_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
@@ -63,6 +67,21 @@ def _by_odds(table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
     for (name, masked), rows in table.groupby([domain, is_masked(table)]):
         said = "" if (domain == "gain").all() else _DOMAINS[name]
         yield "Partly hidden odds" if masked else "Known odds", said, rows
+
+
+def _by_reference(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Keep apart the trials whose reference is masked, and those of each pair of sources."""
+    masked = is_masked(rows, "ref_")
+    if not masked.all():
+        yield "", rows[~masked]
+    rows = rows[masked]
+    pairs = (
+        label(rows, "source").astype("str") + " against " + label(rows, "ref_source").astype("str")
+    )
+    if "ref_source" not in rows or pairs.nunique() > MOST_CURVES:
+        pairs = pd.Series("against hidden odds", rows.index)
+    for pair, some in rows.groupby(pairs):
+        yield plain(pair, 40), some
 
 
 def _choice_panel(title: str, rows: pd.DataFrame) -> Curves:

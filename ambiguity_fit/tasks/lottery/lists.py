@@ -12,38 +12,44 @@ from ambiguity_fit.tables.layouts.layout import Lists
 from ambiguity_fit.tables.layouts.rules import find_column
 from ambiguity_fit.tables.record import Log, counted
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
-from ambiguity_fit.tasks.lottery.columns import COLUMNS, is_masked
+from ambiguity_fit.tasks.lottery.columns import CANDIDATES, COLUMNS, IN_LIST, is_masked
+from ambiguity_fit.tasks.lottery.list_signs import LEAST_ROWS, found_lists
+from ambiguity_fit.tasks.lottery.words import amounts
 
 _LOTTERY = ["p_low", "p_high", "prize", "other", "urn", "bet_on", "draws", "hits"]
-_OF_A_CHOICE = [name for name in COLUMNS if name.startswith(("ref_", "choice", "catch_"))]
+_OF_A_CHOICE = [name for name in COLUMNS if name.startswith(("ref_", "choice", "catch_", IN_LIST))]
+_FOUND = (
+    "The choices are in order and seldom switch twice, so they were read as price lists. If each "
+    f"was made by itself, add --set {IN_LIST}=0. "
+)
 
 
-def collapse(rows: Rows, settings: Lists, log: Log) -> Rows:
-    """Replace each list that has one switch at most by a row with its interval."""
+def collapse(rows: Rows, settings: Lists | None, log: Log) -> Rows:
+    """Replace each list that has one switch at most by a row with its interval.
+
+    With no settings, the lists are those that the column IN_LIST or the choices themselves show.
+    """
     if "choice" not in rows:
-        raise InputError(f"[lists] collapses choices, but {rows.file} has no column 'choice'.")
+        if settings:
+            raise InputError(f"[lists] collapses choices, but {rows.file} has no column 'choice'.")
+        return rows
     frame, lottery = rows.frame, [name for name in _LOTTERY if name in rows]
-    by = [find_column(rows, name, "under [lists]") for name in settings.by]
-    asking = _numbered(frame, ["subject", PLACE, *lottery, *by])
-    steps = (
-        _offers(frame, asking).assign(asking=asking, choice=frame["choice"]).dropna(subset="offer")
-    )
-    steps["list"] = _numbered(steps, ["asking", "response"])
-    steps = steps[steps.groupby("list")["offer"].transform("nunique") > 1]
-    if steps.empty:
-        raise InputError(
-            f"[lists] finds no list in {rows.file}. In a list, one lottery is set against several "
-            "sure amounts (ref_prize), or against several known chances (ref_p) of its own prize."
-        )
-    if not settings.staircase:
-        again = frame.index.isin(steps.index[steps.duplicated(["list", "offer"])])
-        rows.refuse(
-            again,
-            "subject",
-            "That person met the same offer for the same lottery before. If these are several "
-            'lists, name the column that tells them apart, as in by = "list" under [lists]. If '
-            "it is one staircase, add staircase = true there.",
-        )
+    by = [find_column(rows, name, "under [lists]") for name in settings.by] if settings else []
+    steps, lists = _steps(frame, by), None
+    if not settings:
+        if is_told := IN_LIST in rows and bool((frame[IN_LIST] == 1).any()):
+            steps = steps[frame[IN_LIST][steps.index] == 1]
+        elif steps.empty or CANDIDATES in rows or "ref_source" in rows:
+            return rows
+        lists = found_lists(rows, steps, is_told)
+        if lists is not None and lists.empty:
+            return rows
+    if lists is not None:
+        steps = steps.loc[lists.index].assign(list=lists)
+    else:
+        _check_lists(rows, steps, settings or Lists())
+    if IN_LIST in rows:  # what is left stays as it is when the tidy table is read again
+        frame = frame.assign(**{IN_LIST: 0.0})
 
     lists = steps.assign(
         low=steps["offer"].where(steps["choice"] == 1),
@@ -60,8 +66,44 @@ def collapse(rows: Rows, settings: Lists, log: Log) -> Rows:
     intervals["values"] = offered.where(is_fixed)
     unclear = intervals["low"] >= intervals["high"]
     _report(frame, steps, frame.loc[intervals.loc[unclear, "row"], "subject"], len(intervals), log)
+    if not settings and IN_LIST not in rows:
+        log.notes[-1] = _FOUND + log.notes[-1]
     members = steps.loc[~steps["list"].map(unclear), "list"]
     return Rows(_replaced(frame, members, intervals[~unclear], log), rows.origins)
+
+
+def may_pass_for_lists(table: pd.DataFrame) -> bool:
+    """Whether a table of choices sets one lottery against as many offers as a list has."""
+    if not {"choice", "ref_p", "ref_other"} <= set(table) or "ref_source" in table:
+        return False
+    steps = _steps(table.assign(**amounts(table)), [])
+    return bool(steps.groupby("list")["offer"].nunique().max() >= LEAST_ROWS)
+
+
+def _steps(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Return the choices of one person and lottery that have several offers, as a `list` each."""
+    asking = _numbered(frame, [k for k in ("subject", PLACE, *_LOTTERY, *by) if k in frame])
+    steps = (
+        _offers(frame, asking).assign(asking=asking, choice=frame["choice"]).dropna(subset="offer")
+    )
+    steps["list"] = _numbered(steps, ["asking", "response"])
+    return steps[steps.groupby("list")["offer"].transform("nunique") > 1]
+
+
+def _check_lists(rows: Rows, steps: pd.DataFrame, settings: Lists) -> None:
+    if steps.empty:
+        raise InputError(
+            f"There is no list in {rows.file}. In a list, one lottery is set against several "
+            "sure amounts (ref_prize), or against several known chances (ref_p) of its own prize."
+        )
+    if not settings.staircase:
+        rows.refuse(
+            rows.frame.index.isin(steps.index[steps.duplicated(["list", "offer"])]),
+            "subject",
+            "That person met the same offer for the same lottery before. If these are several "
+            'lists, name the column that tells them apart, as in by = "list" under [lists] in a '
+            "layout. If it is one staircase, add staircase = true there.",
+        )
 
 
 def _numbered(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
@@ -74,6 +116,8 @@ def _offers(frame: pd.DataFrame, asking: pd.Series) -> pd.DataFrame:
     usable = ~is_masked(frame, "ref_") & (prize != other)
     if "catch_answer" in frame:
         usable &= frame["catch_answer"].isna()
+    if IN_LIST in frame:
+        usable &= frame[IN_LIST] != 0
     sure = usable & (chance == 1)
     matched = usable & (
         ((ref == prize) & (frame["ref_other"] == other))

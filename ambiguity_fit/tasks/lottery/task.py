@@ -11,9 +11,10 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tasks.base import Answer, Answerer, Task
 from ambiguity_fit.tasks.lottery.candidates import is_adaptive, with_candidates
 from ambiguity_fit.tasks.lottery.cells import answered_cells, planned_cells, tidy_answers
-from ambiguity_fit.tasks.lottery.columns import SIDES, bets, is_masked, label
+from ambiguity_fit.tasks.lottery.columns import IN_LIST, SIDES, bets, is_masked, label
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.tasks.lottery.draws import seen_draws
+from ambiguity_fit.tasks.lottery.lists import may_pass_for_lists
 from ambiguity_fit.tasks.lottery.quantities import BELIEFS, VALUES
 from ambiguity_fit.tasks.lottery.sources import sources
 from ambiguity_fit.tasks.lottery.stated import answer_scale
@@ -132,10 +133,23 @@ class LotteryTask(Task):
             splits.append(["odds", "draws", "hits"])
         return splits
 
+    def shown(self, table: pd.DataFrame) -> list[str]:
+        option = ("p_low", "p_high", "prize", "other", "urn", "bet_on")
+        names = [*option, "draws", "hits", "ref_p", *(f"ref_{name}" for name in option)]
+        names += ["source", "ref_source"] if "ref_source" in table else []
+        return [k for k in names if k in table and (k in option[:2] or table[k].nunique() > 1)]
+
     def telling_parts(self, stimuli: pd.DataFrame) -> pd.Series:
         width = (stimuli["high"] - stimuli["low"]).round(9)
         kinds = np.select([width == 0, width < 0.5], ["known odds", "narrow masks"], "wide masks")
         return pd.Series(kinds, stimuli.index)
+
+    def count_traits(self, stimuli: pd.DataFrame) -> int:
+        """The attitudes to ambiguity, to risk and to losses."""
+        masked = (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
+        valued, outcomes = stimuli["response"] != "matching_p", stimuli[OUTCOMES]
+        mixed = (outcomes.min(axis=1) < 0) & (outcomes.max(axis=1) > 0)
+        return max(sum(bool(x.any()) for x in (masked, valued & ~masked, valued & mixed)), 1)
 
     def neutral_answers(self, stimuli: pd.DataFrame) -> pd.Series:
         return ((stimuli["low"] + stimuli["high"]) / 2).where(stimuli["response"] != "choice")
@@ -159,10 +173,12 @@ class LotteryTask(Task):
         return sources(table)
 
     def place(self, where: Mapping[str, str]) -> str:
-        if list(where) != self.aliases["mask"]:
+        rest = {name: value for name, value in where.items() if value}
+        if "p_low" not in rest:
             return super().place(where)
-        low, high = where.values()
-        return f"the known chance {low}" if low == high else f"the mask {low} to {high}"
+        low, high = rest.pop("p_low"), rest.pop("p_high")
+        odds = f"the known chance {low}" if low == high else f"the mask {low} to {high}"
+        return f"{odds}, with {super().place(rest)}" if rest else odds
 
     def settled_in_words(self, constants: Constants) -> list[tuple[str, str]]:
         levels = constants.get("levels", ())
@@ -192,7 +208,9 @@ class LotteryTask(Task):
         self, design: pd.DataFrame, answer: Answerer, rng: np.random.Generator
     ) -> pd.DataFrame:
         drawn = pd.Series(answer(self.planned(design), design))
-        return design.drop(columns="response").join(tidy_answers(design, drawn))
+        table = design.drop(columns="response").join(tidy_answers(design, drawn))
+        # Each choice is simulated by itself, and must be read back so.
+        return table.assign(**{IN_LIST: 0.0}) if may_pass_for_lists(table) else table
 
 
 def first_colours(table: pd.DataFrame) -> pd.Series:
