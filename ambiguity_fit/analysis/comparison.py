@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ambiguity_fit.analysis.importance import pareto_limit
 from ambiguity_fit.analysis.loo import (
     SUBJECT_DRAWS,
-    pareto_limit,
     pointwise_loo,
     scores_cells,
     subjectwise_loo,

@@ -16,6 +16,11 @@ def tail_length(n_draws: int, efficiency: float) -> int:
     return int(3 * (n_draws / efficiency) ** 0.5 if n_draws * efficiency > 225 else n_draws / 5)
 
 
+def pareto_limit(n_draws: int) -> float:
+    """Return the Pareto k above which PSIS is unreliable, as ArviZ takes it."""
+    return min(1 - 1 / np.log10(n_draws), 0.7)
+
+
 def smoothed(log_ratios: Floats, length: int) -> tuple[Floats, Floats]:
     """Return each row's normalised log weights, and its Pareto k, which is 0 if it has no tail."""
     logs = log_ratios - log_ratios.max(axis=1, keepdims=True)

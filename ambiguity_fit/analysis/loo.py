@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.importance import log_sum, smoothed, tail_length
+from ambiguity_fit.analysis.importance import log_sum, pareto_limit, smoothed, tail_length
+from ambiguity_fit.analysis.people.left_out import integrated_scores
 from ambiguity_fit.analysis.people.particles import Integrator, integrators, population_draws
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.plan import Plan
@@ -42,6 +43,14 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
         pairs = zip(parts, parts if scored is fitted else np.split(scored, steps), strict=True)
         scores.loc[chunk.index] = np.vstack([_leave_out(*pair, efficiency) for pair in pairs])
         del fitted, scored, parts, pairs  # or two chunks would be held at once
+    plan = evaluator.plan
+    swaying = scores.index[~(scores["pareto_k"] <= pareto_limit(evaluator.size))]
+    if len(swaying) and plan.has_population and plan.n_latents:
+        scoring = (lambda fitted: fitted) if scorer is evaluator else _by_cells
+        rng = np.random.default_rng(fit.seed)
+        better = integrated_scores(plan, fit.sampled(), observed, swaying, scoring, rng)
+        better["p_loo"] = scores["p_loo"] + scores["elpd"] - better["elpd"]
+        scores.loc[swaying] = better
     return scores.iloc[row].set_axis(observed.index)
 
 
@@ -69,11 +78,11 @@ def _by_subject(
     again: list[str] = []
     for fitted in integrators(plan, draws, observed, SUBJECT_DRAWS * count, rng):
         # The weights and the scores get separate particles, or their noise would bias the result.
-        first, second = _evidence(fitted.adapt(effort), count), _evidence(fitted, count)
+        first, second = fitted.adapt(effort).evidence(count), fitted.evidence(count)
         pairs = [(first, second), (second, first)]
         if scorer:
             theirs = observed[observed["subject"].isin(fitted.plan.subjects)]
-            scored = _evidence(Integrator(scorer, draws, theirs, rng).adapt(effort), count)
+            scored = Integrator(scorer, draws, theirs, rng).adapt(effort).evidence(count)
             pairs = [(first, scored), (second, scored)]
         scores = np.mean([_leave_out(*pair, efficiency) for pair in pairs], axis=0)
         table = pd.DataFrame(scores, fitted.plan.subjects, _COLUMNS)
@@ -83,12 +92,6 @@ def _by_subject(
     if again:
         theirs = observed[observed["subject"].isin(again)]
         yield from _by_subject(plan, scorer, draws, theirs, efficiency, rng, 2 * effort)
-
-
-def _evidence(integrator: Integrator, count: int) -> Floats:
-    """Return the log probability of each person's answers, by person and draw."""
-    by_person = integrator.sample(count).log_weights.transpose(2, 0, 1)
-    return log_sum(by_person.reshape(-1, count)).reshape(by_person.shape[:2]) - np.log(count)
 
 
 def _by_cells(plan: Plan) -> Plan:
@@ -104,11 +107,6 @@ def _efficiency(estimates: pd.DataFrame, n_draws: int) -> float:
 def scores_cells(fit: Fit) -> bool:
     """Whether a fit scores answers by probabilities, with the ends of the scale censored."""
     return all(fit.plan.options.get(name, True) for name in ("rounded", "censored"))
-
-
-def pareto_limit(n_draws: int) -> float:
-    """Return the Pareto k above which PSIS is unreliable, as ArviZ takes it."""
-    return min(1 - 1 / np.log10(n_draws), 0.7)
 
 
 def _leave_out(log_likelihood: Floats, score: Floats, efficiency: float) -> Floats:

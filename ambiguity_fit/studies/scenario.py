@@ -128,7 +128,8 @@ def _estimates(fit: Fit, medians: Arrays, model: Model) -> dict[str, Truth]:
             truth[name] = dict(zip(plan.urns, np.median(draws, (0, 1)).tolist(), strict=True))
     of_model = parameters_on(plan, model)
     # The fit's other estimates were made without these, and go only with their absence.
-    absent = {k: p.absent for k, p in of_model.items() if p.optional and k not in plan.terms}
+    lacking = (p for k, p in of_model.items() if p.refines and k not in plan.terms)
+    absent: dict[str, Truth] = {p.name: p.absent for p in lacking if p.absent is not None}
     return absent | {k: x for k, x in truth.items() if of_model.get(k) == plan.parameters[k]}
 
 

@@ -1,12 +1,13 @@
 """Integrates out people's latents by importance sampling. docs/sampler.md gives the method."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ambiguity_fit.analysis.importance import log_sum
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import (
@@ -45,17 +46,25 @@ class Integrator:
     Attributes:
         draws: Draws of the Plan's variables, along one leading axis.
         size: The number of latents that each person has.
+        leaves_out: Whether the answers in some rows, which were given as `left_out`, do not count.
     """
 
     def __init__(
-        self, plan: Plan, draws: Arrays, observed: pd.DataFrame, rng: np.random.Generator
+        self,
+        plan: Plan,
+        draws: Arrays,
+        observed: pd.DataFrame,
+        rng: np.random.Generator,
+        left_out: Collection[int] = (),
     ) -> None:
         self.plan, self.draws = for_new_people(plan, draws, observed, rng)
         self.n_draws, n = len(next(iter(draws.values()))), len(self.plan.subjects)
         self.size, self._rng = self.plan.n_latents // n, rng
         self._units, self._arrays = lay_units(self.plan, observed), people_arrays(self.plan)
         self._likelihood = Likelihood(plan.agent, plan.constants)
-        self._blocks = self._likelihood.blocks_by_person(self._units.trials, self._units.subject)
+        is_out, person = observed.index.isin(left_out), self._units.subject
+        self._blocks = self._likelihood.blocks_by_person(self._units.trials[~is_out], person)
+        self.leaves_out = bool(is_out.any())
         self.pseudo = PseudoLikelihood(
             np.zeros((self.size, self.size, n)), np.zeros((self.size, n))
         )
@@ -94,8 +103,13 @@ class Integrator:
                 values = self.values(draws[part], latents[part])
                 params = unit_values(self.plan, values, self._units.arrays)
                 found = self._likelihood.by_person(self._blocks, params)
-                log_weights[part] += found.reshape(-1, count, n)
+                log_weights[part] += found.reshape(-1, count, n) if self._blocks else 0.0
         return Particles(np.fmax(log_weights, -1e300, out=log_weights), latents)
+
+    def evidence(self, count: int) -> Floats:
+        """Return the log probability of each person's answers, by person and draw."""
+        by_person = self.sample(count).log_weights.transpose(2, 0, 1)
+        return log_sum(by_person.reshape(-1, count)).reshape(by_person.shape[:2]) - np.log(count)
 
     def values(self, draws: np.ndarray, latents: Floats) -> Arrays:
         """Return the Plan's variables, with a row for each particle of these draws."""
@@ -161,7 +175,12 @@ class Integrator:
 
 
 def integrators(
-    plan: Plan, draws: Arrays, observed: pd.DataFrame, particles: int, rng: np.random.Generator
+    plan: Plan,
+    draws: Arrays,
+    observed: pd.DataFrame,
+    particles: int,
+    rng: np.random.Generator,
+    left_out: Collection[int] = (),
 ) -> Iterator[Integrator]:
     """Share out the people of these trials, so that this many particles of each fit in memory."""
     first = {name: x[:1] for name, x in draws.items()}
@@ -172,7 +191,7 @@ def integrators(
     )
     for alike in [subjects[part.people] for part in conditionals(theirs, first)] or [subjects]:
         for some in np.array_split(alike, -(-len(alike) // most)):
-            yield Integrator(plan, draws, observed[observed["subject"].isin(some)], rng)
+            yield Integrator(plan, draws, observed[observed["subject"].isin(some)], rng, left_out)
 
 
 def population_draws(plan: Plan, sampled: Arrays, most: int) -> Arrays:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -64,7 +65,7 @@ class Types:
         if lacking := {*TABLE_FILES, *_OTHERS} - saved.keys():
             raise InputError(f"The types in {folder} are damaged: there is no {min(lacking)}.")
         table, subjects, group = (pd.DataFrame(saved[name]) for name in TABLE_FILES)
-        others = [*(saved[name] for name in _OTHERS), saved.get("describes_data")]
+        others: list[Any] = [*(saved[name] for name in _OTHERS), saved.get("describes_data")]
         return cls(table, subjects, group, *others)
 
     def __repr__(self) -> str:

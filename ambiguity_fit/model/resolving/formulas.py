@@ -37,7 +37,8 @@ from ambiguity_fit.tables.record import counted
 
 def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
     """Turn each parameter that has a formula, or inherits one, into a Regression."""
-    own, effects = (by_member(each, plan.parameters) for each in (model.formulas, model.effects))
+    own = by_member(model.formulas, plan.parameters)
+    effects = by_member(model.effects, plan.parameters)
     twins = {name: twin for name, twin in plan.task.twins.items() if PREFIX + twin in stimuli}
     inherited = {
         name: formula if is_by_option(plan, name) else formula.without(set(twins))
