@@ -18,6 +18,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+# It is kept plain, so that tests can work out its predictions by hand.
+CLINIC_MODEL = af.Model(
+    "maxmin",
+    formula=["aversion ~ group + visit", "rho + sensitivity ~ 1"],
+    options={"utility": "power"},
+)
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +55,7 @@ def clinic():
     ).merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
     latent = people.pop("own") + 0.8 * (people["group"] == "patient") + rng.normal(0, 0.1, 2 * n)
     people = people.assign(aversion=np.tanh(latent)).query("subject != 'p0' or visit == 1")
-    study = af.simulate("maxmin", "levy", people, seed=1)
+    study = af.simulate(CLINIC_MODEL, "levy", people, seed=1)
     table = study.trials.table
     position = table.groupby(["subject", "visit"]).cumcount()
     table = table.assign(run=position // 42 + 1, onset=position % 42 * 8.5, duration=3.5)
@@ -61,7 +67,7 @@ def clinic():
 @pytest.fixture(scope="session")
 def clinic_fit(clinic):
     options = {"seed": 1, "draws": 500, "quiet": True}
-    return af.fit(clinic.trials, "maxmin", formula="aversion ~ group + visit", **options)
+    return af.fit(clinic.trials, CLINIC_MODEL, **options)
 
 
 @pytest.hookimpl(tryfirst=True)

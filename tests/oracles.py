@@ -4,7 +4,7 @@ import math
 
 import mpmath as mp
 import numpy as np
-from scipy import integrate, optimize, special, stats
+from scipy import integrate, interpolate, optimize, special, stats
 
 
 def exact_matching(low, high, a, b, phi):
@@ -58,7 +58,17 @@ def utility(x, person):
     """`values` maps each outcome to its utility, in place of a power."""
     if "values" in person:
         return person["values"][x]
-    return x ** person["rho"] if x >= 0 else -person.get("loss_aversion", 1) * (-x) ** person["rho"]
+    size = bent(abs(x), person) if x and "knots" in person else abs(x) ** person["rho"]
+    return size if x >= 0 else -person.get("loss_aversion", 1) * size
+
+
+def bent(size, person):
+    """Draw straight lines between the knots, on log scales, and extend the outer ones."""
+    knots = np.log(person["knots"])
+    slopes = np.exp([person["bend"], person["twist"], -person["bend"]])
+    heights = np.r_[0, np.cumsum(slopes * np.diff(knots))]
+    heights = person["rho"] * (knots[0] + heights / heights[-1] * np.ptp(knots))
+    return math.exp(interpolate.make_interp_spline(knots, heights, k=1)(math.log(size)))
 
 
 def valued(agent, low, high, prize, other, person, belief):
@@ -92,7 +102,12 @@ def trial_log_likelihood(agent, trial, person, belief, ref_belief=(1, 1), rule="
             "difference": 1,
             "ratio": abs(value) + abs(reference),
         }[rule]
-        attentive = special.expit(person["sensitivity"] * (value - reference) / unit)
+        theirs = theirs[:1] if mask[0] == 1 else theirs
+        sign = (min(outcomes) >= max(theirs)) - (min(theirs) >= max(outcomes))
+        edge = (
+            sign * person.get("dominance", 0) * (np.ptp(utilities) if rule == "difference" else 1)
+        )
+        attentive = special.expit(person["sensitivity"] * ((value - reference) / unit + edge))
         chance = person["lapse"] / 2 + (1 - person["lapse"]) * attentive
         return math.log(chance if trial["choice"] else 1 - chance)
     predicted, answer = m, trial["matching_p"]

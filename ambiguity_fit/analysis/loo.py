@@ -19,6 +19,8 @@ SUBJECT_DRAWS = 1000
 _PARTICLES = 4  # for each draw and latent
 _MOST_NOISE, _MOST_EFFORT = 3.5, 4  # how far two estimates of one log evidence may differ
 _COLUMNS = ["elpd", "pareto_k", "p_loo"]
+# Pareto k is noisy, and misses some trials that pin a parameter. Their p_loo is above this.
+_MOST_SWAY = 0.2
 _TRIALS_AT_ONCE = 8  # so that the work stays in the processor's cache
 
 
@@ -44,7 +46,8 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
         scores.loc[chunk.index] = np.vstack([_leave_out(*pair, efficiency) for pair in pairs])
         del fitted, scored, parts, pairs  # or two chunks would be held at once
     plan = evaluator.plan
-    swaying = scores.index[~(scores["pareto_k"] <= pareto_limit(evaluator.size))]
+    is_sound = (scores["pareto_k"] <= pareto_limit(evaluator.size)) & (scores["p_loo"] < _MOST_SWAY)
+    swaying = scores.index[~is_sound]
     if len(swaying) and plan.has_population and plan.n_latents:
         scoring = (lambda fitted: fitted) if scorer is evaluator else _by_cells
         rng = np.random.default_rng(fit.seed)

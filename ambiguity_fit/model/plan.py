@@ -138,8 +138,9 @@ class Plan:
 
     @property
     def predictors(self) -> dict[str, Predictor]:
-        regressions = self.having(Regression).values()
-        return {name: column for term in regressions for name, column in term.predictors.items()}
+        """Each predictor, as a formula that was asked for codes it."""
+        asked = (term for term in self.having(Regression).values() if not term.is_inherited)
+        return {name: column for term in asked for name, column in term.predictors.items()}
 
     @property
     def inherited(self) -> list[str]:

@@ -31,6 +31,7 @@ from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
 from ambiguity_fit.model.validation import prior_for
+from ambiguity_fit.responses.stated import NOISE
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tasks.base import Forms
 from ambiguity_fit.tasks.registry import TASKS
@@ -45,6 +46,9 @@ def make_plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame | None 
     """
     offered = stimuli if offered is None else offered
     plan = _plan(model, stimuli, offered)
+    if not plan.estimates and NOISE.name in plan.fixed.keys() - model.fixed.keys():
+        # The noise was assumed only for the sake of other parameters, and there are none.
+        plan = _plan(replace(model, estimate=(*model.estimate, NOISE.name)), stimuli, offered)
     plan = described(replace(plan, idle=idle_keys(model, plan)), offered)
     return with_correlation(with_identification(plan, stimuli), model, stimuli)
 

@@ -54,6 +54,9 @@ def from_format_1(
     trials = Trials(trials.task, table, _marked(trials.record))
     observed, sampled = observations(trials, plan.predictors), sampled_arrays(plan, posterior)
     plan = described(plan, observed)
+    if plan.derived:  # it was not kept within what the other trials could have shown
+        alone = observed.assign(response=plan.derived.stimulus["response"])
+        plan = replace(plan, derived=agent.derived(alone))
     slips = probable_slips(trials, observed, plan, sampled)
     return plan, trials, summarise(plan, sampled, observed), slips
 

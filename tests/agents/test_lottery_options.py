@@ -22,6 +22,8 @@ PERSON = {
     **{"step_3": 0.5, "noise": 0.1, "sensitivity": 3.0, "lapse": 0.04},
     **{"slip": 0.03, "fifty_fifty": 0.1},
 }
+SPLINE = {"bend": 0.5, "twist": -0.8, "dominance": 0.1}
+STRAIGHT = dict.fromkeys(SPLINE, 0)
 VALUES = dict(zip(AMOUNTS, [0, 0.24, 0.4, 0.5, 1], strict=True))
 ALL_ON = {"mask_penalty": True, "weighting": "prelec", "lapses": "subject"}
 
@@ -54,7 +56,8 @@ def table():
 
 def log_likelihood(table, model, person):
     plan, observed = planned(table, model)
-    params = {name: np.array([(person | plan.fixed).get(name)], float) for name in plan.parameters}
+    person = SPLINE | person | plan.fixed
+    params = {name: np.array([person.get(name)], float) for name in plan.parameters}
     shapes = np.array([BELIEFS.get(urn, (1, 1)) for urn in plan.urns], float).T.copy()
     params |= dict(zip(("belief_a", "belief_b"), shapes, strict=True))
     likelihood = Likelihood(plan.agent, plan.constants)
@@ -71,14 +74,19 @@ def assert_plain(table, agent, options, person):
     def belief(trial, side):
         return BELIEFS[trial[f"{side}urn"]][:: -1 if trial[f"{side}bet_on"] == "r" else 1]
 
-    rule = options.get("choice_rule", "range")
+    rule, is_bent = options.get("choice_rule", "range"), "utility" not in options
+    model = af.Model(agent, options=options, estimate=list(SPLINE) if is_bent else ())
+    if is_bent:
+        person = (
+            person | SPLINE | {"knots": list(planned(table, model)[0].options["knots"].values())}
+        )
     expected = [
         oracles.trial_log_likelihood(
             agent, trial, person, belief(trial, ""), belief(trial, "ref_"), rule
         )
         for trial in table.to_dict("records")
     ]
-    found = log_likelihood(table, af.Model(agent, options=options), PERSON)
+    found = log_likelihood(table, model, PERSON)
     np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
 
 
@@ -88,10 +96,11 @@ def test_every_agent_with_every_option_at_once(agent, table):
 
 
 @pytest.mark.parametrize("rule", ["range", "difference", "ratio"])
-@pytest.mark.parametrize("utility", ["power", "levels"])
+@pytest.mark.parametrize("utility", ["spline", "power", "levels"])
 @pytest.mark.parametrize("weighted", [False, True], ids=["masked reference", "weighted"])
 def test_every_rule_with_every_utility(rule, utility, weighted, table):
-    options = {"choice_rule": rule, "utility": utility} | (ALL_ON if weighted else {})
+    options = {"choice_rule": rule} | (ALL_ON if weighted else {"weighting": "none"})
+    options |= {"utility": utility} if utility != "spline" else {}
     person = PERSON | ({} if weighted else {"prelec": 1, "penalty": 0})
     person |= {"values": VALUES} if utility == "levels" else {}
     rows = table.query("ref_p_low == ref_p_high") if weighted else table
@@ -108,11 +117,12 @@ LINEAR_STEPS = {"step_1": 10 / 15, "step_2": 15 / 22, "step_3": 22 / 40}
         ({"weighting": "prelec"}, {"prelec": 1}),
         ({"lapses": "subject"}, {}),
         ({"lapses": "off"}, {"lapse": 0}),
+        ({"utility": "spline"}, STRAIGHT | {"prelec": 1}),
         ({"utility": "levels"}, LINEAR_STEPS | {"rho": 1, "loss_aversion": 1}),
     ],
 )
 def test_an_option_at_its_neutral_value_is_the_plain_model(options, neutral, table):
-    models = af.Model("reu", options=options), af.Model("reu")
+    models = (af.Model("reu", options={"utility": "power"} | own) for own in (options, {}))
     extended, plain = (log_likelihood(table, own, PERSON | neutral) for own in models)
     np.testing.assert_allclose(extended, plain, rtol=1e-10)
 
@@ -211,8 +221,8 @@ def test_a_setting_for_step_reaches_each_step_that_has_none(table):
     ("settings", "message"),
     [
         ({"truth": {"penalty": 0.1}}, r"unless \[options\] has mask_penalty = true"),
-        ({"formula": "prelec ~ age"}, 'has weighting = "prelec"'),
-        ({"options": {"utility": "levels"}, "fixed": {"rho": 1}}, 'has utility = "power"'),
+        ({"formula": "prelec ~ age", "options": {"weighting": "none"}}, 'has weighting = "prelec"'),
+        ({"options": {"utility": "levels"}, "fixed": {"rho": 1}}, 'has utility = "spline"'),
         ({"options": {"utility": "level"}}, "Did you mean 'levels'"),
         ({"options": {"lapses": "off"}, "estimate": ["lapse"]}, "options fix lapse at 0"),
         ({"options": {"mask_penalty": "yes"}}, "true or false"),

@@ -60,7 +60,8 @@ def predictions(agent, table, **values):
 def test_the_examples_predict_what_their_theories_say(tmp_path):
     table = af.simulate("maxmin", "levy", 2, seed=1).trials.table
     m = (table["p_low"] + table["p_high"]) / 2 - 0.4 * (table["p_high"] - table["p_low"]) / 2
-    found = predictions(example("gambler", tmp_path), table, aversion=0.4, bias=0.1, rho=1.0)
+    linear = {"rho": 1.0, "bend": 0.0, "twist": 0.0, "dominance": 0.0}
+    found = predictions(example("gambler", tmp_path), table, aversion=0.4, bias=0.1, **linear)
     np.testing.assert_allclose(found, m - 5 / table["prize"] + 0.1, atol=1e-12)
 
     table = af.simulate(subjects=2, seed=1).trials.table
@@ -179,7 +180,7 @@ def test_a_premium_is_reported_only_where_it_restates_the_attitude_alone():
         rows = af.simulate(agent, design, 2, truth=truth, seed=1).truth
         return rows.query("parameter == 'premium'")["value"].tolist()
 
-    assert premium(Curved, "levy", aversion=0.5)[0] == pytest.approx(25 * 0.74**2)
+    assert premium(Curved, "levy", aversion=0.5)[0] == pytest.approx(25 * 0.5**2)
     assert not premium(Gained, "levy") and not premium(Late, "levy") and not premium(Tired)
 
 

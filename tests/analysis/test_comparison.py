@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import arviz as az
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 import ambiguity_fit as af
 from ambiguity_fit.analysis.loo import pointwise_loo
@@ -79,3 +81,33 @@ def test_refuses_fits_of_different_data(good, change, message):
 def test_refuses_a_single_fit(good):
     with pytest.raises(af.InputError, match="two fits or more"):
         af.compare(good)
+
+
+def test_a_trial_that_pins_its_subject_is_scored_as_in_closed_form():
+    """With a known population and noise, a person's other answer gives a Normal prediction."""
+    population, noise, widths = {"link": "x", "mu": 0.2, "sd": 0.3}, 0.01, np.array([0.1, 0.8])
+    model = af.Model(
+        "maxmin",
+        options={"rounded": False, "censored": False},
+        priors={"aversion": population},
+        fixed={"noise": noise},
+        truth={"aversion": population},
+    )
+    design = pd.DataFrame({"p": 0.5, "ambiguity": widths})
+    table = af.simulate(model, design, 12, seed=1).trials.table.iloc[:-1]  # the last has one answer
+    fit = af.fit(table, model, seed=1, draws=500, chains=2, quiet=True)
+    gaps, slope = 0.5 - table["matching_p"].to_numpy(), np.resize(widths / 2, 23)
+    other, has_other = np.minimum(np.arange(23) ^ 1, 22), np.arange(23) < 22
+    precision = 0.3**-2 + has_other * (slope[other] / noise) ** 2
+    mean = (0.2 / 0.3**2 + has_other * slope[other] * gaps[other] / noise**2) / precision
+    exact = stats.norm.logpdf(gaps, slope * mean, np.sqrt(slope**2 / precision + noise**2))
+    found = pointwise_loo(fit)
+    assert (az.loo(fit.to_arviz()).pareto_k > 0.7).sum() >= 6
+    assert (found["pareto_k"] < 0.7).all()
+    np.testing.assert_allclose(found["elpd"], exact, atol=0.25)
+
+
+def test_a_pareto_k_of_nan_counts_as_high(good, monkeypatch):
+    scores = pointwise_loo(good).assign(pareto_k=np.nan)
+    monkeypatch.setattr("ambiguity_fit.analysis.comparison.pointwise_loo", lambda *_: scores)
+    assert (af.compare({"a": good, "b": good}).table["high_pareto_k"] == len(scores)).all()

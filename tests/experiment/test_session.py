@@ -21,6 +21,7 @@ KNOWN = af.Model(
     "maxmin",
     priors={name: {"mu": mu, "sd": sd} for name, (mu, sd) in LATENTS.items()},
     fixed={"lapse": 0.02},
+    options={"utility": "power"},
 )
 
 

@@ -26,9 +26,9 @@ def test_a_difference_is_that_of_the_levels_medians(clinic_fit):
     expected = np.tanh(base - by_group) - np.tanh(base + by_group)
     found = effect(clinic_fit, "aversion", "group[patient - control]")["mean"]
     assert found == pytest.approx(expected.mean())
-    # The widest mask of the design covers 74 points.
+    # The widest mask within the known chances covers 50 points.
     assert effect(clinic_fit, "premium", "group[patient - control]")["mean"] == pytest.approx(
-        37 * found
+        25 * found
     )
 
 

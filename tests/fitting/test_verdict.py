@@ -119,7 +119,7 @@ def test_a_miss_along_a_predictor():
 def test_a_high_lapse_and_a_pile_up_at_a_cap():
     truth = {"aversion": 0.99, "rho": 1, "sensitivity": 20, "lapse": 0.59}
     table = af.simulate("maxmin", "levy", 20, truth=truth, seed=1).trials.table
-    found = misses(table, "maxmin", **truth)
+    found = misses(table, af.Model("maxmin", options={"utility": "power"}), **truth)
     assert set(found) == {"careless", "capped"}
     assert "lapse is 0.59" in message(found["careless"])
     assert 'aversion = { link = "x" }' in message(found["capped"])
@@ -159,3 +159,47 @@ def test_aversion_for_gains_and_seeking_for_losses_is_not_summed_up_as_neutral()
     )
     assert "cannot be told from neutral" not in said
     assert any("aversion differs between levels" in own for own in fit.checks.messages)
+
+
+def test_a_miss_at_one_stimulus_is_found_though_it_cancels_over_prizes():
+    truth = {"aversion": 0.3, "rho": 0.7, "sensitivity": 6, "lapse": 0.02}
+    table = af.simulate("maxmin", "levy", 60, truth=truth, seed=1).trials.table
+    model = af.Model("maxmin", fixed={name: x for name, x in truth.items() if name != "aversion"})
+    assert misses(table, model, aversion=0.3) == {}
+    swapped = table["prize"].where(table["p_low"] != 0.5, table["prize"].replace({8: 12, 12: 8}))
+    found = misses(table.assign(prize=swapped), model, aversion=0.3)
+    assert "the known chance 0.5, with prize = " in message(found["miss"])
+
+
+def test_a_carried_column_that_matters_is_named_and_idle_or_answered_ones_are_not():
+    table = priced(30, lambda t: 0.04 * np.where(t.index % 80 < 40, 1, -1) * (-1) ** t.index)
+    wording = np.where((table.index % 80 < 40) ^ (table.index % 2 == 0), "gain", "loss")
+    found = misses(table.assign(wording=wording, block=table.index % 3), EXACT, aversion=0.3)
+    assert found["missed column"].subject == "wording"
+    truth = {"rho": 0.7, "sensitivity": 6, "lapse": 0.02}
+    table = af.simulate("maxmin", "levy", truth=truth | {"aversion": 0.3}, seed=1).trials.table
+    paid = np.where(table["choice"] == 1, table["prize"] * (table.index % 2), 5)
+    assert misses(table.assign(paid=paid), af.Model("maxmin", fixed=truth), aversion=0.3) == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "truth", "named"),
+    [
+        ({"weighting": "prelec"}, {"prelec": 0.5}, 'weighting = "prelec"'),
+        ({"mask_penalty": True}, {"penalty": "Uniform(-0.15, 0.15)"}, "mask_penalty = true"),
+        ({"lapses": "subject"}, {"lapse": "LogitNormal(-2, 2)"}, 'lapses = "subject"'),
+    ],
+)
+def test_the_option_that_would_help_most_comes_first(options, truth, named):
+    fixed = {"rho": 0.7, "sensitivity": 15}
+    true = af.Model("maxmin", options=options, fixed=fixed, truth=truth | {"aversion": 0.3})
+    table = af.simulate(true, "levy", seed=1).trials.table
+    found = misses(table, af.Model("maxmin", fixed=fixed), aversion=0.3, lapse=0.02)
+    assert next(iter(found["needs option"].figures["gains"])) == named
+
+
+def test_attitudes_that_differ_both_ways_are_a_miss_for_a_model_with_none():
+    fixed = {"rho": 0.7, "sensitivity": 15}
+    truth = fixed | {"aversion": "Normal(0, 0.55)"}
+    table = af.simulate("maxmin", "levy", truth=truth, seed=1).trials.table
+    assert "needs attitude" in misses(table, af.Model("neutral", fixed=fixed), lapse=0.02)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import ambiguity_fit as af
-from ambiguity_fit.model.description import spelt_out
+from ambiguity_fit.model.description import error_differences, spelt_out
 from ambiguity_fit.model.terms.plain import Shared
 from tests.plans import planned
 
@@ -28,9 +28,6 @@ def noise_of(plan):
         ("maxmin", 1, 0.05, 0),
         ("maxmin", 2, "0.025+LogNormal(-2.525729, 1)", 0.03),
         ("maxmin", 3, "0.025+exp(x)", 0.03),
-        ("neo-additive", 2, "0.025+LogNormal(-2.525729, 1)", 0),
-        ("neo-additive", 5, "0.025+LogNormal(-2.525729, 1)", 0.03),
-        ("neo-additive", 6, "0.025+exp(x)", 0.03),
         ("maxmin", 23, "0.025+exp(x)", 0.03),
         ("maxmin", 24, "0.025+exp(x)", None),
         ("maxmin", 30, "0.01+exp(x)", None),
@@ -54,11 +51,31 @@ def test_simulated_people_slip_only_if_they_are_asked_to():
     assert truth["slip"] == truth["fifty_fifty"] == 0
 
 
-def test_effects_within_people_count_as_their_parameters():
+@pytest.mark.parametrize("count", [2, 3, 5, 24, 30])
+def test_every_agent_gets_the_same_model_of_errors(count):
+    plans = [planned(answers(count), agent)[0] for agent in ("neutral", "maxmin", "neo-additive")]
+    errors = [[plan.terms[name] for name in ("noise", "slip", "fifty_fifty")] for plan in plans]
+    assert errors[0] == errors[1] == errors[2]
+
+
+def test_the_noise_of_one_answer_is_estimated_if_nothing_else_is():
+    plans = {agent: planned(answers(1), agent)[0] for agent in ("neutral", "maxmin")}
+    assert "under neutral, fixed at 0.05 under maxmin" in error_differences(plans)[0]
+
+
+def test_a_formula_leaves_the_model_of_errors_as_it_is():
     table = answers(24, visit=np.resize([1, 2], 24))
-    formula = "aversion + insensitivity ~ visit"
-    assert "slip" in planned(table, "neo-additive")[0].having(Shared)
-    assert planned(table, af.Model("neo-additive", formula=formula))[0].fixed["slip"] == 0.03
+    model = af.Model("neo-additive", formula="aversion + insensitivity ~ visit")
+    assert not error_differences({"a": planned(table, model)[0], "b": planned(table, "reu")[0]})
+
+
+def test_a_difference_in_errors_that_a_model_asks_for_is_named():
+    own = af.Model("maxmin", fixed={"slip": 0}, options={"personal_noise": False})
+    [said] = error_differences(
+        {k: planned(answers(30), x)[0] for k, x in [("a", "reu"), ("b", own)]}
+    )
+    assert "slip is shared under a, fixed at 0 under b" in said
+    assert "noise is personal (at least 0.01) under a, shared (at least 0.01) under b" in said
 
 
 def test_one_half_is_no_sign_on_centred_masks():

@@ -155,25 +155,27 @@ def test_personal_beliefs_that_differ_by_group(table):
     formulas = ["belief_mean ~ group + (1 | subject)", "belief_concentration ~ group"]
     model = af.Model("neutral", formula=formulas, fixed=NO_SLIPS | {"noise": 0.1})
 
-    def plain_logp(b, sd, people, size):
+    def plain_logp(b, sd, people, size, size_sd, sizes):
         return (
             normal(b, 0, [1, 1 / 2])
             + stats.halfnorm.logpdf(sd).sum()
             + normal(people[:, 0], b[:, [0]] - b[:, [1]] * GROUP, sd[0])
             + normal(size, [np.log(4), 0], [1, 1 / 2])
+            + stats.halfnorm.logpdf(size_sd).sum()
+            + normal(sizes[:, 0], size[:, [0]] - size[:, [1]] * GROUP, size_sd[0])
             + log_likelihood(
                 table,
                 "neutral",
                 lambda *_: {"noise": 0.1},
                 lambda who, urn: (
                     expit(people[urn, 0, who]),
-                    np.exp(size[urn, 0] - size[urn, 1] * GROUP[who]),
+                    np.exp(sizes[urn, 0, who]),
                 ),
             )
         )
 
-    names = [f"belief_mean_{part}" for part in ("coefficients", "spreads", "people")]
-    names.append("belief_concentration_coefficients")
+    parts = ("coefficients", "spreads", "people")
+    names = [f"belief_{name}_{part}" for name in ("mean", "concentration") for part in parts]
     assert_same_density(table, model, names, lambda *values: values, plain_logp)
 
 

@@ -82,7 +82,7 @@ def test_other_forms_have_it_too(model, subjects, centred):
 def test_it_has_dims_named_priors_and_observed_variables():
     table = few_trials("maxmin")
     table.loc[table["choice"].first_valid_index(), "choice"] = np.nan
-    model = af.to_pymc(table, "maxmin", formula="rho ~ group * visit")
+    model = af.to_pymc(table, "maxmin", formula=["rho ~ group * visit", "aversion ~ 1"])
     assert {rv.name for rv in model.observed_RVs} == {"ce", "choice", "matching_p"}
     assert list(model.coords["choice_trial"]) == list(table["choice"].dropna().index)
     assert model.coords["subject"] == tuple("abcd")

@@ -162,10 +162,11 @@ def test_simulated_people_prefer_the_source_that_they_are_less_averse_to():
 
 def test_the_formula_for_sources_is_added_to_others_and_can_be_declined(sources):
     grouped = sources.assign(group=sources["subject"] > "s2")
+    alone = sources.drop(columns="ref_source").assign(in_list=0)
     added = planned(grouped, af.Model("maxmin", formula="aversion ~ group"))[0]
     assert added.terms["aversion"].terms == ((), ("group",), ("source",))
     assert not planned(sources, af.Model("maxmin", formula="aversion ~ 1"))[0].predictors
-    assert not planned(sources.drop(columns="ref_source"), "maxmin")[0].predictors
+    assert not planned(alone, "maxmin")[0].predictors
     capitals = sources.rename(columns={"source": "Source", "ref_source": "Ref_Source"})
     assert planned(capitals, "maxmin")[0].twins == {"source": "ref_source"}
 
@@ -211,7 +212,7 @@ def test_what_cannot_be_estimated_is_refused(table, settings, columns, message):
 def described(plan, rows, known=False):
     """Return the Plan for the people of some new rows."""
     rng, subject = np.random.default_rng(1), rows["subject"]
-    columns = new_columns(plan, rows, subject, pd.Series(known, rows.index))
+    columns = new_columns(plan, rows, rows.assign(response="choice"), pd.Series(known, rows.index))
     draws = draw_priors(plan, (1,), rng, people=False)
     return for_new_people(plan, draws, columns.assign(subject=subject), rng)[0]
 

@@ -128,7 +128,7 @@ class LotteryAgent(Agent):
                 "The outcomes are words, which have an order but no size. Fit them with a Model "
                 f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
             )
-        knots = options["utility"] == "spline" and spline.find_knots(_showing_utility(stimuli))
+        knots = options["utility"] == "spline" and _knots(stimuli)
         return {"knots": knots} if knots else {}
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
@@ -237,7 +237,7 @@ class LotteryAgent(Agent):
         said = []
         if "rho" in parameters and type(self).predict is LotteryAgent.predict:
             shapes = " and ".join(each.name for each in spline.SHAPES if each.name in parameters)
-            knots = spline.find_knots(_showing_utility(stimuli)) if shapes else {}
+            knots = _knots(stimuli) if shapes else {}
             amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
             said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
         said += [text for name, text in _EXTENSIONS.items() if name in parameters]
@@ -362,6 +362,12 @@ def _showing_utility(stimuli: pd.DataFrame) -> pd.DataFrame:
     """Return the trade-offs with known odds whose answers depend on the curve of utility."""
     known = stimuli[stimuli["low"] == stimuli["high"]]
     return known[utility.rho_matters(known) & _is_trade_off(known).to_numpy()]
+
+
+def _knots(stimuli: pd.DataFrame) -> dict[str, float]:
+    """Return the spline's knots. Those of all the trials serve a Model that overrules the Plan."""
+    valued = stimuli[stimuli["response"] != "matching_p"]
+    return spline.find_knots(_showing_utility(stimuli)) or spline.find_knots(valued)
 
 
 def _in_money(response: str, constants: Constants) -> bool:

@@ -51,7 +51,8 @@ class Types:
     def to_json(self) -> bytes:
         tables = {name: getattr(self, name).astype(object) for name in TABLE_FILES}
         lists = {name: x.where(x.notna(), None).to_dict("list") for name, x in tables.items()}
-        others = {name: getattr(self, name) for name in (*_OTHERS, "describes_data")}
+        checked = [] if self.describes_data is None else ["describes_data"]
+        others = {name: getattr(self, name) for name in (*_OTHERS, *checked)}
         return json_bytes(_FORMAT | lists | others)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:

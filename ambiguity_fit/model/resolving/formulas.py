@@ -51,11 +51,13 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
     for key in (PREFIX + name for name, predictor in predictors.items() if not predictor.within):
         stimuli = stimuli.assign(**{key: on_every_row(stimuli[key], stimuli["subject"])})
     terms, heirs = dict(plan.terms), {}
-    for name, formula in formulas.items():
+    with_effects: set[str] = set()
+    for name, formula in (asked | inherited).items():
         if not isinstance(plain := plan.estimates.get(name), Shared | Varying):
             raise InputError(f"{name} has a formula, but {why_not_estimated(name, plan, model)}")
         informs = bears_on(plan.agent, name, stimuli)
         if name in inherited:
+            formula = formula.without(predictors.keys() - with_effects)
             isolating = informs & plan.agent.isolates(plan.topic(name), stimuli)
             informs = isolating if isolating.any() else informs
         paired = {k: twin for k, twin in twins.items() if k in formula.columns}
@@ -76,7 +78,9 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
             for column, predictor in shown.items()
             if not predictor or predictor.idle
         ]
-        if shown and not (kept or formula.personal or formula.groupings):
+        with_effects |= kept.keys()
+        is_plain = isinstance(plain, Varying) or not formula.personal
+        if is_plain and not (kept or formula.groupings):
             continue
         regression, term = resolved(formula), terms[name]
         terms[name] = replace(term, estimate=regression) if isinstance(term, PerUrn) else regression

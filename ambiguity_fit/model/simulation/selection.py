@@ -36,10 +36,10 @@ class AdaptiveDesign(Design):
         """Return the true values that mean the same under another Plan."""
         return {
             name: {urn: value[urn] for urn in plan.urns if urn in value}  # type: ignore[operator,index]
-            if self.meant[name].per_urn
+            if plan.parameters[name].per_urn
             else value
             for name, value in self.truth.items()
-            if plan.parameters.get(name) == self.meant[name]
+            if name in plan.terms and self.meant.get(name) in (plan.parameters[name], None)
         }
 
     def run(self, answer_all: Callable[[], Trials], rng: np.random.Generator) -> Trials:

@@ -1,7 +1,7 @@
 """Simulated subjects on a design, with the truth behind their answers."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,8 @@ def simulate(
             name a parameter, such as `phi` or `belief_mean.A`, are true values. The rest, such
             as `group`, join the trials.
         truth: True values, laid over the Model's `truth`, its `fixed` values, the design's
-            population and the agent's typical values, in that order. `rounding` is the step of
+            population and the agent's typical values, in that order. If you give `rho`, utility is
+            that plain power unless you also give `bend` or the like. `rounding` is the step of
             stated values, in their own unit. Where the design has `ref_source`, a parameter may
             have a value for each source, here or as a column such as `phi.conflict`.
         seed: Makes the result repeatable. By default one is chosen and recorded.
@@ -80,10 +81,11 @@ def simulate(
     stimuli = planned_stimuli(
         agent, with_people(table, sessions.drop(columns="rounding", errors="ignore"))
     )
-    plan, seed = make_plan(model, stimuli), chosen_seed(seed)
+    plan, layers = _with_truth(model, stimuli, chosen, truth, sessions.columns)
+    seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
     sources, table = lay_sources(plan, table)
-    drawn = draw_truth(plan, _layers(model, plan, stimuli, chosen, truth), sessions, sources, rng)
+    drawn = draw_truth(plan, layers, sessions, sources, rng)
     holder = np.arange(len(drawn.sessions)) if drawn.has_own_urns else None
     answered = partial(_answered, plan, table, drawn.sessions, drawn.values, holder, rng)
     trials = chosen.run(answered, rng) if isinstance(chosen, AdaptiveDesign) else answered()
@@ -167,8 +169,7 @@ def true_settings(
 ) -> tuple[Plan, dict[str, Truth]]:
     """Return what a fit of the design would estimate, and what `simulate` would take as true."""
     stimuli = planned_stimuli(model.implementation, design.trials.assign(subject=""))
-    plan = make_plan(model, stimuli)
-    layers = _layers(model, plan, stimuli, design, truth)
+    plan, layers = _with_truth(model, stimuli, design, truth)
     return plan, {name: value for layer in layers for name, value in layer.items()}
 
 
@@ -191,25 +192,33 @@ def _with_rounding(
     return table.assign(rounding=steps.to_numpy()[table["subject"]])
 
 
-def _layers(
+def _with_truth(
     model: Model,
-    plan: Plan,
     stimuli: pd.DataFrame,
     design: Design,
     truth: Mapping[str, Truth] | None,
-) -> list[Mapping[str, Truth]]:
+    columns: Iterable[str] = (),
+) -> tuple[Plan, list[Mapping[str, Truth]]]:
+    """Return the Plan, and the layers of true values. `columns` are those of a table of people."""
+    given = replace(model, truth={} if truth is None else truth).truth
+    stated = {*model.truth, *given, *columns}
+    # A refinement that is stated is simulated, even where a fit would leave it out.
+    possible = declared_parameters(model.implementation, options=model.options)
+    wanted = [k for k, p in possible.items() if p.refines and k in stated - {*model.fixed}]
+    plan = make_plan(replace(model, estimate=(*model.estimate, *wanted)), stimuli)
     usual = {
         name: typical(plan.agent.rescale(parameter, stimuli))
         for name, parameter in plan.parameters.items()
         if not (plan.forms and name in plan.forms.usual)
     }
-    given = replace(model, truth={} if truth is None else truth).truth
+    # Whoever states a parameter, and none of its refinements, means it to hold as it is.
+    usual |= {k: p.absent or 0.0 for k, p in plan.parameters.items() if p.refines in stated}
     # Values that a fit would fix for want of trials are simulated at those values, so that the fit
     # can be right. The exception is the slip rate: slips are simulated only on request.
     assumed = {name: value for name, value in plan.fixed.items() if name != SLIP.name}
     suggested = design.truth_for(plan) if isinstance(design, AdaptiveDesign) else design.truth
     layers = [usual, suggested, assumed | dict(model.fixed), model.truth, given]
-    return [by_member(layer, plan.parameters) for layer in layers]
+    return plan, [by_member(layer, plan.parameters) for layer in layers]
 
 
 def find_design(agent: Agent, design: Design | PathLike | pd.DataFrame | None) -> Design:

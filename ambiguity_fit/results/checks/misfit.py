@@ -175,13 +175,18 @@ def _scored(table: pd.DataFrame) -> pd.DataFrame:
     sd = np.maximum(table["sd"], np.where(stated, 1e-9, 1 / table["trials"]))
     least = np.where(stated, _LEAST_MISS["stated"], _LEAST_MISS["choice"])
     effect = _LEAST_EFFECT * table["sd"] * np.sqrt(table["trials"])
-    return table.assign(miss=miss, z=miss / sd, least=np.maximum(least, effect))
+    return table.assign(miss=miss, spread=sd, z=miss / sd, least=np.maximum(least, effect))
 
 
 def _miss(table: pd.DataFrame, plan: Plan, false_alarm: float) -> dict[str, Any]:
     """Describe the worst miss that is large, and significant after Bonferroni correction."""
     table = table[(table["trials"] >= _LEAST_TRIALS) & table.index.get_level_values(0).notna()]
-    is_sure = table["z"].abs() > -ndtri(false_alarm / 2 / max(len(table), 1))
+    # A share near 0 or 1 has a long tail, so its variance is taken half-way to the observed one.
+    usual, halfway = table["median"], table["median"] + table["miss"] / 2
+    further = (halfway * (1 - halfway) - usual * (1 - usual)).clip(lower=0) / table["trials"]
+    further = further.mask(table.index.isin(list(STATED), level=-1), 0.0)
+    z = table["miss"].abs() / np.sqrt(table["spread"] ** 2 + further)
+    is_sure = z > -ndtri(false_alarm / 2 / max(len(table), 1))
     missed = table[table["outside"] & is_sure & (table["miss"].abs() > table["least"])]
     if missed.empty:
         return {}
