@@ -15,8 +15,8 @@ import ambiguity_fit as af
 from benchmarks.speed.processes import LAYOUTS, Version, timed
 
 PEER = Path(__file__).parent / "speed" / "numpyro_peer.py"
-OTHER_PRIORS = """agent = "maxmin"
-[priors]
+POWER = 'agent = "maxmin"\n[options]\nutility = "power"\n'  # as the peer has it
+OTHER_PRIORS = """[priors]
 aversion = { mu = "StudentT(4, 0, 1)", sd = "Exponential(1)" }
 lapse = "Beta(1, 20)"
 """
@@ -35,7 +35,8 @@ def write_inputs(korem: Path, folder: Path) -> None:
     }
     for name, each in tables.items():
         af.write_csv(each, folder / f"{name}.csv")
-    (folder / "priors.toml").write_text(OTHER_PRIORS)
+    (folder / "power.toml").write_text(POWER)
+    (folder / "priors.toml").write_text(POWER + OTHER_PRIORS)
 
 
 def one_round(ours: Version, python: Path, seed: int) -> Iterator[dict[str, Any]]:
@@ -43,11 +44,12 @@ def one_round(ours: Version, python: Path, seed: int) -> Iterator[dict[str, Any]
     cache, folder = f"cache-{seed}", ours.folder
     studies: dict[tuple[str, str], dict[str, list[str]]] = {
         ("maxmin", "korem.csv"): {
-            "first fit": ["korem.csv", "--model", "maxmin"],
-            "the same again": ["korem.csv", "--model", "maxmin"],
-            "other people": ["fewer.csv", "--model", "maxmin"],
+            "first fit": ["korem.csv", "--model", "power.toml"],
+            "the same again": ["korem.csv", "--model", "power.toml"],
+            "other people": ["fewer.csv", "--model", "power.toml"],
             "other priors": ["korem.csv", "--model", "priors.toml"],
-            "a formula": ["groups.csv", "--model", "maxmin", "--formula", "aversion ~ group"],
+            "a formula": ["groups.csv", "--model", "power.toml", "--formula", "aversion ~ group"],
+            "the spline": ["korem.csv", "--model", "maxmin"],
         },
         ("reu", "standard.csv"): {
             "first fit": ["standard.csv"],

@@ -11,8 +11,8 @@ import ambiguity_fit as af
 from scripts.study_options import study_options
 
 SUBJECTS, TRIALS = 66, 28
-# The default fits of the money trials of Korem and others (2025): for each parameter its link, and
-# the posterior median and sd of its latent mean, and the median of its latent sd.
+# The money trials of Korem and others (2025), fitted with a plain power: for each parameter its
+# link, the posterior median and sd of its latent mean, and the median of its latent sd.
 POPULATIONS = {
     "maxmin": {
         "aversion": ("tanh(x)", 0.616, 0.117, 0.755),

@@ -26,12 +26,15 @@ PRINTS = {
     "study_extensions": "cannot tell: aversion",
     "study_stated_values": "least spread / true",
     "study_verdict": "said to miss",
+    "study_risk": "inverse-s-prices",
 }
 ONE_CASE = {
     "study_calibration": "biased",
     "study_extensions": "penalty",
     "study_stated_values": "messy",
     "study_verdict": "levy",
+    "study_risk": "inverse-s-prices",
+    "study_false_positives": "beliefs",
 }
 
 

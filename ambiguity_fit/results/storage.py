@@ -27,7 +27,7 @@ from ambiguity_fit.results.ridges import Key
 from ambiguity_fit.results.summaries import Summaries, correlation_table
 from ambiguity_fit.tasks.trials import Trials
 
-FORMAT = {"format": "ambiguity-fit fit", "format_version": 2}
+FORMAT = {"format": "ambiguity-fit fit", "format_version": 3}
 _TABLES = ("group", "subjects", "effects", "slips")
 
 

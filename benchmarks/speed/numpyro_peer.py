@@ -1,4 +1,4 @@
-"""The quickest script that we could write in NumPyro for the default `maxmin` and `reu`.
+"""The quickest script that we could write in NumPyro for `reu`, and `maxmin` with a power.
 
     python numpyro_peer.py MODEL TIDY.csv OUT.npz SEED
 
