@@ -119,7 +119,9 @@ def scaling(bench: Bench) -> None:
 
 def peers(bench: Bench) -> None:
     trials = af.read(bench.given.korem, LAYOUTS / "korem-qualmod.toml")
-    mine = bench.repeated(runs.ours, trials, af.Model("maxmin", options={"utility": "power"}), runs.MAXMIN_NAMES)
+    mine = bench.repeated(
+        runs.ours, trials, af.Model("maxmin", options={"utility": "power"}), runs.MAXMIN_NAMES
+    )
     waiting = {"plain PyMC": bench.repeated(runs.plain_pymc, trials.table)}
     if program := runs.compile_stan(bench.folder):
         waiting["Stan"] = bench.repeated(runs.stan, program, trials.table)

@@ -1,7 +1,8 @@
 """How well each account of utility predicts real choices that it has not seen, and how quickly.
 
 Each Model is fitted to a random four fifths of a study's choices. The loss is the mean negative log
-probability of the other fifth.
+probability of the other fifth. The rows of price lists are taken as choices, so that they can be
+left out one by one.
 """
 
 import argparse
@@ -25,7 +26,7 @@ WITH_RISK = [
 
 
 def held_out(data: Path, study: str, agent: str, utility: str, seed: int) -> dict[str, Any]:
-    trials = read_study(data, study)
+    trials = read_study(data, study, as_choices=True)
     is_held = np.random.default_rng(seed).random(len(trials.table)) < 0.2
     model, start = af.Model(agent, options={"utility": utility}), time.process_time()
     row = {"study": study, "agent": agent, "utility": utility, "seed": seed}

@@ -23,6 +23,7 @@ STUDIES = {
 }
 
 
-def read_study(real_data: Path, name: str) -> Trials:
+def read_study(real_data: Path, name: str, as_choices: bool = False) -> Trials:
+    """Read a study. With `as_choices`, the rows of its price lists stay separate."""
     layout = "hbayesdm" if name == "hbayesdm-cra" else LAYOUTS / f"{name}.toml"
-    return read(real_data / STUDIES[name], layout)
+    return read(real_data / STUDIES[name], layout, constants={"in_list": 0} if as_choices else {})

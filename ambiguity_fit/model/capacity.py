@@ -89,9 +89,7 @@ def _rates(model: Model, response: Stated, count: _Count, asked: pd.DataFrame) -
     different = shown.assign(subject=asked["subject"]).drop_duplicates()
     kinds = int(different["subject"].value_counts().median())
     # If a few trials are repeated and get two different answers, either could be the slip.
-    is_varied = kinds > count.measured and (
-        kinds >= FOR_PERSONAL_NOISE * count.measured or kinds == count.answers
-    )
+    is_varied = kinds >= FOR_PERSONAL_NOISE * count.measured or kinds == count.answers > 1
     if not is_varied:
         reason = f"the typical subject meets only {counted(kinds, 'different trial')}"
         return [Decision(name, {name: 0.0}, False, reason) for name in (slip, fifty_fifty)]

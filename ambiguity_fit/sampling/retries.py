@@ -15,11 +15,13 @@ from ambiguity_fit.results.checks.convergence import (
     moved_findings,
     retry_finding,
     sampler_findings,
+    slow_subjects,
 )
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.summaries import Summaries
 from ambiguity_fit.sampling.compiler import Compiled
+from ambiguity_fit.sampling.jumps import MOST_PEOPLE
 from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import progress, remark
 from ambiguity_fit.sampling.sampler import RETUNE, Sampler
@@ -52,6 +54,7 @@ class Attempts:
     quiet: bool
     may_retry: bool
     peaks: Peaks | None = None
+    jump: Callable[[Arrays, list[str]], None] | None = None
 
     def run[T](
         self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
@@ -61,8 +64,16 @@ class Attempts:
         discarded: dict[int, pd.DataFrame] = {}
         while True:
             summaries, made = summarise(sampler.sampled)
+            slow = slow_subjects(summaries)
+            is_sound = self.may_retry and not sampler.statistics["diverging"].any()
+            if self.jump and is_sound and 0 < len(slow) <= MOST_PEOPLE:
+                del made
+                self.jump(sampler.sampled, slow)
+                summaries, made = summarise(sampler.sampled)
+            else:
+                slow = []
             run = Run.of(summaries, sampler.statistics, sampler.settings)
-            run = replace(run, unvisited=sampler.unvisited())
+            run = replace(run, unvisited=sampler.unvisited(), jumped=len(slow))
             size = sampler.settings.chains * sampler.settings.draws * self.values
             is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (
                 size < _SMALL and _next_step(run) != "restarted"

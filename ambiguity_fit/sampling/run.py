@@ -4,6 +4,7 @@ import math
 import platform
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -34,6 +35,7 @@ from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.results.summaries import Summaries, summarise
 from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.density import build_density
+from ambiguity_fit.sampling.jumps import jump
 from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import remark
 from ambiguity_fit.sampling.retries import MAX_STORED_VALUES, Attempts
@@ -107,6 +109,9 @@ def fit(
 
     values, peaks = values_per_draw(plan), Peaks.of(plan, observed, compiled)
     attempts = Attempts(compiled, plan.stored, values, cores, quiet, sampling.may_retry, peaks)
+    if plan.has_population:
+        rng = np.random.default_rng([settings.seed, 1])
+        attempts = replace(attempts, jump=partial(jump, plan, observed, rng=rng))
     sampler, summaries, posterior, runs, of_sampler = attempts.run(settings, summarised)
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
     statistics = xr.Dataset({k: (SAMPLE, x) for k, x in sampler.statistics.items()}, by_draw)

@@ -13,7 +13,7 @@ from ambiguity_fit.model.simulation.people import DEFAULT_SUBJECTS, numbered
 from ambiguity_fit.model.spec import ModelLike
 from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.numerics.arrays import Floats
-from ambiguity_fit.results.checks.determination import ridge_findings
+from ambiguity_fit.results.checks.determination import is_incidental, ridge_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.ridges import on_ridges, ridges_in
@@ -83,15 +83,17 @@ def check_design(
     # A parameter that is assumed to be the same in everybody gets no row for subjects.
     is_shown = np.r_[np.full(len(keys), True), info.spreads > LEAST_SPREAD]
     table = table[is_shown].reset_index(drop=True)
-    lost = table.query("scope == 'group' and not determined")["parameter"].unique().tolist()
+    main = table[~is_incidental(info.plan, table)]
+    lost = main.query("scope == 'group' and not determined")["parameter"].unique().tolist()
     # More of the same trials would not help with what lies on a ridge.
-    off_ridge = table[~table["parameter"].isin([key.parameter for key in on_ridge])]
+    off_ridge = main[~main["parameter"].isin([key.parameter for key in on_ridge])]
     messages = [
         *map(message, ridge_findings(ridges, info.plan, info.observed)),
         *_gaps(info, off_ridge),
     ]
     if not lost:
-        summary = f"With {subjects} subjects, every group value in the table is determined."
+        others = " that matters" if not table.query("scope == 'group'")["determined"].all() else ""
+        summary = f"With {subjects} subjects, every group value in the table{others} is determined."
         messages.insert(0, summary)
     if scenario.design.trials.columns.isin(scenario.task.twins.values()).any():
         messages.append("This takes all sources alike. To check each one's value, run `recover`.")

@@ -136,6 +136,7 @@ def test_the_commands_take_adaptive_designs(tmp_path, monkeypatch):
     assert not af.fit(fit.trials, "neutral", seed=1, quiet=True).checks.describes_data
 
     study = f"{adaptive} fit --subjects 12 --replicates 1 --cores 1 --draws 200 --chains 2"
+    study += " --truth aversion=Uniform(-0.5,0.95)"  # so that there are differences to recover
     assert main(f"recover {study} --out recovery".split()) in (0, 3)
     recovered = pd.read_csv("recovery/recovery.csv").query("scope == 'subject'")
     assert recovered.set_index("parameter")["correlation"]["aversion"] > 0.5

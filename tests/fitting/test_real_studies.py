@@ -1,6 +1,7 @@
-"""Default fits of the public lottery studies, against an independent implementation's figures."""
+"""The public lottery studies. An independent implementation gave figures for a plain power."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ import ambiguity_fit as af
 from ambiguity_fit.analysis.loo import pointwise_loo
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.model.terms.links import parse_link
+from ambiguity_fit.reporting.finding import finding_of, verdict_of
 from tests.real_studies import read_study
 
 pytestmark = pytest.mark.slow
@@ -42,9 +44,10 @@ EXPECTED = {
 @pytest.fixture(scope="module")
 def fitted(real_data):
     @cache
-    def fit(study, model):
-        found = af.fit(read_study(real_data, study), model, seed=1, quiet=True)
-        print(study, model, found.settings, found.checks, found.group().to_string(), sep="\n")
+    def fit(study, name, utility="power"):
+        model = replace(af.Model.load(name), options={"utility": utility})
+        found = af.fit(read_study(real_data, study, as_choices=True), model, seed=1, quiet=True)
+        print(study, name, found.settings, found.checks, found.group().to_string(), sep="\n")
         return found
 
     return fit
@@ -73,10 +76,28 @@ def test_converges_and_agrees(fitted, study, model):
 
 @pytest.mark.parametrize("study", ["dvs-linked-lottery", "levy-ptb-raw-mat"])
 def test_two_tasks_as_one_study_and_one_person_alone(fitted, study):
-    fit = fitted(study, "reu")
+    fit = fitted(study, "reu", "spline")
     assert fit.checks.converged
     assert ("phi" in set(fit.group()["parameter"])) == (study == "dvs-linked-lottery")
     assert {"phi", "rho"} < set(fit.subjects()["parameter"])
+
+
+def test_korem_is_missed_by_a_plain_power_and_described_by_default(fitted):
+    plain, default = fitted("korem-qualmod", "maxmin"), fitted("korem-qualmod", "maxmin", "spline")
+    assert not plain.checks.describes_data and 'utility = "spline"' in str(plain.checks)
+    assert "the known chance 0.25, with prize = 25" in str(plain.checks)
+    assert default.checks.converged and verdict_of(default).tone == "good"
+    assert pointwise_loo(default)["elpd"].sum() > -1563.3  # the authors' best model
+
+
+@pytest.mark.parametrize(("agent", "expected"), [("maxmin", (0.36, 0.59)), ("reu", (-4, -1))])
+def test_the_online_study_s_attitude_is_that_of_free_levels(agent, expected, real_data):
+    table = read_study(real_data, "levy-medical-online").table
+    table = table[table["subject"].isin(table["subject"].unique()[:130])]
+    fit = af.fit(table, agent, seed=1, quiet=True)
+    attitude, premium = fit.group().iloc[0], fit.group().iloc[1]
+    assert fit.checks.converged and expected[0] < attitude["median"] < expected[1]
+    assert premium["upper"] < 25 and "the mask [0.25, 0.75]" in finding_of(fit)[0]
 
 
 def test_flags_never_gamblers_and_nobody_in_a_screened_study(fitted):

@@ -42,7 +42,8 @@ def test_fits_stored_by_every_release_open_whole(name):
     fit = af.load(STORED / f"{name}.nc")
     expected = json.loads((STORED / f"{name}.json").read_text("utf-8"))
     for run in expected["checks"].get("runs", []):
-        run.setdefault("unvisited", [])  # what a file without it must open with
+        run.setdefault("unvisited", [])  # what a file without these must open with
+        run.setdefault("jumped", 0)
     assert asdict(fit.checks).items() >= expected["checks"].items()
     for table in ("group", "subjects", "effects", "correlations"):
         assert getattr(fit, table)()["median"].tolist() == pytest.approx(expected.get(table, []))

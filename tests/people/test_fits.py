@@ -88,7 +88,8 @@ def test_the_evidence_of_a_person_is_the_integral_over_their_latent():
 @pytest.mark.slow
 def test_korems_correlations_agree_with_numpyro(real_data, tmp_path):
     trials, names = read_study(real_data, "korem-qualmod"), ["aversion", "rho", "sensitivity"]
-    fit = af.fit(trials, "maxmin", correlate=names, seed=1, quiet=True)
+    model = af.Model("maxmin", options={"utility": "power"})  # as the reference has it
+    fit = af.fit(trials, model, correlate=names, seed=1, quiet=True)
     reference = [[-0.11, -0.41, 0.22], [0.12, -0.18, 0.41], [-0.12, -0.39, 0.16]]
     assert fit.checks.converged
     np.testing.assert_allclose(fit.correlations()[ESTIMATE], reference, atol=0.04)

@@ -88,7 +88,10 @@ def test_linked_lottery(real_data):
 
 
 def test_bland_rosokha(real_data):
-    table = read_study(real_data, "bland-rosokha-urns").table
+    # Its lists are found with no word from the layout. 51 of the 504 switch more than once.
+    found = read_study(real_data, "bland-rosokha-urns").table
+    assert (found["choice"].count(), found["list_values"].count()) == (51 * 9, 453)
+    table = read_study(real_data, "bland-rosokha-urns", as_choices=True).table
     assert size(table) == (84, 84 * 6 * 9, 0)
     assert (table[["prize", "other"]] == [33, 5]).all(axis=None)
     rate = table.groupby(["p_low", "p_high"])["choice"].mean().round(3)

@@ -15,6 +15,7 @@ from ambiguity_fit.tasks.lottery.task import OUTCOMES
 _ABSENT = {each.name: float(each.absent or 0) for each in (*spline.SHAPES, PRELEC, DOMINANCE)}
 _CHOICE = ["low", "better", "worse", "ref_low", "ref_better", "ref_worse"]
 _WITH_ZERO = 0.25  # the least share of trials
+_POINTS_FOR_BOTH = 6
 _LEAST_CHANCES = 3  # for a curve of weights
 
 
@@ -67,7 +68,9 @@ def _carried(weighting: str, known: pd.DataFrame) -> list[str]:
     # Prices follow the chance step by step. Choices among a few amounts turn on those amounts.
     if (trials["response"] == "ce").any() or not has_zero:
         return ["prelec", *beside_weights][:room]
-    return [*shapes, "prelec"][:room] if beside_weights == shapes else shapes[:room]
+    # There, weights and sensitivity trade off unless the points are many.
+    has_room = beside_weights == shapes and room + 1 >= _POINTS_FOR_BOTH
+    return [*shapes, "prelec"] if has_room else shapes[:room]
 
 
 def _typical(trials: pd.DataFrame, columns: list[str]) -> int:

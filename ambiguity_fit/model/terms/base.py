@@ -154,6 +154,10 @@ class Estimate(Term):
         """Return the variables that have a value for each person, given their latents."""
         return {}
 
+    def latents(self, draws: Values, arrays: Values, person: int) -> Floats:
+        """Undo `people` for one person: return their latents, along the last axis."""
+        raise NotImplementedError
+
     def log_prior(self, draws: Values) -> dict[str, Floats]:
         """Return the log density of each variable that has a distribution."""
         return log_priors(self.variables(), draws)

@@ -110,6 +110,9 @@ class Varying(Estimate):
     def people(self, values: Values, arrays: Values, latents: Any) -> dict[str, Any]:
         return {self.name: parse_link(self.link)(latents[..., 0, :], arrays)}
 
+    def latents(self, draws: Values, arrays: Values, person: int) -> Floats:
+        return parse_link(self.link).inverse(draws[self.name][..., [person]])
+
     def at_units(self, values: Values, arrays: Values) -> Any:
         return values[self.name][..., arrays.get("subject", slice(None))]
 

@@ -25,7 +25,7 @@ from ambiguity_fit.model.terms.linear import LinearModel, columns
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, by_option, cell_bases, cells
 from ambiguity_fit.model.terms.priors import Prior, parse_prior
-from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.tables.labels import joined
 
 
@@ -138,6 +138,10 @@ class Regression(LinearModel, Estimate):
             is_personal = arrays["is_personal"][:, :, None]
             people = people * (1 - is_personal) + latents[..., arrays["latent"], :] * is_personal
         return {self.key("people"): people}
+
+    def latents(self, draws: Values, arrays: Values, person: int) -> Floats:
+        own = draws[self.key("people")][..., person]
+        return own.reshape(*own.shape[:-2], -1)[..., arrays["personal_rows"]]
 
     def unit_arrays(self, units: pd.DataFrame) -> Arrays:
         bases = {

@@ -185,6 +185,11 @@ def _diagnostics(fit: Fit) -> str:
         f"al., 2021) was at most {checks.max_r_hat:.3f}, and the effective sample size was at "
         f"least {int(checks.min_ess_bulk or 0):,} in the bulk of the posterior{tail}."
     )
+    if any(run.jumped for run in checks.runs):
+        said.append(
+            "Where a participant's own parameters mixed slowly, each of their draws first took "
+            "further Metropolis-Hastings steps."
+        )
     moves = [finding for finding in checks.findings if finding.kind == "moved"]
     if moved := [name for finding in moves for name in finding.figures["names"]]:
         said.append(f"The estimates of {_and(dict.fromkeys(moved))} differed between the runs.")

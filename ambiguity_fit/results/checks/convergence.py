@@ -51,7 +51,8 @@ class Run:
     """One run's settings, its diagnostics over every reported estimate, and what came `then`.
 
     A diagnostic is None where it cannot be computed, as R-hat with one chain. `unvisited` has
-    the subjects whose posterior has a peak that no chain reached.
+    the subjects whose posterior has a peak that no chain reached. `jumped` counts those whose
+    draws took further Metropolis steps.
     """
 
     draws: int
@@ -65,6 +66,7 @@ class Run:
     at_max_depth: int
     then: Step = "kept"
     unvisited: list[str] = field(default_factory=list)
+    jumped: int = 0
 
     @classmethod
     def of(cls, summaries: Summaries, statistics: Arrays, settings: Settings) -> "Run":
@@ -103,6 +105,13 @@ class Run:
         if self.unvisited:
             faults.append(f"a peak that no chain reached (for subject {listed(self.unvisited)})")
         return faults
+
+
+def slow_subjects(summaries: Summaries) -> list[str]:
+    """Return the subjects who have an estimate that falls short."""
+    rows = summaries.subjects
+    is_short = (rows["r_hat"] > MAX_R_HAT) | (rows[["ess_bulk", "ess_tail"]].min(axis=1) < MIN_ESS)
+    return rows.loc[is_short, "subject"].unique().tolist()
 
 
 def retry_finding(number: int, run: Run) -> Finding:
