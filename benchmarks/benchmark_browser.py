@@ -16,9 +16,9 @@ from tests.experiment.browser import Person, installed_jspsych, running_lab
 
 
 def people(count: int) -> list[Person]:
-    """Return people like Korem's."""
+    """Return people like Korem's, but with a plain power for utility."""
     rng = np.random.default_rng(1)
-    a, r, s = (rng.normal(mu, sd, count) for _, mu, _, sd in POPULATIONS["maxmin"].values())
+    a, r, s, *_ = (rng.normal(mu, sd, count) for _, mu, _, sd in POPULATIONS["maxmin"].values())
     values = zip(np.tanh(a), 3 * expit(r), 100 * expit(s), strict=True)
     return [Person(*own, rng=rng) for own in values]
 
