@@ -60,7 +60,9 @@ def measure(case: str, out: Path, **options: Any) -> pd.DataFrame:
         design = af.adaptive_design(assumed(agent, SHIFTS[kind]), CANDIDATES, TRIALS)
     folder = out / f"{agent}-{kind.replace(' ', '-')}"
     result = af.recover(agent, design, SUBJECTS, truth=truth(agent), out=folder, **options)
-    rows = result.table.query("scope == 'subject' and parameter not in ['sensitivity', 'bend', 'twist']")
+    rows = result.table.query(
+        "scope == 'subject' and parameter not in ['sensitivity', 'bend', 'twist']"
+    )
     converged = (result.replicates["status"] == "converged").sum()
     columns = ["parameter", "rmse", "rmse_mcse", "coverage", "coverage_mcse"]
     return rows[columns].assign(case=case, converged=converged)

@@ -59,7 +59,7 @@ def is_blank(text: pd.Series, words: Iterable[str] = NO_NUMBER) -> pd.Series:
 
 def decimal_marks(text: pd.Series | pd.Index) -> str:
     """Return which of "." and "," are unambiguously used as a decimal mark in some cell."""
-    bare = without_currency(text)
+    bare = without_currency(text.str.strip("'"))
     telling = bare[~bare.str.fullmatch(AMBIGUOUS_NUMBER)]
     return "".join(
         mark
@@ -94,7 +94,9 @@ def _dressed_number(cell: str, marks: str) -> float:
     if cell.lower() in _TRUTH:
         return _TRUTH[cell.lower()]
     bare = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
-    bare = split_currency(bare.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))[0]
+    # MATLAB and Python print text in single quotes, and a spreadsheet marks it with one.
+    bare = re.sub("^'(.*?)'?$", r"\1", bare.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+    bare = split_currency(bare)[0]
     scale = 100 if bare.endswith("%") else 1
     bare = bare.removesuffix("%").strip()
     if re.fullmatch(AMBIGUOUS_NUMBER, bare):

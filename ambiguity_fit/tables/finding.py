@@ -108,11 +108,6 @@ def assign(
             for source in sources
             if (fields := _fields_in_path(source.files or ["*"], file.path)) is not None
         ]
-        if len({source.sheet for _, source, _ in fitting}) < len(fitting):
-            raise InputError(
-                f"{file.path} fits more than one [[source]] of the layout. "
-                "Give each source its own `files` or `sheet`."
-            )
         assigned += fitting
         unfit += [] if fitting else [file]
     patterns = listed(repr(pattern) for source in sources for pattern in source.files)

@@ -10,6 +10,7 @@ from ambiguity_fit.tables.cells import cell_text
 from ambiguity_fit.tables.record import LeftOut, Log, spans_in_words, spans_of
 
 PLACE, LINE = "@place", "@line"
+ANSWER = "@answer"  # while a layout is applied, tells apart the answers on one line
 LABEL = "@label of "  # with a header, names the hidden column of its value labels
 
 type Mask = pd.Series | np.ndarray
@@ -17,10 +18,11 @@ type Mask = pd.Series | np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A file or sheet, and what its user calls a row there."""
+    """A file or sheet, what its user calls a row there, and the rows at which a new run starts."""
 
     name: str
     unit: str = "line"
+    starts: set[int] = field(default_factory=set)
 
     def at(self, *lines: int) -> str:
         return f"{self.name}, {spans_in_words(self.unit, spans_of(lines))}"
@@ -47,7 +49,9 @@ class Rows:
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.frame if name not in (PLACE, LINE) and LABEL not in name]
+        return [
+            name for name in self.frame if name not in (PLACE, LINE, ANSWER) and LABEL not in name
+        ]
 
     @property
     def file(self) -> str:

@@ -85,9 +85,15 @@ def resembles(header: str, name: str, column: Column) -> bool:
     return given[:1] == tidy[:1] and difflib.SequenceMatcher(None, given, tidy).ratio() >= 0.8
 
 
+def without_window(headers: list[str]) -> list[str]:
+    """A width beside a height is that of the screen, and not of a mask."""
+    size = [header for header in headers if name_key(header) in ("width", "height")]
+    return [header for header in headers if len(size) < 2 or header not in size]
+
+
 def lookalike(rows: Rows, name: str, columns: Mapping[str, Column]) -> str | None:
     """The first carried column that may have been meant as the tidy column `name`."""
-    carried = (header for header in rows.columns if header not in columns)
+    carried = (header for header in without_window(rows.columns) if header not in columns)
     return next((header for header in carried if resembles(header, name, columns[name])), None)
 
 

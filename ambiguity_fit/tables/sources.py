@@ -14,15 +14,14 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.finding import BIDS_TRIALS, File, Paths, assign, find_files
-from ambiguity_fit.tables.formats.opening import is_often_derived, read_sheets
+from ambiguity_fit.tables.formats.headers import Wanted, count_wanted
+from ambiguity_fit.tables.formats.opening import is_often_derived, read_sheets, table_noun
 from ambiguity_fit.tables.formats.sheets import (
     NoTable,
     Sheet,
-    Wanted,
     as_written,
     check_size,
     columns_called,
-    count_wanted,
     numbered,
     sheet_from_frame,
 )
@@ -31,6 +30,7 @@ from ambiguity_fit.tables.layouts.layout import Source
 from ambiguity_fit.tables.layouts.patterns import fields_in
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LABEL, LINE, PLACE, Place, Rows
+from ambiguity_fit.tables.runs import RUN, marks_of_runs, note_restarts
 
 type Data = Paths | pd.DataFrame
 type Opened = list[tuple[Source, Sheet]]
@@ -72,6 +72,7 @@ def open_sources(
     assigned = assign(files, sources, log)
     check_size("The study", size=sum(path.stat().st_size for path in {a[0] for a in assigned}))
     opened, total, headers, errors = [], 0, set(), {}
+    places: dict[str, Place] = {}
     for path, source, fields in assigned:
         try:
             sheets = open_file(path, source, wanted_by(source, tidy_names), log)
@@ -81,7 +82,9 @@ def open_sources(
         for sheet, more in sheets:
             headers |= set(sheet.rows.columns)
             stem = Path(path.name.removesuffix(".gz")).stem
-            sheet = replace(sheet, rows=sheet.rows.assign(**{FILE: _composed(stem)}), path=path)
+            place = places.setdefault(sheet.place.name, sheet.place)  # sources may share a sheet
+            rows = sheet.rows.assign(**{FILE: _composed(stem), PLACE: place})
+            sheet = replace(sheet, place=place, rows=rows, path=path)
             sheet = _with_bids_fields(_with_fields(sheet, fields | more, source), path)
             total += len(sheet.rows.frame)
             check_size("The study", rows=total)
@@ -159,11 +162,12 @@ def open_file(
     """The sheets of one file that a source asks for, with the fields in their names."""
     sheets = read_sheets(path, str(path), wanted)
     names = listed((repr(sheet.name) for sheet in sheets), 20)
+    kind = table_noun(path)
     if source.sheet is not None and any(sheet.name for sheet in sheets):
         fitting = [(sheet, fields_in(source.sheet, sheet.name.strip())) for sheet in sheets]
         chosen = [(sheet, fields) for sheet, fields in fitting if fields is not None]
         if not chosen:
-            raise InputError(f"{path} has no sheet {source.sheet!r}. It has {names}.")
+            raise InputError(f"{path} has no {kind} {source.sheet!r}. It has {names}.")
     else:
         hits = [-1 if own.is_aside else count_wanted(own.rows.columns, wanted) for own in sheets]
         # Any sheet with over half the best sheet's known columns may hold trials too.
@@ -171,12 +175,12 @@ def open_file(
         chosen = [(sheet, {}) for sheet, n in zip(sheets, hits, strict=True) if n >= least]
         if len(chosen) > 1:
             raise InputError(
-                f"{path} has several sheets that could hold the trials, among {names}. "
+                f"{path} has several {kind}s that could hold the trials, among {names}. "
                 'Choose one with --sheet NAME, or read them all with --sheet "*".'
             )
     if len(chosen) < len(sheets):
         used = listed(repr(sheet.name) for sheet, _ in chosen)
-        log.notes.append(f"Of the sheets {names}, read {used}.")
+        log.notes.append(f"Of the {kind}s {names}, read {used}.")
     return chosen
 
 
@@ -195,6 +199,9 @@ def _with_fields(sheet: Sheet, fields: dict[str, str], source: Source) -> Sheet:
             rows = rows.without(header)
     if ROW in source.headers():
         fields = {**fields, ROW: (rows.frame.index + 1).astype("str")}
+    note_restarts(rows)
+    if RUN in source.headers() and len(rows.frame):
+        fields = {**fields, RUN: marks_of_runs(rows)}
     marks = source.decimal if source.decimal and sheet.needs_marks else sheet.marks
     return replace(sheet, rows=rows.assign(**fields), marks=marks)
 

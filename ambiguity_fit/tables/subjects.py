@@ -1,7 +1,6 @@
-"""Who is who: ids that recur across files, the participants table, and exclusion rules."""
+"""Who is who: rows that were pasted twice, the participants table, and exclusion rules."""
 
 from collections.abc import Mapping
-from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -16,76 +15,11 @@ from ambiguity_fit.tables.layouts.ignoring import ignored_columns
 from ambiguity_fit.tables.layouts.layout import Rule, Source
 from ambiguity_fit.tables.layouts.rules import apply_rule
 from ambiguity_fit.tables.layouts.scores import items_of, scored
-from ambiguity_fit.tables.record import Exclusion, Log, counted
+from ambiguity_fit.tables.record import Exclusion, Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.runs import TRAITS
 from ambiguity_fit.tables.schema import SUBJECT, Schema, resembles
 from ambiguity_fit.tables.sources import open_file, open_frame
-
-# Columns that, by differing between two files, say that one person was tested more than once.
-_OCCASIONS = ("session", "visit", "run", "block", "task", "acq", "dir", "condition", "trial")
-# BIDS fields that tell a subject's scans apart. Two versions of one scan have the same answers.
-SCANS = ("acq", "ceagent", "rec", "dir")
-_TRAITS = ("sex", "gender", "age", "group")
-
-
-def check_recurring_ids(rows: Rows, schema: Schema, log: Log) -> None:
-    """Refuse an id in two files when it may be two people, or one person counted twice."""
-    visits = rows.frame[["subject", PLACE]].drop_duplicates()
-    recurring = visits["subject"][visits["subject"].duplicated()]
-    if recurring.empty:
-        return
-    stimuli = [name for name in schema.named("label", "number") if name in rows]
-    answers = [name for name in schema.named("response") if name in rows]
-    occasions = [name for name in rows.columns if name_key(name).startswith(_OCCASIONS)]
-    occasions = [name for name in occasions if not name_key(name).endswith(("time", "onset"))]
-    traits = [name for name in rows.columns if name_key(name) in _TRAITS]
-    frame = rows.frame[rows["subject"].isin(recurring)]
-    scans = [name for name in SCANS if name in rows]
-    frame = frame[list(dict.fromkeys(["subject", PLACE, *occasions, *scans, *traits]))].assign(
-        offered=pd.util.hash_pandas_object(frame[stimuli], index=False),
-        answered=pd.util.hash_pandas_object(frame[stimuli + answers], index=False),
-    )
-    files: dict[str, list[tuple[str, dict[str, set]]]] = {}
-    for (subject, place), trials in frame.groupby(["subject", PLACE], sort=False):
-        seen = {name: set(trials[name].dropna().tolist()) - {""} for name in frame.columns[2:]}
-        files.setdefault(subject, []).append((place.name, seen))
-    conflicts, twice = [], []
-    for subject, appearances in files.items():
-        for (file, first), (other_file, second) in combinations(appearances, 2):
-            differing = {
-                k for k in first if first[k] and second[k] and first[k].isdisjoint(second[k])
-            }
-            conflicts += [f"{name} of {subject!r}" for name in traits if name in differing]
-            same_answers = first["answered"] == second["answered"]
-            is_other_scan = not same_answers and any(first[k] != second[k] for k in scans)
-            if differing.isdisjoint([*occasions, "offered"]) and not is_other_scan:
-                twice.append((subject, file, other_file, same_answers))
-    if twice:
-        raise _same_trials_twice(twice)
-    log.notes.append(
-        f"Joined the trials of {counted(len(files), 'subject')} from more than one file, by id."
-    )
-    if conflicts:
-        log.warnings.append(
-            f"Files disagree about the {listed(dict.fromkeys(conflicts))}. "
-            "Is each of these ids one person?"
-        )
-
-
-def _same_trials_twice(pairs: list[tuple[str, str, str, bool]]) -> InputError:
-    (subject, file, other_file, same_answers), *rest = pairs
-    overlap = f"Subject {subject!r} is in both {file} and {other_file}, on the same trials"
-    start = (
-        f"{overlap} with the same answers. If one file repeats the other, leave it out."
-        if same_answers
-        else f"{overlap} with different answers. If these are two people, give each file a "
-        "[[source]] with its own subject `prefix` in a layout."
-    )
-    others = listed((f"{who!r} in {one} and {other}" for who, one, other, _ in rest), 50)
-    return InputError(
-        f"{start} If one person was tested twice, add --column run=@file. If a run was aborted and "
-        f"begun again, move it away.{f' The same goes for {others}.' * bool(rest)}"
-    )
 
 
 def warn_of_pasted_trials(rows: Rows, schema: Schema, log: Log) -> None:
@@ -170,7 +104,7 @@ def people_rows(
     if isinstance(participants, pd.DataFrame):
         sheet = open_frame(participants, "the participants table")
     else:
-        keys = {*map(name_key, id_names), *_TRAITS}
+        keys = {*map(name_key, id_names), *TRAITS}
         [(sheet, _)] = open_file(Path(participants), Source(), lambda h: name_key(h) in keys, log)
     log.left_out += sheet.log.left_out
     log.warnings += sheet.log.warnings

@@ -11,12 +11,13 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.finding import report_copies
+from ambiguity_fit.tables.formats.headers import Wanted
 from ambiguity_fit.tables.formats.opening import is_often_derived
-from ambiguity_fit.tables.formats.sheets import Sheet, Wanted
+from ambiguity_fit.tables.formats.sheets import Sheet
 from ambiguity_fit.tables.layouts.layout import Source
 from ambiguity_fit.tables.layouts.mapping import map_columns
 from ambiguity_fit.tables.record import LeftOut, Log, spans_of
-from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.rows import ANSWER, LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema
 from ambiguity_fit.tables.sources import Opened, together, wanted_by
 from ambiguity_fit.tasks.lottery.words import as_text, ranked, refuse_prices
@@ -40,7 +41,7 @@ def read_parts(
         if len(sheet.rows.frame):
             shape = (id(source), frozenset(sheet.rows.frame.columns), sheet.marks)
             groups.setdefault(shape, []).append((source, sheet))
-    parts, read, failed = [], [], []
+    parts, read, failed, answers = [], [], [], []
     tidy_columns: dict[tuple[int, frozenset[str]], str] = {}
     for group in groups.values():
         (source, first), own = group[0], Log()
@@ -50,7 +51,8 @@ def read_parts(
         try:
             rows = map_columns(rows, first.marks, source, as_text(schema) if words else schema, own)
             if len(rows.frame):
-                parts.append(_checked(rows, source, schema, words, check, own))
+                answers.append(rows.frame[[PLACE, LINE, ANSWER]])
+                parts.append(_checked(rows.without(ANSWER), source, schema, words, check, own))
                 tidy_columns[id(source), frozenset(rows.columns) & set(schema.columns)] = rows.file
         except InputError as error:
             failed.append((group, error))
@@ -67,6 +69,7 @@ def read_parts(
         raise InputError(" ".join(dict.fromkeys([*said, *log.warnings, *log.notes])))
     _record_files(opened, read, log)
     if len({id(source) for source, _ in read}) > 1:
+        _refuse_reading_twice(Rows(pd.concat(answers, ignore_index=True)))
         _forget_rows_that_were_read(parts, log)
     for (one, fewer), (other, more) in permutations(tidy_columns, 2):
         if one == other and fewer < more:
@@ -152,6 +155,14 @@ def _headers_for(kind: str, source: Source, schema: Schema) -> Wanted:
     rules = {name: rule for name, rule in source.columns.items() if name_key(name) in names}
     wide = source.wide if kind == "response" else {}
     return wanted_by(Source.model_construct(columns=rules, wide=wide), names)
+
+
+def _refuse_reading_twice(answers: Rows) -> None:
+    if (again := answers.frame.duplicated()).any():
+        raise InputError(
+            f"{answers.where(again)}: more than one [[source]] of the layout reads these answers, "
+            "which would count them twice. Give each source its own `files`, `sheet` or [keep]."
+        )
 
 
 def _forget_rows_that_were_read(parts: list[Rows], log: Log) -> None:

@@ -14,7 +14,7 @@ from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.tables.cells import PLAIN_NUMBER, column_text, is_blank, name_key
 from ambiguity_fit.tables.formats.sheets import columns_called
 from ambiguity_fit.tables.record import Record
-from ambiguity_fit.tables.subjects import SCANS
+from ambiguity_fit.tables.runs import SCANS
 from ambiguity_fit.tasks.schemas import SCHEMAS
 from ambiguity_fit.tasks.trials import Trials
 

@@ -8,12 +8,14 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells, spelling, subjects
 from ambiguity_fit.tables.cells import name_key
+from ambiguity_fit.tables.formats.headers import count_wanted
 from ambiguity_fit.tables.formats.records import RESULT
-from ambiguity_fit.tables.formats.sheets import Sheet, count_wanted
+from ambiguity_fit.tables.formats.sheets import Sheet
 from ambiguity_fit.tables.layouts.ignoring import columns_fitting, warn_of_unknown_ignores
 from ambiguity_fit.tables.layouts.layout import Rule, Source, built_in_for, load_layout, validated
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.runs import RUN, check_runs, with_runs_numbered
 from ambiguity_fit.tables.schema import Schema, lookalike, require
 from ambiguity_fit.tables.sources import (
     FILE,
@@ -86,7 +88,9 @@ def read(
     parts = read_parts(opened, schema, words, _tidy, log)
     _refuse_joining_by_position(parts)
     rows = schema.join(_joined(parts, opened, schema, log))
-    subjects.check_recurring_ids(rows, schema, log)
+    rules = (item for source in sources for item in source.columns.items())
+    rows = with_runs_numbered(rows, {name for name, rule in rules if RUN in rule.source})
+    check_runs(rows, schema, log)
     subjects.warn_of_pasted_trials(rows, schema, log)
     if participants is not None:
         id_names = ["subject", "participant_id", *_subject_headers(sources)]
@@ -239,6 +243,8 @@ def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows
     frame = pd.concat(frames, ignore_index=True)
     if len(parts) > 1:
         order = {sheet.place: position for position, (_, sheet) in enumerate(opened)}
+        if len(order) < len(opened):  # sources share a sheet
+            frame = frame.sort_values(LINE, kind="stable")
         frame = frame.sort_values(
             PLACE, key=lambda p: p.map(order), kind="stable", ignore_index=True
         )

@@ -289,7 +289,7 @@ def test_an_r_workspace():
         "z": [-1, 0, 1],
         "steps": ["1; 2", "", "3"],
     }
-    assert "Of the sheets 'trials', 'people', read 'trials'." in trials.record.notes
+    assert "Of the data frames 'trials', 'people', read 'trials'." in trials.record.notes
     assert any(note.endswith("no data frames: fit, twice, n.") for note in trials.record.notes)
 
 
@@ -308,7 +308,7 @@ def test_r_s_odd_columns_and_an_empty_frame_beside_the_trials():
     ids=["two shapes", "two phases"],
 )
 def test_json_with_trials_in_two_places_loses_and_merges_none(load, results):
-    with pytest.raises(InputError, match="several sheets"):
+    with pytest.raises(InputError, match="several tables"):
         load({"a.json": "\n".join(map(json.dumps, results))})
 
 

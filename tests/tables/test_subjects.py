@@ -44,7 +44,7 @@ def test_a_copy_under_another_name(load):
 
 def test_one_id_in_two_files_that_disagree(load):
     files = {"a.csv": study("a"), "b.csv": study("a", choice=0)}
-    with pytest.raises(InputError, match=r"different answers.*--column run=@file"):
+    with pytest.raises(InputError, match=r"different answers.*--column run=@run"):
         load(files)
     assert load(files, columns={"run": "@file"}).table["run"].tolist() == ["a", "b"]
 

@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import batched, islice, zip_longest
+from itertools import accumulate, batched, islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -12,21 +13,23 @@ import pyarrow as pa
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.cells import decimal_marks
-from ambiguity_fit.tables.formats.sheets import (
+from ambiguity_fit.tables.formats.headers import (
     HEADER_WITHIN,
-    MOST_BYTES,
-    Sheet,
     Wanted,
+    by_position,
     count_wanted,
     find_header,
-    rows_under_header,
+    is_header_again,
+    split_at_header,
 )
+from ambiguity_fit.tables.formats.sheets import MOST_BYTES, Sheet, mixed_forms, rows_under_header
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import Place, Rows
 from ambiguity_fit.tables.writing import unguard
 
 _DELIMITERS = "\t;,| "
 _BATCH = 2_000
+_JSON_LINE = re.compile(r'\n\[?\{"[^"\n]+":')
 _reader = partial(csv.reader, skipinitialspace=True)
 
 type Line = tuple[int, list[str]]
@@ -35,19 +38,22 @@ type Line = tuple[int, list[str]]
 def read_delimited(text: str, label: str, wanted: Wanted) -> list[Sheet]:
     """Read a text file as its one sheet."""
     place, log = Place(label), Log()
+    if found := _JSON_LINE.search(text):
+        raise mixed_forms(label, text.count("\n", 0, found.end()) + 1, "in JSON")
     csv.field_size_limit(MOST_BYTES)  # a cell may hold a whole page, or a mouse's path
     first_lines = list(islice(io.StringIO(text[:2_000_000]), 50 * HEADER_WITHIN))
     tops = {delimiter: _top(first_lines, delimiter) for delimiter in _DELIMITERS}
     delimiter = max(_DELIMITERS, key=lambda delimiter: _fit(tops[delimiter], delimiter, wanted))
     top = tops[delimiter]
-    start = sum(length for length, _ in top[: find_header([row for _, row in top], wanted)])
-    if above := [
-        n for n, line in enumerate(first_lines[:start], 1) if line.strip(f"{delimiter} \n")
-    ]:
-        log.left_out.append(place.left_out(above, "above the header"))
-    records = _records(text, start, delimiter, place)
-    header = unguard(pd.Series(next(records)[1], dtype="str")).tolist()
+    firsts = list(accumulate((length for length, _ in top), initial=1))
+    header, start = split_at_header([row for _, row in top], firsts, wanted, place, log)
+    records = _records(text, firsts[start] - 1, delimiter, place)
+    if header is None:
+        header = [by_position(n) for n in range(1, len(top[start][1]) + 1)]
+    else:
+        header = unguard(pd.Series(next(records)[1], dtype="str")).tolist()
     columns, lines = gather_columns(records, header, delimiter, place, log)
+    header += [""] * (len(columns) - len(header))
     rows = rows_under_header(place, header, columns, lines, log)
     return [Sheet(place, rows, _marks(rows, delimiter), log=log)]
 
@@ -111,21 +117,28 @@ def gather_columns(
     records: Iterator[Line], header: list[str], delimiter: str, place: Place, log: Log
 ) -> tuple[list[pd.Series], np.ndarray]:
     """Gather columns a batch at a time, as Python's own strings take ten times the memory."""
-    width = len(header)
-    named = max((n for n, title in enumerate(header, 1) if title.strip()), default=0)
+    width, named = len(header), _count_named(header)
     pieces = [[pa.array([], pa.large_string())] for _ in header]
     lines: list[int] = []
     short = []
     for batch in batched(records, _BATCH):
         for line, cells in batch:
-            if len(cells) > width and "".join(cells[width:]).strip():
+            if len(cells) == width:
+                continue
+            if is_header_again(cells, header):
+                width, named = len(cells), _count_named(cells)
+                blank = pa.repeat(pa.scalar("", pa.large_string()), len(lines))
+                pieces += [[blank] for _ in range(width - len(pieces))]
+            elif len(cells) == 1 and is_header_again(re.split("[\t;,|]", cells[0]), header):
+                raise mixed_forms(place.name, line, "with another separator")
+            elif "".join(cells[width:]).strip():
                 raise _ragged(place, line, len(cells), width)
-            if 1 < len(cells) < named and "".join(cells).strip():
+            elif 1 < len(cells) < named and "".join(cells).strip():
                 if delimiter == " ":  # nothing marks which cell is the absent one
                     raise _ragged(place, line, len(cells), width)
                 short.append(line)
         lines += [line for line, _ in batch]
-        transposed = zip_longest(header, *(cells for _, cells in batch), fillvalue="")
+        transposed = zip_longest([""] * len(pieces), *(cells for _, cells in batch), fillvalue="")
         for piece, column in zip(pieces, transposed, strict=False):
             piece.append(pa.array(column[1:], pa.large_string()))
     if short:
@@ -135,6 +148,10 @@ def gather_columns(
         )
     columns = [unguard(pd.Series(pa.concat_arrays(piece), dtype="str")) for piece in pieces]
     return columns, np.array(lines, dtype=np.int64)
+
+
+def _count_named(header: list[str]) -> int:
+    return max((n for n, title in enumerate(header, 1) if title.strip()), default=0)
 
 
 def _ragged(place: Place, line: int, cells: int, width: int) -> InputError:

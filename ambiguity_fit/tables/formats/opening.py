@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from ambiguity_fit.errors import InputError
+from ambiguity_fit.tables.formats.headers import Wanted
 from ambiguity_fit.tables.formats.matlab import read_matlab
-from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, check_size, sheet_from_frame
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, check_size, sheet_from_frame
 from ambiguity_fit.tables.formats.statistical import read_r, read_stata_or_spss
 from ambiguity_fit.tables.formats.text import JSON_ENDINGS, ending_of, read_text, unpacked
 from ambiguity_fit.tables.formats.workbooks import read_workbook
@@ -59,6 +60,12 @@ def read_sheets(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
 
 def is_known(path: Path) -> bool:
     return path.suffix.lower() in READERS or READERS.get(ending_of(path)) is read_text
+
+
+def table_noun(path: Path) -> str:
+    """Return what the program that wrote a file calls each of its tables."""
+    nouns: dict[Reader, str] = {read_workbook: "sheet", read_r: "data frame", read_matlab: "struct"}
+    return nouns.get(READERS.get(path.suffix.lower(), read_text), "table")
 
 
 def is_often_derived(path: Path) -> bool:

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError
+from ambiguity_fit.tables.formats.headers import Wanted, count_wanted
 from ambiguity_fit.tables.formats.sheets import (
     NoTable,
     Sheet,
-    Wanted,
     check_size,
-    count_wanted,
+    mixed_forms,
     typed_sheet,
 )
 from ambiguity_fit.tables.record import Log
@@ -41,7 +41,9 @@ def read_json(text: str, label: str, wanted: Wanted) -> list[Sheet]:
         records += found
     if not records:
         raise NoTable(f'{label} holds no records, such as [{{"subject": "a", "choice": 1}}].')
-    return list(_sheets(records, label, "", wanted, log))
+    # A record on each line is a trial, and not a run.
+    runs = [record[RESULT] for record in records] if len(records) > len(results) else []
+    return list(_sheets(records, runs, label, "", wanted, log))
 
 
 def _results(text: str, label: str) -> Iterator[Any]:
@@ -58,6 +60,8 @@ def _results(text: str, label: str) -> Iterator[Any]:
             # Text that was turned into JSON twice is a string.
             yield decoder.decode(value) if isinstance(value, str) and value[:1] == "[" else value
         except json.JSONDecodeError as error:
+            if end and error.pos == start and re.match(r'"?\w+"?[,;\t]', text[start : start + 200]):
+                raise mixed_forms(label, error.lineno, "in CSV") from None
             hint = "Was it cut short, or edited by hand?"
             if text.lstrip()[0] not in "[{":
                 hint = "It is plain text. If that is a table, give it the ending .csv."
@@ -115,9 +119,12 @@ def _keys(records: Iterable[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(key for shape in dict.fromkeys(map(tuple, records)) for key in shape))
 
 
-def _sheets(records: Records, label: str, name: str, wanted: Wanted, log: Log) -> Iterator[Sheet]:
+def _sheets(
+    records: Records, runs: list[int], label: str, name: str, wanted: Wanted, log: Log
+) -> Iterator[Sheet]:
     """Yield the records as a sheet or, if each is a session that holds trials, those trials."""
     place, keys = Place(f"{label} ({name})" if name else label, "record"), _keys(records)
+    place.starts.update((np.flatnonzero(np.diff(runs)) + 2).tolist())
     check_size(place.name, rows=len(records), columns=len(keys))
     columns = {key: [record.get(key) for record in records] for key in keys}
     lists = [key for key, cells in columns.items() if list in map(type, cells)]
@@ -155,7 +162,8 @@ def _sheets(records: Records, label: str, name: str, wanted: Wanted, log: Log) -
         own_log = deepcopy(log)
         if not is_table and (without := set(range(len(records))) - {n for n, _ in items}):
             own_log.left_out.append(place.left_out([n + 1 for n in without], f"no {key!r} in them"))
-        yield from _sheets(trials, label, f"{name}.{key}".lstrip("."), wanted, own_log)
+        parents = [n for n, _ in items]
+        yield from _sheets(trials, parents, label, f"{name}.{key}".lstrip("."), wanted, own_log)
 
 
 def _column(cells: list[Any]) -> pd.Series:

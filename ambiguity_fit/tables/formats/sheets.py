@@ -1,26 +1,24 @@
-"""A sheet is one table of text from any format. This finds its header and names its columns."""
+"""A sheet is one table of text from any format. This names its columns."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import cell_text, column_text, decimal_marks, is_ambiguous, name_key
+from ambiguity_fit.tables.formats.headers import by_position, is_header_again, key_of
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Place, Rows
 
 MOST_ROWS = 5_000_000
 MOST_BYTES = 500_000_000
 MOST_CELLS = 250_000_000
-HEADER_WITHIN = 100
-
-# Whether a piece of text is a header that the reader is looking for.
-type Wanted = Callable[[str], bool]
+_SEARCHED = 50  # columns, for the names of a later header
 
 
 class NoTable(InputError):
@@ -59,40 +57,70 @@ def check_size(what: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> 
     raise InputError(f"{what} holds {excess}. Give only the trials, with one row for each.")
 
 
-def count_wanted(cells: Sequence[str], wanted: Wanted) -> int:
-    return sum(wanted(cell) for cell in set(cells) if cell)
-
-
-def find_header(top: Sequence[Sequence[str]], wanted: Wanted) -> int:
-    """Which of the top rows is the header, as there may be a title above it.
-
-    It is the row that names most wanted columns or, failing that, the first nearly full one.
-    """
-    hits = [count_wanted(row, wanted) for row in top]
-    if max(hits) >= 2:
-        return hits.index(max(hits))
-    filled = [sum(1 for cell in row if cell.strip()) for row in top]
-    return next(index for index, count in enumerate(filled) if count >= 0.7 * max(filled))
+def mixed_forms(label: str, line: int, form: str) -> InputError:
+    return InputError(
+        f"{label}, line {line}: a run {form} begins here, unlike the one before it. Save the two "
+        "kinds of run in separate files, and give them all."
+    )
 
 
 def rows_under_header(
     place: Place, header: Sequence[str], columns: Sequence[pd.Series], lines: np.ndarray, log: Log
 ) -> Rows:
-    """Name and strip columns of text, dropping empty rows and unnamed empty columns."""
+    """Name and strip columns of text. The rows under a later header are named by that one."""
+    columns = [column.str.strip().reset_index(drop=True) for column in columns]
+    later = _later_headers(header, columns)
+    orders = {0: list(header)}
+    for position, cells in later.items():
+        if list(map(key_of, cells)) != list(map(key_of, orders[max(orders)])):
+            orders[position] = cells
+    spelling = {key_of(title): title for title in header}
+    frames = []
+    for (start, titles), end in zip(orders.items(), [*list(orders)[1:], len(lines)], strict=True):
+        titles = (
+            [spelling.get(key_of(title), title) for title in titles] if titles != header else titles
+        )
+        frames.append(_named(titles, [column[start:end] for column in columns]))
+        if others := frames[0].columns.symmetric_difference(frames[-1].columns).tolist():
+            log.warnings.append(
+                f"{place.at(lines[start])}: this header has other columns than the first. Those "
+                f"that one of them lacks were read as blank there: {listed(others)}."
+            )
+    frame = pd.concat(frames).fillna("") if len(frames) > 1 else frames[0]
+    is_empty = (frame == "").all(axis="columns").to_numpy()
+    is_header = np.isin(np.arange(len(lines)), list(later))
+    place.starts.update(lines[is_header].tolist())
+    rows = Rows(frame.assign(**{LINE: lines, PLACE: place})[~is_empty].reset_index(drop=True))
+    return rows.leave_out(is_header[~is_empty], "the header again", log)
+
+
+def _later_headers(header: Sequence[str], columns: list[pd.Series]) -> dict[int, list[str]]:
+    """Return the cells of each row that is a header, by its position."""
+    names = {title.strip().lstrip("\ufeff").lower() for title in header} - {""}
+    first = [column.str.lower() for column in columns[:_SEARCHED]]
+    hits = sum((column.str.lstrip("\ufeff").isin(names) for column in first), start=0)
+    filled = sum((column != "" for column in first), start=0)
+    found: dict[int, list[str]] = {}
+    above = {-1: list(header)}
+    for position in np.flatnonzero(2 * hits > filled).tolist():
+        cells = [column.iloc[position] for column in columns]
+        # Right under a header, a survey's row of questions repeats some names in their places.
+        titles = above.get(position - 1, [])
+        in_place = [a == b for a, b in zip(cells, titles, strict=False) if a.lower() in names]
+        is_questions = bool(titles) and all(in_place) and cells != titles
+        if is_header_again(cells, header) and not is_questions:
+            found[position] = above[position] = cells
+    return found
+
+
+def _named(header: Sequence[str], columns: list[pd.Series]) -> pd.DataFrame:
+    """Return columns under unique names, without those that are unnamed and empty."""
     named: dict[str, pd.Series] = {}
     seen: Counter[str] = Counter([PLACE, LINE])
-    is_empty, is_header = np.ones(len(lines), dtype=bool), np.ones(len(lines), dtype=bool)
-    for position, (title, column) in enumerate(zip(header, columns, strict=True), start=1):
-        text = column.str.strip().reset_index(drop=True)
-        blank = (text == "").to_numpy()
-        if not title.strip() and blank.all():
-            continue
-        is_empty &= blank
-        is_header &= (text.str.lstrip("\ufeff") == title.strip()).to_numpy()
-        named[numbered(" ".join(title.split()) or f"column_{position}", seen)] = text
-    frame = pd.DataFrame({**named, LINE: lines}).assign(**{PLACE: place})
-    rows = Rows(frame[~is_empty].reset_index(drop=True))
-    return rows.leave_out(is_header[~is_empty], "the header again", log)
+    for position, (title, text) in enumerate(zip(header, columns, strict=True), start=1):
+        if title.strip() or (text != "").any():
+            named[numbered(" ".join(title.split()) or by_position(position), seen)] = text
+    return pd.DataFrame(named, columns[0].index if columns else None)
 
 
 def numbered(name: str, seen: Counter[str]) -> str:

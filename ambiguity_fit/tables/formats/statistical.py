@@ -11,7 +11,8 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import cell_text
-from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, check_size
+from ambiguity_fit.tables.formats.headers import Wanted
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, check_size
 from ambiguity_fit.tables.formats.text import unpacked
 from ambiguity_fit.tables.formats.value_labels import labelled_sheet
 from ambiguity_fit.tables.rows import Place
@@ -24,11 +25,18 @@ def read_stata_or_spss(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     read = readers.get(path.suffix.lower(), pyreadstat.read_sav)
     about = read(path, metadataonly=True)[1]
     check_size(label, rows=about.number_rows or 0, columns=about.number_columns)
-    frame, about = read(path)
+    notes = []
+    try:
+        frame, about = read(path)
+    except (OverflowError, ValueError):
+        frame, about = read(path, disable_datetime_conversion=True)
+        notes.append(f"{label} has an impossible date, so its dates were read as numbers.")
     # Stata's usual type has seven digits, and 0.24 would otherwise become 0.23999999463558197.
     short = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
     frame = frame.astype({name: "float32" for name in short if frame[name].dtype == float})
-    return [labelled_sheet(frame, about.variable_value_labels, Place(label, "row"))]
+    sheet = labelled_sheet(frame, about.variable_value_labels, Place(label, "row"))
+    sheet.log.notes += notes
+    return [sheet]
 
 
 class _Labelled(NamedTuple):
@@ -42,7 +50,7 @@ class _DataFrame(NamedTuple):
 
 
 def read_r(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
-    """Each data frame is a sheet, also where it is in a list."""
+    """Each data frame is a table, also where it is in a list."""
     import rdata
 
     with warnings.catch_warnings(action="ignore"):  # of every class that it has no constructor for

@@ -11,8 +11,9 @@ from typing import Any
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.formats.delimited import read_delimited
+from ambiguity_fit.tables.formats.headers import Wanted
 from ambiguity_fit.tables.formats.records import read_json
-from ambiguity_fit.tables.formats.sheets import MOST_BYTES, NoTable, Sheet, Wanted, check_size
+from ambiguity_fit.tables.formats.sheets import MOST_BYTES, NoTable, Sheet, check_size
 from ambiguity_fit.tables.formats.ztree import ZTREE_LINE, read_ztree
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")

@@ -9,13 +9,11 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.cells import cell_text
+from ambiguity_fit.tables.formats.headers import HEADER_WITHIN, Wanted, by_position, split_at_header
 from ambiguity_fit.tables.formats.sheets import (
-    HEADER_WITHIN,
     NoTable,
     Sheet,
-    Wanted,
     check_size,
-    find_header,
     typed_sheet,
 )
 from ambiguity_fit.tables.record import Log
@@ -81,8 +79,8 @@ def _nearly_empty(label: str, where: str) -> InputError:
 def _sheet(grid: dict[int, list], place: Place, name: str, wanted: Wanted) -> Sheet:
     log, lines, rows = Log(), list(grid), list(grid.values())
     top = [[cell_text(cell) for cell in row] for row in rows[:HEADER_WITHIN]]
-    start = find_header(top, wanted)
-    if above := [n for n, row in zip(lines, top[:start], strict=False) if "".join(row).strip()]:
-        log.left_out.append(place.left_out(above, "above the header"))
-    columns = [pd.Series(column[1:], dtype=object) for column in zip(*rows[start:], strict=True)]
-    return typed_sheet(place, top[start], columns, np.array(lines[start + 1 :], int), name, log)
+    header, start = split_at_header(top, lines, wanted, place, log)
+    start += header is not None
+    header = header or [by_position(n) for n in range(1, len(top[0]) + 1)]
+    columns = [pd.Series(column[start:], dtype=object) for column in zip(*rows, strict=True)]
+    return typed_sheet(place, header, columns, np.array(lines[start:], int), name, log)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.formats.delimited import Line, gather_columns
-from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, Wanted, rows_under_header
+from ambiguity_fit.tables.formats.headers import Wanted
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, rows_under_header
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, Place, Rows
 

@@ -28,6 +28,7 @@ from ambiguity_fit.files import PathLike, read_toml
 from ambiguity_fit.tables.cells import cell_text, name_key
 from ambiguity_fit.tables.layouts import patterns
 
+RUN = "@run"
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 
 
@@ -148,6 +149,7 @@ class Rule(_Section):
     recode: dict[str, Cell] | None = None
     sum: Cells = []
     mean: Cells = []
+    product: Cells = []
     reversed: Cells = []
     range: list[float] = []
     edge: Literal["low", "high"] | None = None
@@ -183,8 +185,8 @@ class Rule(_Section):
             self.side or self.items or self.negate or self.subtract_from is not None
         ):
             raise ValueError("after `switch` can come only `divide_by` and `negate = true`")
-        if sum(map(bool, (self.source, self.sum, self.mean))) > 1:
-            raise ValueError("give only one of `from`, `sum` and `mean`")
+        if sum(map(bool, (self.source, self.sum, self.mean, self.product))) > 1:
+            raise ValueError("give only one of `from`, `sum`, `mean` and `product`")
         if (self.reversed or self.range) and not self.items:
             raise ValueError("`reversed` and `range` go with `sum` or `mean`")
         if (self.reversed or self.range) and not (len(self.range) == 2 and lt(*self.range)):
@@ -193,7 +195,7 @@ class Rule(_Section):
 
     @property
     def items(self) -> list[str]:
-        return self.sum or self.mean
+        return self.sum or self.mean or self.product
 
     @property
     def divisor(self) -> float:
@@ -250,6 +252,15 @@ class Source(_Section):
     missed: dict[str, Condition] = {}
     columns: dict[str, Rule] = {}
     lists: Lists | None = None
+
+    @model_validator(mode="after")
+    def _runs_are_only_copied(self) -> Self:
+        """Runs are numbered after every other step, once all files have been read."""
+        plain = {k: x for k, x in self.columns.items() if x.model_fields_set == {"source"}}
+        others = {k: x for k, x in self.columns.items() if k not in plain or k == "subject"}
+        if RUN in self.model_copy(update={"columns": others}).headers():
+            raise ValueError(f'{RUN} can only be copied as it is, as in run = "{RUN}"')
+        return self
 
     @field_validator("rename", "wide", "keep", "drop", "missed", "columns", mode="before")
     @classmethod

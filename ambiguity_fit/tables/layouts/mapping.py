@@ -13,17 +13,19 @@ from ambiguity_fit.tables.formats.records import RESULT
 from ambiguity_fit.tables.formats.sheets import columns_called
 from ambiguity_fit.tables.layouts.codes import by_code_or_label
 from ambiguity_fit.tables.layouts.ignoring import columns_fitting, ignored_columns
-from ambiguity_fit.tables.layouts.layout import Condition, Rule, Source
+from ambiguity_fit.tables.layouts.layout import RUN, Condition, Rule, Source
 from ambiguity_fit.tables.layouts.list_cells import number_lists, unpack
 from ambiguity_fit.tables.layouts.problems import Problems
 from ambiguity_fit.tables.layouts.rules import Cells, apply_rule, constant, find_column, holds
 from ambiguity_fit.tables.layouts.scores import scored
 from ambiguity_fit.tables.layouts.switches import switch_intervals, written
-from ambiguity_fit.tables.layouts.wide import lengthen
+from ambiguity_fit.tables.layouts.wide import is_stacked, lengthen
 from ambiguity_fit.tables.record import Log, counted
-from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+from ambiguity_fit.tables.rows import ANSWER, LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema, resembles
 from ambiguity_fit.tables.sources import FILE, POSITION, ROW
+
+_MOST_STACKED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,17 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     items = [name for rule in source.columns.values() for name in rule.items]
     used |= {name_key(header) for name in items for header in columns_fitting(name, rows.columns)}
     if source.wide:
-        rows = rows.without(*(header for header in ignored if name_key(header) not in used))
+        # Only by its whole name can a column be kept out of the stack.
+        named = {header for name in source.ignore for header in columns_called(name, ignored)}
+        unwanted = (h for h in ignored if h in named or not is_stacked(h, source.wide))
+        rows = rows.without(*(header for header in unwanted if name_key(header) not in used))
         rows = lengthen(rows, source.wide, log, schema.named("number"))
     problems = Problems.open(source.join, source, schema.columns, log) if source.join else None
     later = [POSITION] * (POSITION in used) + (problems.new_columns(rows) if problems else [])
     rows = rows.assign(**dict.fromkeys(later, ""))
     ignored += ignored_columns(source.ignore, rows.columns, log)  # now also those that were made
     plan = _plan(rows, marks, source, schema, ignored)
+    rows = rows.assign(**{ANSWER: _first_answers(rows, source, plan)})
     rows = _trials(rows, source, plan, later, problems, log)
     made = _make_columns(rows, source, plan, log)
     _refuse_two_currencies(rows, plan)
@@ -65,7 +71,7 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     carried = _carried(rows.without(*ignored, *items), plan, made, log)
     origins = {name: repr(header) for name, header in plan.headers.items() if name != header}
     origins |= {name: "the constant you set" for name, rule in plan.rules.items() if rule.value}
-    return Rows(rows.frame[[PLACE, LINE]].assign(**made, **carried), origins)
+    return Rows(rows.frame[[PLACE, LINE, ANSWER]].assign(**made, **carried), origins)
 
 
 def _plan(rows: Rows, marks: str, source: Source, schema: Schema, ignored: list[str]) -> _Plan:
@@ -95,6 +101,13 @@ def _plan(rows: Rows, marks: str, source: Source, schema: Schema, ignored: list[
         if hits:
             rules[name], headers[name] = Rule(), hits[0]
     return _Plan(schema, rules, headers, marks)
+
+
+def _first_answers(rows: Rows, source: Source, plan: _Plan) -> pd.Series | int:
+    """Return numbers that are equal where two sources would read the same cell of a line."""
+    headers = {plan.headers.get(name) for name in plan.schema.named("response")} - {None}
+    cell = hash(frozenset(tuple(source.wide.get(str(name), [name])) for name in headers)) // 2
+    return cell + rows.frame.groupby([PLACE, LINE], sort=False).cumcount() if source.wide else cell
 
 
 def _first_present(names: list[str], rows: Rows) -> str:
@@ -131,6 +144,8 @@ def _trials(
     rows = _select(rows, source, plan, lambda header: header not in later, log)
     if source.unpack and len(rows.frame):
         rows = unpack(rows, source.unpack, plan.marks, log)
+        step = rows.frame.groupby([PLACE, LINE, ANSWER], sort=False).cumcount()
+        rows = rows.assign(**{ANSWER: rows[ANSWER] + step * _MOST_STACKED})
     if later and len(rows.frame):
         if POSITION in later:
             rows = rows.assign(**{POSITION: _positions(rows, source, plan, log)})
@@ -280,7 +295,9 @@ def _carried(rows: Rows, plan: _Plan, made: Iterable[str], log: Log) -> dict[str
     """Return the columns that no rule reads, renaming any whose name a rule has taken."""
     taken = {name_key(name) for name in [*plan.rules, *made]}
     carried = {}
-    for header in rows.without(FILE, ROW, POSITION, RESULT, *plan.headers.values()).columns:
+    for header in rows.without(
+        FILE, ROW, POSITION, RESULT, RUN, ANSWER, *plan.headers.values()
+    ).columns:
         name = header
         if name_key(header) in taken:
             name = f"original_{header}"

@@ -1,4 +1,4 @@
-"""The sum or mean of several columns, such as a questionnaire's items."""
+"""The sum, mean or product of several columns, such as a questionnaire's items."""
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ def items_of(names: list[str], rows: Rows, score: str) -> list[str]:
 
 
 def scored(name: str, rule: Rule, rows: Rows, marks: str, log: Log) -> tuple[Rule, Cells]:
-    """Return the rule's steps that are still to do, and the score. A sum needs every item."""
+    """Return the rule's steps that are still to do, and the score. Only a mean allows blanks."""
     headers, turned = items_of(rule.items, rows, name), items_of(rule.reversed, rows, name)
     if strays := [header for header in turned if header not in headers]:
         raise InputError(f"{name}: `reversed` has {listed(strays)}, which is not among its items.")
@@ -33,11 +33,12 @@ def scored(name: str, rule: Rule, rows: Rows, marks: str, log: Log) -> tuple[Rul
         problem = f"The `range` of {name} is {low:g} to {high:g}. List a code under `missing`."
         rows.refuse((items[header] < low) | (items[header] > high), header, problem)
     items[turned] = sum(rule.range) - items[turned]
-    score = items.sum(axis=1, skipna=False) if rule.sum else items.mean(axis=1)
-    said = f"{name} is the {'sum' if rule.sum else 'mean'} of {len(headers)} columns: "
+    kind = "sum" if rule.sum else "mean" if rule.mean else "product"
+    score = items.agg(kind, axis="columns", skipna=bool(rule.mean))
+    said = f"{name} is the {kind} of {len(headers)} columns: "
     said += listed((header + " (reversed)" * (header in turned) for header in headers), 40)
     if (items.isna().any(axis=1) & items.notna().any(axis=1)).any():
-        said += f". Where some are blank, it is {'blank' if rule.sum else 'the mean of the rest'}"
+        said += f". Where some are blank, it is {'the mean of the rest' if rule.mean else 'blank'}"
     log.notes.append(f"{said}.")
     rows = rows.without(LABEL + name)  # an item may have the score's name
     column = Cells(rows.assign(**{name: cells.column_text(score.round(12))}), name, ".")

@@ -51,6 +51,11 @@ def lengthen(rows: Rows, wide: Wide, log: Log, stimuli: Collection[str] = ()) ->
     return Rows(rest.frame.iloc[person].reset_index(drop=True).assign(**long), is_split=True)
 
 
+def is_stacked(header: str, wide: Wide) -> bool:
+    patterns = (pattern for group in wide.values() for pattern in group)
+    return any(fields_in(pattern, as_written(header)) is not None for pattern in patterns)
+
+
 def _trials_in_header(rows: Rows, wide: Wide) -> tuple[pd.DataFrame, pd.DataFrame]:
     """For each trial, its fields, and which header holds each of its stacked values."""
     trials: dict[tuple, dict[str, str]] = {}

@@ -27,6 +27,12 @@ def check(rows: Rows) -> None:
     for name in ("choice", "catch_answer"):
         if name in rows:
             rows.refuse(
+                rows[name].between(0, 1, inclusive="neither") & (rows[name].nunique() > 3),
+                name,
+                "These look like the shares of people or of trials that chose the lottery. Such "
+                "rates cannot be fitted. Give a row for each single choice, with 1 or 0.",
+            )
+            rows.refuse(
                 rows.filled(name) & ~rows[name].isin([0, 1]),
                 name,
                 "Use 1 for the lottery and 0 for the reference option. Say which is which in a "

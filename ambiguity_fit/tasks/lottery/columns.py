@@ -65,7 +65,8 @@ COLUMNS = {
     ),
     "prize": Column(
         "what the lottery pays",
-        also_called=f"(win|lot|lottery|gamble)?{_AMOUNT}(var)?",
+        # By itself, a value is as often a price, and a payoff is what was won.
+        also_called=f"(?!(value|payoff)$)(win|lot|lottery|gamble)?{_AMOUNT}(var)?",
         if_not_a_number=HOW_TO_ORDER,
     ),
     "other": Column("what the lottery pays otherwise", also_called=f"other({_AMOUNT}|outcome)"),

@@ -30,6 +30,12 @@ def check_draws(rows: Rows) -> Rows:
                 f"a layout. If the column means something else, add --ignore {header!r}.",
             )
     counts = rows.frame.reindex(columns=["draws", "hits"]).fillna(0)
+    if counts["hits"].between(0, 1).all():
+        rule = 'hits = { product = ["YOUR_DRAWS", "YOUR_SHARE"] }'
+        problem = (
+            f"It must be a whole number. If it is a share of the draws, put {rule} in a layout."
+        )
+        rows.refuse(counts["hits"] % 1 != 0, "hits", problem)
     for name, partner in (("draws", "hits"), ("hits", "draws")):
         if counts[name].any():
             rows.refuse(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ambiguity_fit.tables import cells
 from ambiguity_fit.tables.formats.sheets import as_written, columns_called
-from ambiguity_fit.tables.schema import Column, Schema, resembles
+from ambiguity_fit.tables.schema import Column, Schema, resembles, without_window
 from ambiguity_fit.tasks.starter.text import array, distinct, quoted
 
 BY_NAME = "  # read by its name, also without this line"
@@ -52,7 +52,11 @@ def rules_for(
 ) -> list[str]:
     """Return commented rules for a tidy column. `pressed` columns hold keys, buttons or sliders."""
     column, exact = schema.columns[name], columns_called(name, list(frame))
-    others = [header for header in frame if cells.name_key(header) not in schema.columns]
+    others = [
+        header
+        for header in without_window(list(frame))
+        if cells.name_key(header) not in schema.columns
+    ]
     alike = [header for header in others if is_like(header, name, column)]
     if column.scale == "binary" and column.kind == "response":
         alike = [*dict.fromkeys([*alike, *(header for header in pressed if header in others)])]

@@ -16,7 +16,7 @@ from ambiguity_fit.tables.layouts.list_cells import unpack
 from ambiguity_fit.tables.layouts.wide import lengthen
 from ambiguity_fit.tables.record import Log, counted
 from ambiguity_fit.tables.rows import LABEL, LINE, PLACE, Rows
-from ambiguity_fit.tables.schema import SUBJECT, Schema
+from ambiguity_fit.tables.schema import SUBJECT, Schema, without_window
 from ambiguity_fit.tables.sources import FILE, open_sources
 from ambiguity_fit.tasks.personal import holds_addresses, is_personal
 from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of
@@ -89,7 +89,7 @@ def _of_the_task(
     headers: list[str], schema: Schema, kinds: Sequence[str] = ("number", "response")
 ) -> list[str]:
     tidy = [item for item in schema.columns.items() if item[1].kind in kinds]
-    return [header for header in headers if any(is_like(header, *item) for item in tidy)]
+    return [h for h in without_window(headers) if any(is_like(h, *item) for item in tidy)]
 
 
 def _stacked(sheets: list[Sheet], skip: int = 0) -> pd.DataFrame:
