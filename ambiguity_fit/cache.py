@@ -2,8 +2,10 @@
 
 import atexit
 import hashlib
+import logging
 import os
 import re
+import shlex
 import shutil
 import sys
 import tempfile
@@ -13,23 +15,25 @@ from pathlib import Path
 
 import platformdirs
 
+from ambiguity_fit.files import try_writing
+
 VARIABLE = "AMBIGUITY_FIT_CACHE"
 _PREFIX = "compiled-"
-_PYTENSOR_FOLDER = re.compile(r"(?:^|,)\s*base_compiledir\s*=([^,]*)")
+_PYTENSOR_FOLDER = "base_compiledir"
 _LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pytensor")
 
 
 @cache
 def cache_folder() -> Path:
     """Return the folder for this code, or a temporary one if that cannot be written to."""
-    given = os.environ.get(VARIABLE) or _pytensor_folder()
+    given = os.environ.get(VARIABLE) or _pytensor_flags().get(_PYTENSOR_FOLDER)
     root = Path(given).expanduser() if given else platformdirs.user_cache_path("ambiguity-fit")
     # A process that this one starts inherits the folder itself, through PyTensor's flags.
     root = root.parent if root.name.startswith(_PREFIX) else root
     folder = root.absolute() / f"{_PREFIX}{_fingerprint()}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        try_writing(folder)
     except OSError as error:
         print(
             f"Cannot keep compiled code in {root} ({error.strerror}), so each run compiles anew. "
@@ -46,14 +50,20 @@ def cache_folder() -> Path:
 def direct_pytensor() -> None:
     """Keep PyTensor in the same folder. It makes its own on import, and fails if it cannot."""
     if "pytensor" not in sys.modules:
-        folder = f"base_compiledir={cache_folder()}"
-        others = _PYTENSOR_FOLDER.sub("", os.environ.get("PYTENSOR_FLAGS", "")).strip(",")
-        os.environ["PYTENSOR_FLAGS"] = ",".join(filter(None, [others, folder]))
+        flags = _pytensor_flags() | {_PYTENSOR_FOLDER: str(cache_folder())}
+        os.environ["PYTENSOR_FLAGS"] = ",".join(f"{k}={shlex.quote(x)}" for k, x in flags.items())
+    # On Windows it asks for a C++ compiler, which nothing here uses.
+    logging.getLogger("pytensor.configdefaults").addFilter(
+        lambda record: "g++ not" not in record.getMessage()
+    )
 
 
-def _pytensor_folder() -> str:
-    found = _PYTENSOR_FOLDER.findall(os.environ.get("PYTENSOR_FLAGS", ""))
-    return found[-1].strip(" '\"") if found else ""
+def _pytensor_flags() -> dict[str, str]:
+    """Split the flags as PyTensor will, at commas and with a shell's quotes."""
+    words = shlex.shlex(os.environ.get("PYTENSOR_FLAGS", ""), posix=True)
+    words.whitespace, words.whitespace_split = ",", True
+    pairs = (word.strip().partition("=") for word in words)
+    return {name: value for name, equals, value in pairs if equals}
 
 
 def _fingerprint() -> str:

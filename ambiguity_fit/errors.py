@@ -20,6 +20,23 @@ class SamplingError(AmbiguityFitError, RuntimeError):
     """The sampler could not start or did not finish."""
 
 
+class InputWarning(UserWarning):
+    """Something about the data that does not stop the work, but that its user should know."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a later run of the sampler. `result` is that of the last finished run."""
+
+    def __init__(self, result: object = None) -> None:
+        super().__init__(
+            "The last finished run, which had not converged, is this error's `result`."
+        )
+        self.result = result
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Interrupted, ()  # a study's worker has no use for it
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """Join items with commas, counting those past `most` instead of showing them."""
     words = [str(item) for item in items]

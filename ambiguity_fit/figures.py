@@ -73,12 +73,14 @@ def plot_format(path: PathLike) -> str:
     return suffix
 
 
-def save_figure(figure: Figure, path: PathLike, overwrite: bool = False) -> None:
+def save_figure(
+    figure: Figure, path: PathLike, overwrite: bool = False, made_from: Path | None = None
+) -> None:
     """Write a figure, whole or not at all."""
     image = io.BytesIO()
     with mpl.rc_context({"pdf.fonttype": 42}):  # many journals refuse the default, Type 3
         figure.savefig(image, format=plot_format(path), dpi=300)
-    write_file(path, image.getvalue(), "plot", overwrite)
+    write_file(path, image.getvalue(), "plot", overwrite, made_from=made_from)
 
 
 def grid(

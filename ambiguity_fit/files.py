@@ -2,11 +2,14 @@
 
 import json
 import os
+import platform
 import re
+import time
 import tomllib
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +17,45 @@ from ambiguity_fit.errors import InputError
 
 type PathLike = str | os.PathLike[str]
 
+_PARTIAL = ".ambiguity-fit-partial-"
+_LONGEST_WRITE = 3600  # seconds
 _MOST_TOML = 2_000_000
 _MOST_DEPTH = 30
 _KEY = r"""[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(rf"(?m)(?:^|[\[{{,])(?:{_KEY}\.){{{_MOST_DEPTH}}}")
+
+
+def partial_name() -> str:
+    """Return a new name for a temporary file, which says what process it belongs to."""
+    return f"{_PARTIAL}{_this_machine()}-{os.getpid()}-{uuid.uuid4().hex[:12]}"
+
+
+def abandoned_files(folder: Path) -> list[Path]:
+    """Return a folder's temporary files whose process has ended."""
+
+    def is_abandoned(path: Path) -> bool:
+        import psutil
+
+        owner = re.match(rf"{_this_machine()}-(\d+)-", path.name.removeprefix(_PARTIAL))
+        if owner and not psutil.pid_exists(int(owner[1])):
+            return True
+        # Another machine's processes cannot be seen. ctime is renewed when a file is moved.
+        with suppress(OSError):
+            return time.time() - path.stat().st_ctime > _LONGEST_WRITE
+        return False
+
+    return [path for path in folder.glob(f"{_PARTIAL}*") if path.is_file() and is_abandoned(path)]
+
+
+def _this_machine() -> str:
+    return f"{zlib.crc32(platform.node().encode()):08x}"
+
+
+def try_writing(folder: Path) -> None:
+    """Raise OSError if a folder is read-only. There, on Windows, tempfile would try for hours."""
+    probe = folder / partial_name()
+    probe.touch()
+    probe.unlink()
 
 
 @contextmanager
@@ -25,7 +63,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which replaces it only if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{uuid.uuid4().hex}.partial")
+    temporary = target.with_name(partial_name())
     try:
         yield temporary
         temporary.replace(target)

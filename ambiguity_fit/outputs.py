@@ -7,7 +7,6 @@ wrote it, and its SHA-256. A file is replaced only if it is still as its line sa
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,12 +14,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ambiguity_fit.errors import InputError, WriteError, listed
-from ambiguity_fit.files import PathLike, atomic_path
-from ambiguity_fit.folders import Contents, change_folder, finish_interrupted, write_through
+from ambiguity_fit.files import PathLike, atomic_path, try_writing
+from ambiguity_fit.folders import (
+    Contents,
+    change_folder,
+    finish_interrupted,
+    is_inside,
+    write_through,
+)
 
 STAMPS = ".ambiguity-fit"
+# The file by which a folder is known to hold each kind of result.
+MAIN_FILES = {
+    "fit": "fit.nc",
+    "study": "study.json",
+    "comparison": "comparison.json",
+    "types": "types.json",
+    "quick power": "quick-power.csv",
+}
 # The writer of a user's own table or Model, which no command may take for one of its results.
 USER = "user"
+# The writer of a table, figure or text that was made from the results beside it.
+DERIVED = "derived"
 _FORCE = "--overwrite (in Python, overwrite=True)"
 
 
@@ -38,7 +53,7 @@ def stamps_in(folder: Path) -> list[Stamp]:
             with suppress(ValueError, TypeError):
                 stamp = Stamp(*json.loads(line))
                 # Stale results are deleted by name, so ignore names that lead out of the folder.
-                if not Path(stamp.name).anchor and ".." not in Path(stamp.name).parts:
+                if is_inside(stamp.name):
                     stamps.append(stamp)
     return stamps
 
@@ -67,12 +82,12 @@ class Output:
         places = (self.folder, *self.folder.absolute().parents)
         nearest = next(path for path in places if path.exists())
         try:
-            tempfile.TemporaryFile(dir=nearest).close()
+            try_writing(nearest)
         except OSError as error:
             raise InputError(f"Cannot write to {self.folder}: {error.strerror}.") from None
 
-    def write(self, files: Mapping[str, Contents]) -> None:
-        """Write files, and remove those that they supersede, all at once."""
+    def write(self, files: Mapping[str, Contents]) -> list[str]:
+        """Write files, all at once, and remove those that they supersede. Return the latter."""
         gone = self._plan(files)
         new = [Stamp(name, self.writer, _digest(contents)) for name, contents in files.items()]
         try:
@@ -84,9 +99,11 @@ class Output:
         except OSError as error:
             path = self.folder / next(iter(files)) if len(files) == 1 else self.folder
             raise _unwritten(error, path) from None
+        return gone
 
     def _write_one(self, stamp: Stamp, contents: Contents) -> None:
         """Write one file. Its stamp is appended, so that concurrent writers keep their stamps."""
+        finish_interrupted((self.folder / stamp.name).parent)
         with atomic_path(self.folder / stamp.name) as temporary:
             write_through(temporary, contents)
             if stamp not in stamps_in(self.folder)[-1:]:
@@ -150,14 +167,25 @@ def write_file(
     writer: str,
     overwrite: bool = False,
     is_earlier: Callable[[Path], bool] = lambda path: False,
+    made_from: Path | None = None,
 ) -> None:
-    """Write one file, whole or not at all. `is_earlier` recognises a file from version 0.2.0."""
+    """Write one file, whole or not at all. `is_earlier` recognises a file from version 0.2.0.
+
+    If it lies in the folder of the results that it is `made_from`, it is removed along with them.
+    """
     target = Path(path)
+    folder, name = target.parent, target.name
+    home = made_from.parent if made_from and made_from.name in MAIN_FILES.values() else made_from
+    if home and home.is_dir() and folder.resolve().is_relative_to(home.resolve()):
+        inside = (folder.resolve().relative_to(home.resolve()) / name).as_posix()
+        # A file that is on record in its own subfolder stays on record there.
+        if inside == name or name not in (stamp.name for stamp in stamps_in(folder)):
+            folder, name, writer = home, inside, DERIVED
 
     def unstamped(_: Path) -> list[str]:
-        return [target.name] * (target.is_file() and is_earlier(target))
+        return [name] * (target.is_file() and is_earlier(target))
 
-    Output(target.parent, writer, overwrite, unstamped=unstamped).write({target.name: contents})
+    Output(folder, writer, overwrite, unstamped=unstamped).write({name: contents})
 
 
 def _unwritten(error: OSError, path: Path) -> WriteError:

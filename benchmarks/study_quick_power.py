@@ -14,7 +14,13 @@ CASES: dict[str, dict[str, Any]] = {
     "maxmin-levy": {"model": "maxmin", "design": "levy", "subjects": [24, 48], "effect": 1.1},
     "reu-levy": {"model": "reu", "design": "levy", "subjects": [20, 40], "question": "averse"},
     "reu-both-colours": {"design": "both-colours", "subjects": [20, 40], "effect": 0.85},
-    "minimax": {"model": "minimax", "subjects": [20, 40], "question": "correlation", "effect": 0.4},
+    "maxmin-correlation": {
+        "model": "maxmin",
+        "design": "levy",
+        "subjects": [20, 40],
+        "question": "correlation",
+        "effect": 0.5,
+    },
     # Quick power should doubt this one: 12 choices say little about a person.
     "few-trials": {
         "model": "maxmin",

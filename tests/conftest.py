@@ -1,6 +1,8 @@
 import os
+import random
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import ambiguity_fit as af
+from ambiguity_fit import arguments
 
 # Two test processes already fill the cores, and more BLAS threads would wait for each other.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -24,6 +27,21 @@ CLINIC_MODEL = af.Model(
     formula=["aversion ~ group + visit", "rho + sensitivity ~ 1"],
     options={"utility": "power"},
 )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_chosen_seed():
+    """Fail wherever a test leaves the seed to chance, unless it uses `chosen_seeds`."""
+    with pytest.MonkeyPatch.context() as patch:
+        refusing = SimpleNamespace(randbelow=lambda _: pytest.fail("This test needs a seed."))
+        patch.setattr(arguments, "secrets", refusing)
+        yield
+
+
+@pytest.fixture
+def chosen_seeds(monkeypatch):
+    """Let the package choose seeds, which differ from call to call but not from run to run."""
+    monkeypatch.setattr(arguments, "secrets", SimpleNamespace(randbelow=random.Random(1).randrange))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The cache of compiled code, as new processes meet it."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -66,6 +67,22 @@ def test_it_lies_in_one_place_heals_and_follows_every_helper(run, tmp_path):
         helpers.read_text().replace("return total * ratio +", "return 1 + total * ratio +")
     )
     assert run(**moved).stdout.strip() == "0.6867 0.6867"
+
+
+@pytest.mark.parametrize("name", ["o'brien", 'a "b", #1 \\ é'])
+def test_a_home_may_have_any_name(run, tmp_path, name):
+    assert run(HOME=str(tmp_path / name)).stdout.strip() == RIGHT
+    assert {path.name for path in tmp_path.iterdir()} == {"ambiguity_fit", "home", name}
+    assert len(list((tmp_path / name).glob("**/compiled-*/compiledir*"))) == 1
+
+
+def test_nobody_is_told_to_install_a_compiler(caplog):
+    logger = logging.getLogger("pytensor.configdefaults")
+    logger.addHandler(caplog.handler)
+    logger.warning("g++ not available, if using conda: `conda install gxx`")
+    logger.warning("something else")
+    logger.removeHandler(caplog.handler)
+    assert set(caplog.messages) == {"something else"}
 
 
 def test_a_place_that_cannot_be_written_to_only_costs_time(run, tmp_path):

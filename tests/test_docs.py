@@ -34,7 +34,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.stem)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds):
     usual = run.default_settings
     monkeypatch.setattr(retries, "MAX_RUNS", 1)
     monkeypatch.setattr(

@@ -4,21 +4,22 @@ import errno
 import itertools
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import ambiguity_fit as af
-from ambiguity_fit import folders
 from ambiguity_fit.cli.main import main
+from ambiguity_fit.files import partial_name
 from ambiguity_fit.outputs import STAMPS, Output
 
 OLD = {"fit.nc": b"old fit", "group.csv": b"old", "effects.csv": b"old", "sub-1/func/e.tsv": b"old"}
 NEW = {"fit.nc": b"new fit", "group.csv": b"new", "slips.csv": b"new"}
 MINE = {"notes.txt": b"mine", "figures/a.png": b"mine"}
 # Every way in which Python changes a disk, as its audit events name them.
-CHANGES = ("open", "os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir", "ctypes.dlopen")
+CHANGES = ("open", "os.mkdir", "os.rename", "os.remove", "os.rmdir")
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="the writer is a forked process")
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
@@ -67,35 +68,57 @@ def every_step(tmp_path, fault):
     for step in itertools.count():
         folder = filled(tmp_path / str(step) / "results")
         if (ending := disturbed(folder, step, fault)) == "never reached":
-            assert step > 30
+            assert step > 20
             return
         yield folder, ending
 
 
 @needs_fork
 @pytest.mark.parametrize("fault", ["kill", "Ctrl-C", errno.ENOSPC, errno.EACCES])
-def test_at_every_step_the_folder_is_wholly_old_or_wholly_new(fault, tmp_path):
+def test_at_no_step_do_old_results_stand_beside_new_ones(fault, tmp_path):
     seen = set()
     for folder, ending in every_step(tmp_path, fault):
         found = contents(folder)
-        assert found in (OLD | MINE, NEW | MINE), ending
+        assert found.items() <= (OLD | MINE).items() or found.items() <= (NEW | MINE).items()
+        assert fault == "kill" or found in (OLD | MINE, NEW | MINE)
         assert ending != "written" or found == NEW | MINE
-        seen.add(found == NEW | MINE)
+        output(folder).check([])  # the next command completes the change, or clears it away
+        assert contents(folder) in (OLD | MINE, NEW | MINE)
+        assert [path.name for path in folder.glob(".*")] == [STAMPS]
+        seen.add(contents(folder) == NEW | MINE)
         output(folder).write(NEW)  # and its stamps are those of its files
         assert contents(folder) == NEW | MINE
     assert seen == {False, True}
 
 
-@needs_fork
-@pytest.mark.parametrize("fault", ["kill", errno.ENOSPC])
-def test_where_folders_cannot_be_swapped_there_is_never_a_mixture(fault, tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "_can_swap", lambda _: False)
-    for folder, _ in every_step(tmp_path, fault):
-        found = contents(folder).items()
-        assert found <= (OLD | MINE).items() or found <= (NEW | MINE).items()
-        if fault == "kill":
-            output(folder).check([])
-        assert contents(folder) in (OLD | MINE, NEW | MINE)
+def test_a_write_that_is_under_way_is_left_alone(tmp_path):
+    (busy := tmp_path / partial_name()).touch()
+    output(tmp_path).write(NEW)
+    assert busy.exists()
+
+
+def test_nothing_is_made_outside_the_folder_or_by_tempfile(tmp_path, monkeypatch):
+    """On Windows, tempfile tries for hours in a read-only place, and its folders are private."""
+    monkeypatch.setattr(tempfile, "_get_candidate_names", None)
+    before = filled(tmp_path / "results").parent.stat().st_mtime_ns
+    output(tmp_path / "results").check(NEW)
+    output(tmp_path / "results").write(NEW)
+    assert tmp_path.stat().st_mtime_ns == before
+
+
+@pytest.mark.skipif(not hasattr(os, "chown"), reason="groups are set in another way")
+def test_results_get_their_folder_s_group(tmp_path):
+    others = {4242} if os.getuid() == 0 else set(os.getgroups()) - {os.getgid()}
+    group = min(others, default=os.getgid())
+    os.chown(tmp_path, -1, group)
+    tmp_path.chmod(0o2775)
+    usual = os.umask(0o002)
+    try:
+        output(tmp_path).write(OLD)
+    finally:
+        os.umask(usual)
+    for path in tmp_path.rglob("*"):
+        assert path.stat().st_gid == group and path.stat().st_mode & 0o060 == 0o060
 
 
 def test_the_folder_stays_the_same_one_and_nothing_is_left_beside_it(tmp_path, monkeypatch):
@@ -127,7 +150,7 @@ def test_stamps_cannot_point_outside_their_folder(tmp_path):
 
 
 COMMANDS = {
-    "study/trials.csv": "simulate --subjects 2 --out study",
+    "study/trials.csv": "simulate --subjects 2 --seed 1 --out study",
     "list.csv": "design optimise narrow-masks --model maxmin --trials 5 --out list.csv",
     "plot.svg": "solve minimax --n 3 --plot plot.svg",
     "page.html": f"report {Path(__file__).with_name('stored')}/format-1-comparison --out page.html",
@@ -151,7 +174,7 @@ def test_a_table_that_the_user_saved_is_not_a_result(tmp_path):
     real = pd.DataFrame({"subject": ["a"], "choice": [1]})
     for table in (real.head(0), real):
         af.write_csv(table, tmp_path / "trials.csv")
-    assert main(["simulate", "--subjects", "2", "--out", str(tmp_path)]) == 2
+    assert main(["simulate", "--subjects", "2", "--seed", "1", "--out", str(tmp_path)]) == 2
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "trials.csv"), real)
 
 

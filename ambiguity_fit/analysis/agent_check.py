@@ -1,28 +1,24 @@
 """Tests an agent before it is trusted with data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.declarations import Population
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.likelihood import Block
 from ambiguity_fit.model.observations import planned_stimuli
-from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan, planned
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.simulation.people import assign, with_people
 from ambiguity_fit.model.simulation.simulator import find_design, simulate_draw
 from ambiguity_fit.model.spec import Model, ModelLike
-from ambiguity_fit.model.terms.links import parse_link
-from ambiguity_fit.model.terms.priors import parse_prior
-from ambiguity_fit.model.units import lay_units, unit_values
-from ambiguity_fit.numerics.arrays import Arrays, Floats
+from ambiguity_fit.model.vetting import NOT_FINITE, PEOPLE, Specimen
 from ambiguity_fit.tasks.registry import TASKS
 
-_PEOPLE, _DRAWS = 12, 4
+_DRAWS = 4
 _STEP = 1e-6
 _MOST_Z = 5.0  # a sound agent passes it about once in a million comparisons
 
@@ -50,16 +46,20 @@ def check_agent(
             continue
         lacking = [name for name in code.columns if name not in task.preview(trials)]
         trials = trials.assign(**{name: rng.uniform(0.5, 1.5, len(trials)) for name in lacking})
-        table = with_people(*assign(task, trials, _PEOPLE)[::-1])
-        plan = make_plan(model, planned_stimuli(code, table))
-        for _ in range(_DRAWS):
-            draw = {name: x[0] for name, x in draw_priors(plan, (1,), rng).items()}
-            observed = planned(model, simulate_draw(plan, table, draw, seed, rng).trials)[1]
-            sample = _Sample(plan, observed, draw, lacking)
-            sample.check_rows(rng)
-            for name, matters in sample.check_gradients(rng):
-                idle[name] = idle.get(name, True) and not matters
-        neutral |= sample.check_neutrality()
+        table = with_people(*assign(task, trials, PEOPLE)[::-1])
+        try:
+            plan = make_plan(model, planned_stimuli(code, table))
+            for _ in range(_DRAWS):
+                draw = {name: x[0] for name, x in draw_priors(plan, (1,), rng).items()}
+                observed = planned(model, simulate_draw(plan, table, draw, seed, rng).trials)[1]
+                sample = _Sample(plan, observed, draw)
+                sample.check_rows(rng)
+                for name, matters in sample.check_gradients(rng):
+                    idle[name] = idle.get(name, True) and not matters
+            neutral |= sample.check_neutrality()
+        except InputError as error:
+            hint = f" {listed(lacking)} held random numbers. If that is unfit, give a design."
+            raise InputError(f"{error}{hint if lacking else ''}") from None
     if unused := [name for name, is_idle in idle.items() if is_idle]:
         raise InputError(
             f"{code.name} fails: no answer changes smoothly with {listed(unused)}. If that needs "
@@ -73,52 +73,16 @@ def check_agent(
     ]
 
 
-class _Sample:
+class _Sample(Specimen):
     """An agent with the answers that it gave at one draw of its parameters."""
 
-    def __init__(
-        self, plan: Plan, observed: pd.DataFrame, draw: Arrays, invented: list[str]
-    ) -> None:
-        units = lay_units(plan, observed)
-        self.plan, self.rows, self.invented = plan, units.trials, invented
-        self.params = unit_values(plan, draw, units.arrays)
-        self.likelihood = Likelihood(plan.agent, plan.constants)
-        self.blocks = self.likelihood.blocks(self.rows)
-        self.logp = self.likelihood.logp(self.blocks, self.params)
-
-    def require(self, holds: bool | np.bool_, fault: str) -> None:
-        if not holds:
-            hint = f" {listed(self.invented)} held random numbers. If that is unfit, give a design."
-            raise InputError(
-                f"{self.plan.declared.name} fails: {fault}{hint * bool(self.invented)}"
-            )
-
-    def check_rows(self, rng: np.random.Generator) -> None:
-        self.require(
-            np.isfinite(self.logp).all(),
-            "the likelihood of some trials is not finite, at values that its priors allow.",
-        )
-        # Fits merge like trials and analyses take some at a time, so neither may change anything.
-        some, order = (
-            rng.permutation(len(self.rows))[: len(self.rows) // 10],
-            rng.permutation(_PEOPLE),
-        )
-        rows = self.rows.iloc[some].assign(unit=lambda rows: order.argsort()[rows["unit"]])
-        by_urn = {name for name, parameter in self.plan.parameters.items() if parameter.per_urn}
-        params = {name: x if name in by_urn else x[order] for name, x in self.params.items()}
-        self.require(
-            np.allclose(
-                self.likelihood.logp(self.likelihood.blocks(rows), params),
-                self.logp[some],
-                1e-5,
-                1e-6,
-            ),
-            "a trial's likelihood changes with the other trials, or with the order of people. It "
-            "may depend only on its own row, and on its own unit's parameters.",
-        )
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self.likelihood.blocks(self.rows)
 
     def check_gradients(self, rng: np.random.Generator) -> Iterator[tuple[str, bool]]:
         """Yield each estimated parameter, and whether any trial depends on it."""
+        self.require(np.isfinite(self.likelihood.logp(self.blocks, self.params)).all(), NOT_FINITE)
         names = [k for k in self.params if k not in self.plan.constants]
         merged = self.likelihood.blocks(self.rows, collapse=True)
         gradients = self.likelihood.gradients(merged, self.params, names)
@@ -144,33 +108,3 @@ class _Sample:
                 f"its simulated answers do not follow its likelihood, by the score of {name}.",
             )
             yield name, bool(np.abs(scores).max() > 1e-7)
-
-    def check_neutrality(self) -> bool:
-        """Return whether there is anything to check."""
-        plan, agent = self.plan, self.plan.agent
-        if not (agent.attitude and isinstance(agent.attitude.prior, Population)):
-            return False
-
-        def predictor(latent_of: Callable[[Population], float]) -> Callable[[pd.DataFrame], Floats]:
-            params = dict(self.params)
-            for name, term in plan.estimates.items():
-                if isinstance(prior := term.parameter.prior, Population):
-                    latent = 0.0 if term.parameter == agent.attitude else latent_of(prior)
-                    params[name] = np.full(_PEOPLE, parse_link(prior.link)(latent))
-                elif not term.parameter.per_urn:
-                    params[name] = np.full(_PEOPLE, parse_prior(prior).median())
-            return lambda rows: self.likelihood.predict(self.likelihood.blocks(rows), params)
-
-        # Other parameters may be neutral where their latent is 0, or in the middle of their prior.
-        stimuli = self.rows.drop(columns="answer")
-        ways = (lambda _: 0.0, lambda prior: parse_prior(prior.mu).median())
-        biases = [agent.bias_when_neutral(predictor(way), stimuli) for way in ways]
-        if not (known := [bias for bias in biases if bias is not None]):
-            return False
-        neutral = parse_link(agent.attitude.prior.link)(0.0)
-        self.require(
-            min(known) < 1e-4,
-            f"it is not neutral at {agent.attitude.name} = {neutral:g}, where its link has x = 0. "
-            "There, a known chance is matched by itself, and bets on two colours add up to 1.",
-        )
-        return True

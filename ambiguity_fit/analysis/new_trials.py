@@ -7,8 +7,9 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.observations import predictor_columns, with_columns
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.resolving.columns import on_every_row, refuse_blanks, refuse_missing_codes
+from ambiguity_fit.model.resolving.columns import on_every_row, refuse_blanks
 from ambiguity_fit.model.resolving.missing import lacking
+from ambiguity_fit.model.resolving.outliers import refuse_unlike
 from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, of_other_option
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
@@ -45,6 +46,18 @@ def new_stimuli(fit: Fit, table: pd.DataFrame, is_answered: bool) -> pd.DataFram
     return shown
 
 
+def check_ranges(fit: Fit, new: pd.DataFrame) -> None:
+    """Refuse amounts, predictors and other numbers that are far from any that the fit has seen."""
+    plan, fitted = fit.plan, fit.observed()
+    plan.task.check_amounts(fitted, new)
+    coded = [*plan.predictors.values(), *(measure.column for measure in plan.measures.values())]
+    names = {PREFIX + column.name: column.name for column in coded if not column.levels}
+    names |= {name: name for name in plan.declared.columns}
+    for key in (key for key in names if key in new):
+        values = (pd.to_numeric(x[key], errors="coerce").astype(float) for x in (new, fitted))
+        refuse_unlike(names[key], *values)
+
+
 def check_parameters(fit: Fit, stimuli: pd.DataFrame, instead: str) -> None:
     """Refuse trials that turn on a parameter which the fit lacks, since others would absorb it."""
     plan = fit.plan
@@ -55,6 +68,10 @@ def check_parameters(fit: Fit, stimuli: pd.DataFrame, instead: str) -> None:
         absent = possible.keys() - plan.terms.keys()
         return {name: each.reason for each in needs for name in each.values if name in absent}
 
+    attitude = plan.agent.attitude
+    is_assumed = attitude and attitude.name in plan.fixed.keys() - fit.model.fixed.keys()
+    if attitude and is_assumed and plan.agent.bears_on(attitude.name, stimuli).any():
+        raise InputError(f"The fit did not estimate {attitude.name}, which these need. {instead}")
     if (needed := wanting(stimuli)) and not wanting(fit.observed()):
         name, reason = next(iter(needed.items()))
         raise InputError(
@@ -105,11 +122,7 @@ def new_columns(
         column = measure.column
         if column.name in table:
             columns[PREFIX + column.name] = on_every_row(table[column.name], subject)
-            values = _values(column, columns)
-            fitted = np.array(measure.scores, float) * column.scale + column.centre
-            both = pd.Series(np.r_[fitted, values], [*plan.subjects, *subject]).round(9).dropna()
-            who = pd.Series(both.index)
-            refuse_missing_codes(column.name, both.reset_index(drop=True), who, is_measure=True)
+            _values(column, columns)
     return columns.drop(columns="subject")
 
 

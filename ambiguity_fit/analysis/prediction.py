@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.new_trials import new_columns, new_stimuli
+from ambiguity_fit.analysis.new_trials import check_ranges, new_columns, new_stimuli
 from ambiguity_fit.arguments import chosen_seed
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
@@ -15,6 +15,7 @@ from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.numerics.arrays import distinct, quantiles
 from ambiguity_fit.responses.choice import Choice
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
+from ambiguity_fit.tasks.personal import shareable
 from ambiguity_fit.tasks.reading import read, read_design
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
@@ -38,7 +39,8 @@ def predict(
         seed: For the draws of new people and of noise. By default, the fit's.
 
     Returns:
-        The rows, under a DataFrame's own index, with `new_subject`, and `predicted`, `lower` and
+        The rows, without columns that may describe a person and under a DataFrame's own index,
+        with `new_subject`, and `predicted`, `lower` and
         `upper`. For a choice these are the mean and 95% interval of the chance of choosing the
         lottery or the risky arm. Otherwise they are those of the answer itself, noise included.
     """
@@ -57,6 +59,7 @@ def predict(
             f"that holds {fit.plan.subjects[0]!r}."
         )
     shown = shown.join(new_columns(fit.plan, table, shown, known))
+    check_ranges(fit, shown)
     unlike, row = distinct(shown, list(shown.columns))  # repeated trials are predicted once
     results = []
     for is_known, rows in unlike.sort_index().groupby(known):
@@ -84,11 +87,13 @@ def predict(
 
 
 def _new_table(fit: Fit, trials: Trials | pd.DataFrame | PathLike) -> pd.DataFrame:
+    used = [*fit.plan.columns, *fit.plan.declared.columns]
     if not isinstance(trials, Trials):
-        return read_design(trials, fit.trials.task, fit.plan.task.words(fit.trials.table), True)
+        words = fit.plan.task.words(fit.trials.table)
+        return read_design(trials, fit.trials.task, words, keep_index=True, used=used)
     if trials.task != fit.trials.task:
         raise InputError(f"The fit is of {fit.trials.task} trials, but these are {trials.task}.")
-    return trials.table
+    return shareable(trials, used).table
 
 
 def _for_new_people(fitted: Evaluator, rows: pd.DataFrame, rng: np.random.Generator) -> Evaluator:

@@ -102,8 +102,11 @@ def regressors(
         raise InputError(
             f"{out} holds another fit, which these would pass for. Choose another --out."
         )
-    output = checked_folder(out, "regressors", ["regressors.csv"], [source], overwrite)
-    files = as_files({"regressors.csv": table})
+    # The validator of BIDS refuses a table at the root.
+    is_bids = (out / "dataset_description.json").exists()
+    name = f"{'derivatives/ambiguity-fit/' if is_bids else ''}regressors.csv"
+    output = checked_folder(out, "regressors", [name], [source], overwrite)
+    files = as_files({name: table})
     if not has_timing(table):
         print("No events files, which need the columns onset and duration.", file=sys.stderr)
     elif unfit := unfit_ids(table):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,9 +46,10 @@ class DataOptions:
     exclude: Annotated[Repeated, Parameter(metavar="RULE=SHARE")] = ()
     outcomes: str | None = None
 
-    def read(self, paths: Sequence[Path]) -> "Trials":
-        """Read the study, and say on standard error what was read."""
+    def read(self, paths: Sequence[Path], in_full: bool = False) -> "Trials":
+        """Read the study, and say on standard error what was read. A log may be passed on."""
         from ambiguity_fit.tables.layouts.rules import constant
+        from ambiguity_fit.tasks.personal import without_values
         from ambiguity_fit.tasks.reading import read
 
         limits = named_values("--exclude", self.exclude, "missed=0.2")
@@ -63,7 +64,8 @@ class DataOptions:
             sheet=self.sheet,
             outcomes=self.outcomes or (),
         )
-        print(*trials.describe(), sep="\n", file=sys.stderr)
+        shown = trials if in_full else replace(trials, record=without_values(trials.record))
+        print(*shown.describe(), sep="\n", file=sys.stderr)
         return trials
 
 
@@ -74,7 +76,7 @@ def tidy(*data: Path, options: DataOptions | None = None) -> None:
         data: The study's files or folders: delimited text, JSON, workbooks, Stata, SPSS, R,
             z-Tree, MATLAB or Parquet.
     """
-    print_csv((options or DataOptions()).read(data).table)
+    print_csv((options or DataOptions()).read(data, in_full=True).table)
 
 
 def layout(*data: Path, sheet: str | None = None) -> None:

@@ -13,7 +13,13 @@ import ambiguity_fit as af
 from ambiguity_fit.arguments import DEFAULT_AGENT, Sampling
 from ambiguity_fit.cli.agents import AgentFiles, named_model
 from ambiguity_fit.cli.data import Columns, DataOptions
-from ambiguity_fit.cli.output import as_files, checked_folder, print_estimates, write_results
+from ambiguity_fit.cli.output import (
+    as_files,
+    checked_folder,
+    keeping_finished_run,
+    print_estimates,
+    write_results,
+)
 from ambiguity_fit.errors import InputError, WriteError
 from ambiguity_fit.options import Names, Overwrite, Repeated
 from ambiguity_fit.outputs import Output
@@ -80,7 +86,9 @@ def fit(
     chosen = af.Model.load(chosen).with_formula(formula, correlate)
     if partial and not chosen.correlate:
         raise InputError("--partial is about correlations, so name some with --correlate.")
-    result = af.fit(options.read(data), chosen, drop_missing=drop_missing, carry=carry, **settings)
+    trials = options.read(data)
+    with keeping_finished_run(output, _write_fit):
+        result = af.fit(trials, chosen, drop_missing=drop_missing, carry=carry, **settings)
     try:
         _write_fit(result, output, partial)
     finally:  # the estimates are printed even if they cannot be saved

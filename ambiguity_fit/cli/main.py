@@ -3,7 +3,9 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
@@ -20,7 +22,7 @@ from ambiguity_fit.cli import (
     people,
     studies,
 )
-from ambiguity_fit.errors import AmbiguityFitError, InputError
+from ambiguity_fit.errors import AmbiguityFitError, InputError, InputWarning
 from ambiguity_fit.tasks.commands import solve
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -63,8 +65,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. With no `arguments`, it is the whole program."""
     if arguments is None:
         _tune_process()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a cluster ends a job
     try:
-        return app(arguments, exit_on_error=False) or 0
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", InputWarning)
+            warnings.showwarning = lambda text, *_, **__: print(f"Warning: {text}", file=sys.stderr)
+            return app(arguments, exit_on_error=False) or 0
     except CycloptsError:  # cyclopts has printed the message
         return BAD_INPUT
     except (AmbiguityFitError, OSError) as error:

@@ -3,29 +3,22 @@
 import io
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.errors import InputError, Interrupted, listed
 from ambiguity_fit.folders import Contents
-from ambiguity_fit.outputs import Output
+from ambiguity_fit.outputs import DERIVED, MAIN_FILES, Output
 
 if TYPE_CHECKING:
     import pandas as pd
 
 PAGE = "report.html"
 FIGURES = ("choices.svg", "stated-values.svg", "conditions.svg")  # that a fit may write
-QUICK_POWER = "quick-power.csv"
-# The file by which a folder is known to hold each kind of result.
-_MAIN_FILES = {
-    "fit": "fit.nc",
-    "study": "study.json",
-    "comparison": "comparison.json",
-    "types": "types.json",
-    "quick power": QUICK_POWER,
-}
+QUICK_POWER = MAIN_FILES["quick power"]
 
 
 def checked_folder(
@@ -34,13 +27,27 @@ def checked_folder(
     """Return where a command's results go, or refuse the folder before any long work."""
     from ambiguity_fit.cli.unstamped import RESULTS
 
-    for other, name in _MAIN_FILES.items() if kind in _MAIN_FILES else ():
+    for other, name in MAIN_FILES.items() if kind in MAIN_FILES else ():
         if other != kind and (folder / name).exists():
             raise InputError(f"{folder} holds other results, in {name}. Choose another --out.")
-    supersedes = (kind, "regressors") if kind == "fit" else (kind,)
+    supersedes = {kind, DERIVED} if kind in MAIN_FILES else {kind}
+    supersedes |= {"regressors"} if kind == "fit" else set()
     output = Output(folder, kind, overwrite, supersedes, RESULTS[kind], inputs)
-    output.check([*names, *[PAGE] * (kind in _MAIN_FILES), *FIGURES * (kind == "fit")])
+    output.check([*names, *[PAGE] * (kind in MAIN_FILES), *FIGURES * (kind == "fit")])
     return output
+
+
+@contextmanager
+def keeping_finished_run(output: Output, write: Callable[[Any, Output], None]) -> Iterator[None]:
+    """If a later run of the sampler is interrupted, save the one before it."""
+    try:
+        yield
+    except Interrupted as stop:
+        if (output.folder / MAIN_FILES[output.writer]).exists():  # those may well be better
+            output = replace(output, folder=output.folder / "interrupted")
+        write(stop.result, output)
+        print("These are from the last finished run, which had not converged.", file=sys.stderr)
+        raise
 
 
 def write_results(output: Output, files: Mapping[str, Contents], result: Any = None) -> None:
@@ -52,8 +59,10 @@ def write_results(output: Output, files: Mapping[str, Contents], result: Any = N
 
             files |= page_files(result)
     finally:
-        output.write(files)
+        gone = output.write(files)
         print(f"Wrote {listed(files, 8)} in {output.folder}", file=sys.stderr)
+        if gone:
+            print(f"Removed what belonged to the earlier results: {listed(gone)}", file=sys.stderr)
 
 
 def as_files(tables: Mapping[str, "pd.DataFrame"]) -> dict[str, Contents]:

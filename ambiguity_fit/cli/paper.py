@@ -59,7 +59,7 @@ def table(
     if format and named and format != named:
         raise InputError(f"--format is {format}, but the name {out} asks for {named}.")
     text = af.table(result, which, format or named or "markdown", parameters=parameter)
-    _deliver(text, out, "table", overwrite)
+    _deliver(text, out, result, overwrite)
 
 
 def figure(
@@ -97,7 +97,7 @@ def figure(
     if idle := given.keys() - {_FIGURE_OPTIONS[which]}:
         raise InputError(f"The figure {which} takes no --{min(idle)}.")
     plot = getattr(af, f"plot_{which.replace('-', '_')}")
-    save_figure(plot(loaded(fit, agent), **given), out, overwrite)
+    save_figure(plot(loaded(fit, agent), **given), out, overwrite, made_from=fit)
     print(f"Wrote {out}", file=sys.stderr)
 
 
@@ -120,13 +120,13 @@ def methods(
     result = loaded(fit, ())
     paragraph, references = af.methods(result)
     text = af.bibtex(result) if bibtex else "\n\n".join([paragraph, "References", *references])
-    _deliver(text, out, "methods", overwrite)
+    _deliver(text, out, fit, overwrite)
 
 
-def _deliver(text: str, out: Path | None, writer: str, overwrite: bool) -> None:
+def _deliver(text: str, out: Path | None, source: Path, overwrite: bool) -> None:
     text = text.removesuffix("\n")
     if out is None:
         print_text(text)
         return
-    write_file(out, f"{text}\n".encode(), writer, overwrite)
+    write_file(out, f"{text}\n".encode(), "text", overwrite, made_from=source)
     print(f"Wrote {out}", file=sys.stderr)

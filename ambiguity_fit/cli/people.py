@@ -1,6 +1,5 @@
 """The commands `score` and `types`, which take people one at a time."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,9 +8,16 @@ from ambiguity_fit.cli.agents import AgentFiles, named_agents
 from ambiguity_fit.cli.analysis import SavedFit, loaded
 from ambiguity_fit.cli.data import DataOptions
 from ambiguity_fit.cli.fitting import NOT_CONVERGED, SamplingOptions
-from ambiguity_fit.cli.output import as_files, checked_folder, print_csv, print_text, write_results
-from ambiguity_fit.errors import listed
+from ambiguity_fit.cli.output import (
+    as_files,
+    checked_folder,
+    keeping_finished_run,
+    print_csv,
+    print_text,
+    write_results,
+)
 from ambiguity_fit.options import Names, Overwrite, Repeated
+from ambiguity_fit.outputs import Output
 
 
 def score(
@@ -28,21 +34,7 @@ def score(
         data: The new people's files or folders.
         seed: For the particles. By default, the fit's.
     """
-    from ambiguity_fit.results.checks.convergence import MIN_ESS
-
-    table = af.score(loaded(fit, agent), (options or DataOptions()).read(data), seed=seed)
-    print_csv(table)
-    remarks = {
-        "The fit has subject {} too. If that is the same person with the same answers, use the "
-        "fit's own estimates, as these count the answers twice.": table["in_fit"],
-        "Warning: the estimates of subject {} rest on few particles. Their answers may be unlike "
-        "any that the fit expects, so check them, or fit them with the others.": (
-            table["ess_bulk"] < MIN_ESS
-        ),
-    }
-    for text, rows in remarks.items():
-        if rows.any():
-            print(text.format(listed(table.loc[rows, "subject"].unique())), file=sys.stderr)
+    print_csv(af.score(loaded(fit, agent), (options or DataOptions()).read(data), seed=seed))
 
 
 def types(
@@ -72,9 +64,14 @@ def types(
     names, inputs = [TYPES_FILE, *TABLE_FILES.values()], [*data, options.participants]
     output, named = checked_folder(out, "types", names, inputs, overwrite), named_agents(agent)
     settings = asdict(sampling or SamplingOptions())
-    result = af.types(options.read(data), model or named, separate=separate, **settings)
-    try:
+
+    def write(result: "af.Types", output: Output) -> None:
         write_results(output, {TYPES_FILE: result.to_json(), **as_files(result.tables())}, result)
+
+    with keeping_finished_run(output, write):
+        result = af.types(options.read(data), model or named, separate=separate, **settings)
+    try:
+        write(result, output)
     finally:
         print_text(result)
     return 0 if result.converged else NOT_CONVERGED

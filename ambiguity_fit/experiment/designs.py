@@ -23,7 +23,7 @@ ADDED = ("trial", "lottery_side", "rt", "paid", "payment", "check_errors", "seed
 type TrialList = Design | PathLike | pd.DataFrame
 
 
-def trial_list(design: TrialList) -> pd.DataFrame:
+def trial_list(design: TrialList, needed: Collection[str] = ()) -> pd.DataFrame:
     """Return a built-in design or the user's as a tidy table, with its `response` column."""
     if isinstance(design, str) and design in TASK.designs:
         design = TASK.designs[design]()
@@ -36,7 +36,7 @@ def trial_list(design: TrialList) -> pd.DataFrame:
     if isinstance(design, str | os.PathLike) and not (Path(design).exists() or Path(design).suffix):
         unknown = unknown_name("lottery design", str(design), TASK.designs)
         raise InputError(f"{unknown} Or give a CSV file of trials.")
-    table = read_design(design.trials if isinstance(design, Design) else design)
+    table = read_design(design.trials if isinstance(design, Design) else design, used=needed)
     table = table.drop(columns=CANDIDATES, errors="ignore").dropna(axis="columns", how="all")
     return table.rename(columns={k: f"design_{k}" for k in table if name_key(k) in ADDED})
 
@@ -59,7 +59,7 @@ def fixed_trials(design: TrialList) -> pd.DataFrame:
 
 def candidate_trials(design: TrialList, needed: Collection[str] = ()) -> pd.DataFrame:
     """Return a list's distinct choices. Tidy columns and `needed` ones tell them apart."""
-    table = trial_list(design)
+    table = trial_list(design, needed)
     if others := sorted(set(table["response"]) - {"choice"}):
         raise InputError(
             f"Adaptive trials are choices, but the candidates also ask for {listed(others)}. Give "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ambiguity_fit.analysis.new_trials import check_parameters, new_columns
+from ambiguity_fit.analysis.new_trials import check_parameters, check_ranges, new_columns
 from ambiguity_fit.analysis.people.particles import population_draws
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.experiment.designs import TASK, TrialList, candidate_trials
@@ -18,7 +18,7 @@ from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.per_urn import PerUrn
-from ambiguity_fit.model.terms.predictors import Predictor
+from ambiguity_fit.model.terms.predictors import PREFIX, Predictor
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit, is_saved_fit
 
@@ -115,6 +115,7 @@ def _from_fit(
     stimuli = kinds[["subject"]].merge(_coded(fit, table), how="cross")
     stimuli = stimuli.join(new_columns(plan, rows, stimuli, pd.Series(False, rows.index)))
     check_parameters(fit, stimuli, instead)
+    check_ranges(fit, stimuli.drop(columns=[PREFIX + name for name in unknown]))
     draws = population_draws(plan, fit.sampled(), DRAWS)
     order = np.resize(rng.permutation(len(next(iter(draws.values())))), DRAWS)
     model = replace(fit.model, agent=plan.agent, truth={}).without_formula()

@@ -52,7 +52,8 @@ def prior_rows(plan: Plan) -> list[tuple[str, str]]:
     for name, option in plan.declared.options.items():
         value = plan.options.get(name, option.default)
         if value != option.default or not option.is_extension:
-            rows.append((name, f"{_setting(value)} ({option.meaning})"))
+            if_true = "if true, " if value is False else ""
+            rows.append((name, f"{_setting(value)} ({if_true}{option.meaning})"))
     return rows + plan.task.settled_in_words(plan.options)
 
 

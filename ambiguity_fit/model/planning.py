@@ -1,6 +1,6 @@
 """Makes a Plan from a Model and a study's stimuli."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -24,13 +24,16 @@ from ambiguity_fit.model.idle import idle_keys
 from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.offered import offered_stimuli
 from ambiguity_fit.model.plan import AnyTerm, Declaration, Plan
+from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.resolving.correlations import refuse_namesakes, with_correlation
 from ambiguity_fit.model.resolving.formulas import with_formulas
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
+from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.model.validation import prior_for
+from ambiguity_fit.model.vetting import Specimen, some_trials
 from ambiguity_fit.responses.stated import NOISE
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tasks.base import Forms
@@ -46,11 +49,24 @@ def make_plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame | None 
     """
     offered = stimuli if offered is None else offered
     plan = _plan(model, stimuli, offered)
+    vet(model, stimuli, offered)
     if not plan.estimates and NOISE.name in plan.fixed.keys() - model.fixed.keys():
         # The noise was assumed only for the sake of other parameters, and there are none.
         plan = _plan(replace(model, estimate=(*model.estimate, NOISE.name)), stimuli, offered)
     plan = described(replace(plan, idle=idle_keys(model, plan)), offered)
     return with_correlation(with_identification(plan, stimuli), model, stimuli)
+
+
+def vet(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> None:
+    """Refuse a user's agent that would give wrong numbers on these trials."""
+    if model.implementation.is_built_in:
+        return
+    rng = np.random.default_rng(0)
+    some = some_trials(stimuli.loc[:, ~stimuli.columns.str.startswith(PREFIX)])
+    plan = _plan(Model(model.implementation, options=model.options), some, offered)
+    specimen = Specimen(plan, some, {k: x[0] for k, x in draw_priors(plan, (1,), rng).items()})
+    specimen.check_rows(rng)
+    specimen.check_neutrality()
 
 
 def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
@@ -136,9 +152,8 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
     options |= carried.options
     options |= agent.settle(options, offered)
     parameters = declared_parameters(agent, responses, options)
-    assumed, decisions = _decide(
-        model, [*agent.decide_under(options, offered), *carried.decisions], parameters
-    )
+    asked = [*agent.decide_under(options, offered), *carried.decisions]
+    assumed, decisions = _decide(model, [*asked, *_unasked(agent, offered)], parameters)
     given = by_member(model.fixed, parameters)
     fixed, priors = assumed | fixed_by(agent, options) | given, by_member(model.priors, parameters)
     subjects = natural_order(stimuli["subject"].unique())
@@ -163,6 +178,15 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
         declared, responses, subjects, urns, options, said, terms, implied=implied, code=agent
     )
     return with_formulas(plan, model, stimuli)
+
+
+def _unasked(agent: Agent, stimuli: pd.DataFrame) -> Iterator[Decision]:
+    """Leave the agent's own parameters at neutral if no trial bears on them."""
+    for each in Agent.parameters(agent, ()):
+        if isinstance(each.prior, Population) and not agent.bears_on(each.name, stimuli).any():
+            neutral = float(parse_link(each.prior.link)(0.0))
+            reason = TASKS[agent.task].without_ambiguity
+            yield Decision(each.name, {each.name: neutral}, False, reason)
 
 
 def by_urn(settings: Mapping[str, Any], name: str, urns: tuple[str, ...]) -> dict[str, float]:

@@ -47,8 +47,9 @@ def report(
             or else in the current folder.
         overwrite: Also replace a page that this package did not write, or that was edited since.
     """
-    default = Path(PAGE)
+    default, source = Path(PAGE), None
     if isinstance(result, str | os.PathLike):
+        source = Path(result)
         result, default = open_saved(result)
     if type(result).__name__ not in _PAGES:
         raise InputError(
@@ -59,7 +60,7 @@ def report(
         target /= PAGE
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A page's name must end in .html, but this is {target}.")
-    write_file(target, page_files(result)[PAGE], "page", overwrite, is_earlier_page)
+    write_file(target, page_files(result)[PAGE], "page", overwrite, is_earlier_page, source)
     return target
 
 

@@ -18,9 +18,10 @@ from ambiguity_fit.model.description import describe_plan
 from ambiguity_fit.model.evaluation import Evaluator, agent_signature
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.model.planning import vet
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.numerics.arrays import Arrays
-from ambiguity_fit.outputs import Output, stamps_in, write_file
+from ambiguity_fit.outputs import DERIVED, Output, stamps_in, write_file
 from ambiguity_fit.results.beliefs import belief_densities, belief_means
 from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.findings import Finding
@@ -182,6 +183,8 @@ class Fit:
                     f"{name} has been changed since this fit was made, and now gives other "
                     "predictions. Use the code that it was fitted with, or fit again."
                 )
+            stimuli = self.observed().drop(columns="answer")
+            vet(replace(self.model, agent=plan.agent), stimuli, stimuli)
         return plan
 
     def evaluator(self, most_draws: int | None = None) -> Evaluator:
@@ -211,7 +214,7 @@ class Fit:
         that a folder's tables belong to. With `overwrite`, those tables are removed.
         """
         target = Path(path)
-        followers = ("fit", "regressors") * (target.name == "fit.nc")
+        followers = ("fit", "regressors", DERIVED) * (target.name == "fit.nc")
         stamps = {stamp.name: stamp.writer for stamp in stamps_in(target.parent)}
         written = [name for name, writer in stamps.items() if writer in followers]
         beside = [name for name in written if (target.parent / name).exists()]

@@ -41,6 +41,7 @@ class Sampled[T](NamedTuple):
     made: T
     runs: list[Run]
     findings: list[Finding]
+    interrupted: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,16 +89,25 @@ class Attempts:
                 return Sampled(sampler, summaries, made, runs, findings)
             del made
             remark(message(retry_finding(len(runs), run)), self.quiet)
+            finished = sampler.as_it_stands()
+            try:
+                settings, sampler = self._again(run, settings, sampler)
+            except KeyboardInterrupt:
+                runs[-1], (summaries, made) = replace(run, then="kept"), summarise(finished.sampled)
+                findings = sampler_findings(runs, finished.settings)
+                return Sampled(finished, summaries, made, runs, findings, interrupted=True)
+            del finished
             if run.then != "extended":
                 discarded[len(runs)] = group_estimates(summaries)
-            safer = settings.safer(diverged=run.divergences > 0)
-            if run.then == "restarted":
-                settings, sampler = safer, self._started(safer, False)
-            else:
-                settings = replace(settings, target_accept=safer.target_accept)
-                steps = settings.chains * (RETUNE + sampler.settings.draws)
-                with progress(steps, "divergences", self.quiet) as report:
-                    sampler.resume(settings.target_accept, report)
+
+    def _again(self, run: Run, settings: Settings, sampler: Sampler) -> tuple[Settings, Sampler]:
+        safer = settings.safer(diverged=run.divergences > 0)
+        if run.then == "restarted":
+            return safer, self._started(safer, False)
+        steps = settings.chains * (RETUNE + sampler.settings.draws)
+        with progress(steps, "divergences", self.quiet) as report:
+            sampler.resume(safer.target_accept, report)
+        return replace(settings, target_accept=safer.target_accept), sampler
 
     def _started(self, settings: Settings, may_resume: bool) -> Sampler:
         remark(

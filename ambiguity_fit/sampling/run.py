@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from ambiguity_fit.arguments import DEFAULT_AGENT, Sampling, checked_count, chosen_seed
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, Interrupted
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import describe_plan
 from ambiguity_fit.model.evaluation import agent_signature
@@ -90,6 +90,7 @@ def fit(
 
     Raises:
         InputError: Before anything is compiled, if the data, Model or options are wrong.
+        KeyboardInterrupt: On Ctrl-C. If a run had finished by then, its Fit is the `result`.
     """
     model = Model.load(model).with_formula(formula, correlate)
     trials = trials if isinstance(trials, Trials) else read(trials)
@@ -112,7 +113,9 @@ def fit(
     if plan.has_population:
         rng = np.random.default_rng([settings.seed, 1])
         attempts = replace(attempts, jump=partial(jump, plan, observed, rng=rng))
-    sampler, summaries, posterior, runs, of_sampler = attempts.run(settings, summarised)
+    sampler, summaries, posterior, runs, of_sampler, interrupted = attempts.run(
+        settings, summarised
+    )
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
     statistics = xr.Dataset({k: (SAMPLE, x) for k, x in sampler.statistics.items()}, by_draw)
     trace = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": for_arviz(statistics)})
@@ -128,7 +131,10 @@ def fit(
     remark(f"Checks:\n{checks}", quiet)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     signature = None if plan.agent.is_built_in else agent_signature(plan, sampler.sampled, observed)
-    return Fit(trace, trials, model, plan, settings, checks, versions, summaries, slips, signature)
+    made = Fit(trace, trials, model, plan, settings, checks, versions, summaries, slips, signature)
+    if interrupted:
+        raise Interrupted(made)
+    return made
 
 
 def prepare(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -92,6 +93,12 @@ class Sampler:
         self._run(Stage(RETUNE, draws, target_accept), report)
         kept = self.statistics["diverging"].shape[1]
         self.settings = replace(self.settings, draws=kept, tune=tune, target_accept=target_accept)
+
+    def as_it_stands(self) -> "Sampler":
+        """Return a copy that keeps the draws so far, whatever becomes of the next ones."""
+        twin = copy(self)
+        twin.sampled, twin.statistics = dict(self.sampled), dict(self.statistics)
+        return twin
 
     def unvisited(self) -> list[str]:
         """Return the subjects who have a peak that the chains have missed."""

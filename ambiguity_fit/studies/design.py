@@ -20,6 +20,7 @@ from ambiguity_fit.results.ridges import on_ridges, ridges_in
 from ambiguity_fit.results.summaries import UNDETERMINED_BELOW, WEAK_BELOW
 from ambiguity_fit.studies.fisher import LEAST_SPREAD, Information, one_list, trial_information
 from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
+from ambiguity_fit.tasks.personal import screened_design
 
 MAX_CANDIDATES = 5_000
 MAX_PICKED = 1_000
@@ -150,7 +151,8 @@ def optimise_design(
     """
     subjects = checked_count("subjects", subjects, 2, 1_000_000)
     scenario = candidates_of(model, candidates, truth)
-    pool = one_list(scenario.design.trials)
+    columns = scenario.model.implementation.columns
+    pool = one_list(screened_design(scenario.design.trials, scenario.task.name, columns, False))
     checked_count("The number of candidates", len(pool), 1, MAX_CANDIDATES)
     repeats = checked_count("repeats", repeats, 1, MAX_PICKED)
     kind = pool.groupby(scenario.task.kinds(pool), dropna=False).ngroup().to_numpy()
@@ -178,7 +180,7 @@ def optimise_design(
 def candidates_of(
     model: ModelLike | None, candidates: DesignLike, truth: Mapping[str, Truth] | None
 ) -> Scenario:
-    scenario = make_scenario(model, candidates, None, truth)
+    scenario = make_scenario(model, candidates, None, truth, used=())
     if candidates is None:
         return make_scenario(model, scenario.task.candidates, None, truth)
     return scenario

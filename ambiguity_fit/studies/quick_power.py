@@ -78,6 +78,11 @@ def quick_power(job: PowerJob, running: Running) -> QuickPower:
             "Quick power has no replicates to keep in `out`. Save its table with af.write_csv, or "
             "its page with af.report."
         )
+    if not (task := job.scenario.task).has_quick_power:
+        raise InputError(
+            f"Quick power is not known to hold for {task.name} trials, and may promise too "
+            "much. Simulate the power, without --quick."
+        )
     if job.partner or job.question == "change":
         raise InputError(
             "Quick power takes one measurement of each person, so it has no approximation for a "

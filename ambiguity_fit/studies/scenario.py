@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
@@ -79,8 +79,12 @@ def make_scenario(
     subjects: Subjects = None,
     truth: Mapping[str, Truth] | None = None,
     name: str = "",
+    used: Iterable[str] | None = None,
 ) -> Scenario:
-    """Resolve a study's arguments. A fit as design supplies trials, truth and a default Model."""
+    """Resolve a study's arguments. A fit as design supplies trials, truth and a default Model.
+
+    `used` is as for `read_design`. Most studies write only estimates, and so keep every column.
+    """
     if is_saved_fit(design):
         design = load(cast(PathLike, design))
     fit = design if isinstance(design, Fit) else None
@@ -94,12 +98,13 @@ def make_scenario(
     given = replace(loaded, truth=truth or {}).truth
     name = name or model_name(model or loaded)
     if fit is None:
-        return Scenario(name, loaded, find_design(loaded.implementation, design), subjects, given)
+        found = find_design(loaded.implementation, design, used=used)
+        return Scenario(name, loaded, found, subjects, given)
     if fit.trials.task != task.name:
         raise InputError(f"{loaded.agent} explains {task.name} trials, but the fit's are not.")
     table = fit.trials.numbered[fit.trials.answered]
     medians = {key: np.median(draws, axis=(0, 1)) for key, draws in fit.sampled().items()}
-    trials = read_design(table, task.name)
+    trials = read_design(table, task.name, used=None)
     fitted = Design("a saved fit's", trials, _estimates(fit, medians, loaded))
     scenario = Scenario(name, loaded, fitted, subjects, given)
     if model is not None or not (loaded.formula or loaded.correlate or fit.plan.twins):

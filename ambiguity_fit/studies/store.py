@@ -5,7 +5,7 @@ docs/saved-files.md describes the format.
 
 import json
 import shutil
-import tempfile
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,8 @@ def begin(
         if len(done) == replicates * len(settings["conditions"]):
             settings = stored["settings"]
         elif changed:
-            moved = Path(tempfile.mkdtemp(prefix="earlier-version-", dir=folder))
+            moved = folder / f"earlier-version-{uuid.uuid4().hex[:8]}"
+            moved.mkdir()
             shutil.copy(folder / "study.json", moved)
             if (folder / "replicates").exists():
                 (folder / "replicates").rename(moved / "replicates")

@@ -47,6 +47,19 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
+class Dropped:
+    """How many whole `people`, and how many answered `trials` of the others, were left out.
+
+    That was by a layout's rules on the `columns`, or because they `lack` a value there.
+    """
+
+    columns: tuple[str, ...]
+    people: int
+    trials: int
+    lack: bool = False
+
+
+@dataclass(frozen=True)
 class Record:
     """The files that were read, who and what was left out, and remarks on the rest.
 
@@ -71,6 +84,7 @@ class Record:
     carried: tuple[str, ...] = ()
     remarks: tuple[tuple[str, str], ...] = ()
     empty: tuple[str, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -93,6 +107,7 @@ class Log:
     folders: list[str] = field(default_factory=list)
     remarks: list[tuple[str, str]] = field(default_factory=list)
     empty: list[str] = field(default_factory=list)
+    dropped: list[Dropped] = field(default_factory=list)
     ignores: dict[str, bool] = field(default_factory=dict)  # whether each has found a column
     copies: dict[str, str] = field(default_factory=dict)  # the unread namesake of each file
 

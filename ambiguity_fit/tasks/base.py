@@ -101,6 +101,8 @@ class Task(ABC):
     forms: ClassVar[Forms | None] = None
     totals: ClassVar[Totals | None] = None
     derived_name: ClassVar[str] = "premium"  # what results call an attitude once it is restated
+    without_ambiguity: ClassVar[str] = "no trial bears on it"  # why an attitude is not estimated
+    has_quick_power: ClassVar[bool] = False  # whether simulated power has borne it out
     # Tidy columns that are known only once a trial has been answered.
     feedback: ClassVar[tuple[str, ...]] = ()
     # Tidy columns that were ordinary ones in fits of format 1.
@@ -153,6 +155,10 @@ class Task(ABC):
     def like(self, fitted: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         """Return the stimuli of a new table, coded as those of a fitted table are."""
         return self.stimuli(table)
+
+    def check_amounts(self, fitted: pd.DataFrame, new: pd.DataFrame) -> None:
+        """Refuse new stimuli whose amounts seem to be in another unit than the fitted ones."""
+        return
 
     def is_adaptive(self, table: pd.DataFrame) -> pd.Series:
         """Return whether each trial's subject had trials picked from their own answers."""

@@ -16,7 +16,7 @@ from ambiguity_fit.tables.formats.opening import is_often_derived
 from ambiguity_fit.tables.formats.sheets import Sheet
 from ambiguity_fit.tables.layouts.layout import Source
 from ambiguity_fit.tables.layouts.mapping import map_columns
-from ambiguity_fit.tables.record import LeftOut, Log, spans_of
+from ambiguity_fit.tables.record import Dropped, LeftOut, Log, spans_of
 from ambiguity_fit.tables.rows import ANSWER, LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema
 from ambiguity_fit.tables.sources import Opened, together, wanted_by
@@ -41,7 +41,7 @@ def read_parts(
         if len(sheet.rows.frame):
             shape = (id(source), frozenset(sheet.rows.frame.columns), sheet.marks)
             groups.setdefault(shape, []).append((source, sheet))
-    parts, read, failed, answers = [], [], [], []
+    parts, read, failed, answers, given = [], [], [], [], []
     tidy_columns: dict[tuple[int, frozenset[str]], str] = {}
     for group in groups.values():
         (source, first), own = group[0], Log()
@@ -49,7 +49,8 @@ def read_parts(
             own.add(sheet.log)
         rows = Rows(pd.concat([sheet.rows.frame for _, sheet in group], ignore_index=True))
         try:
-            rows = map_columns(rows, first.marks, source, as_text(schema) if words else schema, own)
+            mapped_as = as_text(schema) if words else schema
+            rows, before = map_columns(rows, first.marks, source, mapped_as, own)
             if len(rows.frame):
                 answers.append(rows.frame[[PLACE, LINE, ANSWER]])
                 parts.append(_checked(rows.without(ANSWER), source, schema, words, check, own))
@@ -58,6 +59,7 @@ def read_parts(
             failed.append((group, error))
             continue
         log.add(own)
+        given.append(before.assign(by=[tuple(source.filtered_by)] * len(before)))
         places = set(rows.frame[PLACE].unique())
         read += [(source, sheet) for _, sheet in group if sheet.place in places]
     _refuse_unless_aborted(failed, read, schema, log)
@@ -68,8 +70,10 @@ def read_parts(
         said += [f"Rows were left out: {entry.reason}." for entry in log.left_out]
         raise InputError(" ".join(dict.fromkeys([*said, *log.warnings, *log.notes])))
     _record_files(opened, read, log)
+    kept = pd.concat(answers, ignore_index=True)
+    _count_dropped([each for each in given if len(each)], kept, parts, log)
     if len({id(source) for source, _ in read}) > 1:
-        _refuse_reading_twice(Rows(pd.concat(answers, ignore_index=True)))
+        _refuse_reading_twice(Rows(kept))
         _forget_rows_that_were_read(parts, log)
     for (one, fewer), (other, more) in permutations(tidy_columns, 2):
         if one == other and fewer < more:
@@ -155,6 +159,25 @@ def _headers_for(kind: str, source: Source, schema: Schema) -> Wanted:
     rules = {name: rule for name, rule in source.columns.items() if name_key(name) in names}
     wide = source.wide if kind == "response" else {}
     return wanted_by(Source.model_construct(columns=rules, wide=wide), names)
+
+
+def _count_dropped(
+    given: list[pd.DataFrame], kept: pd.DataFrame, parts: list[Rows], log: Log
+) -> None:
+    """Record the people and answers that no source has read, for the methods of a paper."""
+    if not given:
+        return
+    answers = pd.concat(given).drop_duplicates(list(kept.columns))
+    keys = [
+        pd.MultiIndex.from_arrays([x[PLACE].map(id), x[LINE], x[ANSWER]]) for x in (answers, kept)
+    ]
+    is_lost = ~keys[0].isin(keys[1])
+    staying = {*answers["subject"][~is_lost]}
+    staying |= {who for part in parts if "subject" in part for who in part["subject"].unique()}
+    if len(lost := answers[is_lost]):
+        stays = lost["subject"].isin(staying)
+        columns = tuple(dict.fromkeys(name for by in lost["by"].unique() for name in by))
+        log.dropped.append(Dropped(columns, lost["subject"][~stays].nunique(), int(stays.sum())))
 
 
 def _refuse_reading_twice(answers: Rows) -> None:

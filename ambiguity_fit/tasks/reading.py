@@ -1,5 +1,6 @@
 """From a lab's files to a checked trial table."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
@@ -33,9 +34,15 @@ from ambiguity_fit.tasks.lottery.words import (
     words_in_column,
 )
 from ambiguity_fit.tasks.parts import as_given, read_parts
+from ambiguity_fit.tasks.personal import screened_design, screened_people
 from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of
 from ambiguity_fit.tasks.trials import Trials
 
+_IN_THE_FILE = {
+    r"(?:add|use) --set (\w+)=([\d.]*\d)": r"add a column \1 that holds \2",
+    r"add --column \"?(\w+)=[^.]*": r"rename it \1",
+    r"add --ignore ('[^']*'|\w+)": r"delete or rename the column \1",
+}
 _SUMMARY = r"(grand )?(total|sum|mean|average|median)s?:?"
 
 
@@ -80,7 +87,7 @@ def read(
         _suggest_built_in(source, fullest)
     schema = schema_of(task or study.task, [*fullest.rows.columns, *source.columns])
     for name in constants or {}:
-        if name_key(name) not in schema.columns:
+        if name_key(name) not in schema.columns and f"ref_{name_key(name)}" not in schema.columns:
             raise InputError(unknown_name("tidy column", name, schema.columns))
     order = outcomes if len(outcomes) else study.outcomes or outcome_words(data)
     words = checked_words(order if len(order) else _given_order(opened), schema)
@@ -112,28 +119,47 @@ def read_design(
     task: str = "lottery",
     words: Sequence[str] = (),
     keep_index: bool = False,
+    used: Iterable[str] | None = (),
 ) -> pd.DataFrame:
     """Read a trial list for the simulator: tidy columns, with `subject` optional and no answers.
 
-    The column `response` of the result says which kind of answer each row calls for.
+    The column `response` of the result says which kind of answer each row calls for. Columns
+    that may describe a person are left out, unless a model has `used` them. With None, all stay,
+    which is for lists that are never written anywhere.
     """
     schema, log = schema_of(task), Log()
-    opened = open_sources(data, [Source()], TIDY_NAMES, log)
-    words = words or outcome_words(data) or checked_words(_given_order(opened), schema)
-    parts = read_parts(opened, schema, words, as_given, log)
-    rows = _joined(parts, opened, schema, log)
-    if "subject" in rows:
-        _check_subject(rows, schema)
-    rows = schema.design(rows)
+    try:
+        opened = open_sources(data, [Source()], TIDY_NAMES, log)
+        words = words or outcome_words(data) or checked_words(_given_order(opened), schema)
+        rows = _joined(read_parts(opened, schema, words, as_given, log), opened, schema, log)
+        if "subject" in rows:
+            _check_subject(rows, schema)
+        has_answers = bool(schema.answered(rows.frame).any())
+        rows = schema.design(rows)
+    except InputError as error:
+        raise InputError(_for_a_trial_list(str(error))) from None
     table = _table(rows, schema, words)
+    table = table if used is None else screened_design(table, task, used, has_answers)
     return _indexed_as(data, table, rows) if keep_index else table
+
+
+def _for_a_trial_list(refusal: str) -> str:
+    """A trial list takes no options and no layout, so reword advice as changes to the file."""
+    for option, change in _IN_THE_FILE.items():
+        refusal = re.sub(option, change, refusal)
+    if re.search("--[a-z]|in a layout", refusal):
+        refusal += (
+            " A trial list is read with no options or layout, so make the change in its file."
+        )
+    return refusal
 
 
 def read_people(data: PathLike | pd.DataFrame) -> pd.DataFrame:
     """Read a table of people for the simulator: an id in `subject`, and any other columns."""
     rows = subjects.people_rows(data, ["subject", "participant_id"], Log())
     others = {name: cells.typed(rows[name]) for name in rows.without("subject").columns}
-    return pd.DataFrame({"subject": rows["subject"], **others}).reset_index(drop=True)
+    table = pd.DataFrame({"subject": rows["subject"], **others}).reset_index(drop=True)
+    return screened_people(table)
 
 
 def _known_columns(source: Source, sheet: Sheet) -> int:

@@ -60,7 +60,7 @@ class Trials:
         lines = [f"Read {self.size()}{origin if files else ''}.", *schema.describe(self.numbered)]
         lines += self._missed_in_words()
         if carried := [name for name in self.table if name not in schema.columns]:
-            lines.append(f"Carried along, and not part of the task: {listed(carried, 20)}.")
+            lines.append(f"Further columns, carried along: {listed(carried, 20)}.")
         if empty := self.record.empty:
             lines.append(
                 f"Left out {counted(len(empty), 'file')} that gave no trial: {listed(empty, 200)}."

@@ -17,6 +17,7 @@ from ambiguity_fit.agents.registry import all_agents
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.population import draw_priors
+from ambiguity_fit.model.simulation.simulator import simulate_draw
 from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.density import build_density
 from ambiguity_fit.sampling.progress import SPENT
@@ -140,14 +141,20 @@ def test_each_usual_mistake_is_named(old, new, message, tmp_path):
         af.check_agent(example("gambler", tmp_path, (old, new), ("import", imports)))
 
 
-def test_answers_that_are_simulated_otherwise_than_they_are_scored():
+def test_answers_that_are_simulated_otherwise_than_they_are_scored(monkeypatch):
     class Unsteady(Conservative):
+        signals = 1
+
         def prepare(self, rows, response, constants):
             data = super().prepare(rows, response, constants)
-            Unsteady.calls += 1
-            return data | {"n": data["n"] * (1 + (Unsteady.calls == 1))}
+            return data | {"n": data["n"] * Unsteady.signals}
 
-    Unsteady.calls = 0
+    def with_more_signals(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(Unsteady, "signals", 2)
+            return simulate_draw(*arguments)
+
+    monkeypatch.setattr("ambiguity_fit.analysis.agent_check.simulate_draw", with_more_signals)
     with pytest.raises(af.InputError, match="simulated answers do not follow"):
         af.check_agent(Unsteady())
 

@@ -100,7 +100,7 @@ def test_compare_names_no_winner_among_unconverged_fits(results, tmp_path, capsy
 
 def test_simulate_writes_trials_and_truth(tmp_path):
     arguments = ["--design", "levy", "--subjects", 3, "--truth", "rho=0.7", "--out", tmp_path]
-    assert command("simulate", "--model", "maxmin", *arguments) == 0
+    assert command("simulate", "--model", "maxmin", "--seed", 1, *arguments) == 0
     assert len(af.read(tmp_path / "trials.csv").table) == 3 * 84
     truth = pd.read_csv(tmp_path / "truth.csv")
     assert truth.columns.tolist() == ["subject", "parameter", "level", "value"]

@@ -12,6 +12,9 @@ import pytest
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.reporting import writing
+from ambiguity_fit.results.checks.convergence import Settings
+from ambiguity_fit.sampling import run as fitting
+from ambiguity_fit.sampling.sampler import Sampler
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -53,6 +56,54 @@ def test_a_new_fit_takes_the_old_one_s_regressors_away(run, capsys):
     assert "another fit" in capsys.readouterr().err
     with pytest.raises(af.InputError, match="another fit's results"):
         af.load(STORED / "format-1-groups.nc").save("out/fit.nc")
+
+
+def test_a_new_fit_takes_the_old_one_s_tables_figures_and_methods_away(run, capsys):
+    assert run("fit data --out out") == 0
+    stale = {
+        "out/table.md": "table out",
+        "out/paper/people.svg": "figure out/fit.nc subjects",
+        "out/methods.txt": "methods out",
+        "out/page.html": "report out",
+    }
+    others = {"table.md": "table out", "out/other.md": f"table {STORED}/format-1-groups.nc"}
+    for name, command in (stale | others).items():
+        assert run(f"{command} --out {name}") == 0
+    assert run("table out effects --out out/table.md") == run("fit data --out out") == 0
+    assert [name for name in stale | others if Path(name).exists()] == list(others)
+    assert "Removed what belonged to the earlier results: table.md" in capsys.readouterr().err
+
+
+def test_regressors_leave_the_root_of_a_bids_folder_valid(run):
+    Path("bids").mkdir()
+    Path("bids/dataset_description.json").write_text("{}")
+    assert run("fit data --out out") == run("regressors out --out bids") == 0
+    assert [path.name for path in Path("bids").glob("[!.]*.*")] == ["dataset_description.json"]
+    assert Path("bids/derivatives/ambiguity-fit/regressors.csv").exists()
+
+
+def test_an_interrupted_retry_keeps_the_finished_run_and_replaces_no_fit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    af.write_csv(af.simulate("maxmin", "narrow-masks", 4, seed=1).trials.table, "trials.csv")
+    short = lambda plan, seed: Settings(seed, 40, 100)  # noqa: E731
+    monkeypatch.setattr(fitting, "default_settings", short)
+    monkeypatch.setattr(writing, "page_files", lambda _: {})
+    run = Sampler._run
+
+    def interrupted(sampler, *arguments, **options):
+        if interrupted.has_finished:
+            interrupted.has_finished = False
+            raise KeyboardInterrupt
+        run(sampler, *arguments, **options)
+        interrupted.has_finished = bool(sampler.sampled)
+
+    interrupted.has_finished = False
+    monkeypatch.setattr(Sampler, "_run", interrupted)
+    for seed, folder in ((1, "out"), (2, "out/interrupted")):
+        assert main(f"fit trials.csv --model maxmin --seed {seed} --out out".split()) == 130
+        kept = af.load(folder)
+        assert kept.seed == seed and kept.settings.draws == 40 and not kept.checks.converged
+    assert af.load("out").seed == 1
 
 
 def test_results_can_live_beside_the_data_and_never_replace_them(run, capsys):
@@ -115,7 +166,7 @@ def test_an_id_that_bids_cannot_hold_costs_only_its_own_events(
 
 
 EARLIER = {
-    "study": ("simulate --subjects 2 --out study", "trials.csv"),
+    "study": ("simulate --subjects 2 --seed 1 --out study", "trials.csv"),
     "fit": ("fit data --out fit", "subjects.csv"),
     "recovery": (
         "recover --model maxmin --design narrow-masks --subjects 3 --replicates 1 "

@@ -50,7 +50,7 @@ def test_the_plan_is_that_of_the_candidates_whatever_was_shown():
         ],
         columns=["p_low", "p_high", "prize", "urn", "bet_on"],
     ).assign(ref_prize=5)
-    session = af.adaptive("reu", candidates)
+    session = af.adaptive("reu", candidates, seed=1)
     session.next()
     session.record(1)
     carried = session.log()[COLUMN][0]

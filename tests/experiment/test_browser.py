@@ -103,7 +103,7 @@ def test_each_kind_of_answer_is_recorded_as_it_was_shown(lab, write, picture, tm
     assert np.isnan(table["matching_low"][6]) and table["matching_high"][6] == 0.4
     assert set(table["subject"]) == {"007"} and table["bet_on"].tolist() == MIXED["bet_on"].tolist()
     carried = "study_id, trial, lottery_side, rt, check_errors, paid, payment."
-    assert f"Carried along, and not part of the task: {carried}" in trials.describe()
+    assert f"Further columns, carried along: {carried}" in trials.describe()
     assert table["payment"].dropna().tolist() == amounts_in(last["text"])[:1]
 
 
@@ -134,7 +134,7 @@ def test_the_browser_picks_the_trials_that_python_picks(lab, write, grid, tmp_pa
         person.take_part(page)
     trials = af.read(kept(lab, tmp_path))
     for _, rows in trials.table.groupby("subject"):
-        session = af.adaptive("maxmin", grid)
+        session = af.adaptive("maxmin", grid, seed=1)
         assert len(rows) == 24 and rows["paid"].sum() == 1
         for row in rows.to_dict("records"):
             assert row["paid"] or session.next().items() <= row.items()

@@ -16,6 +16,8 @@ import ambiguity_fit as af
 from ambiguity_fit.experiment.engine import Engine
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 
+pytestmark = pytest.mark.usefixtures("chosen_seeds")
+
 LATENTS = {"aversion": (0.5, 0.7), "rho": (-0.8, 0.5), "sensitivity": (-1.5, 0.6)}
 KNOWN = af.Model(
     "maxmin",
@@ -59,7 +61,7 @@ class Grid:
 
 @pytest.fixture(scope="module")
 def table(grid):
-    return af.adaptive(KNOWN, grid).table
+    return af.adaptive(KNOWN, grid, seed=1).table
 
 
 def test_each_trial_is_the_most_informative_that_is_allowed(table):

@@ -56,7 +56,7 @@ def test_says_that_one_colour_leaves_phi_on_a_ridge():
     assert "Group phi" in message and "the beliefs" in message and "other colour" in message
 
 
-def test_neither_cores_nor_row_order_change_the_draws(standard_study):
+def test_neither_cores_nor_row_order_change_the_draws(standard_study, chosen_seeds):
     first = af.fit(standard_study.trials, cores=1, **SHORT)
     shuffled = standard_study.trials.table.sample(frac=1, random_state=0)
     second = af.fit(shuffled, cores=2, seed=first.seed, **SHORT)
@@ -81,4 +81,4 @@ def test_stores_nothing_by_trial(standard_fit):
 )
 def test_refuses_bad_settings(standard_study, options, message):
     with pytest.raises(af.InputError, match=message):
-        af.fit(standard_study.trials, **options)
+        af.fit(standard_study.trials, **{"seed": 1} | options)

@@ -48,7 +48,7 @@ def test_answers_scatter_around_the_plain_model_with_the_stated_noise():
     assert np.std(residuals) == pytest.approx(0.03, rel=0.1)
 
 
-def test_an_unseeded_run_can_be_repeated_from_its_seed():
+def test_an_unseeded_run_can_be_repeated_from_its_seed(chosen_seeds):
     first = af.simulate(subjects=2)
     assert af.simulate(subjects=2, seed=first.seed).trials.table.equals(first.trials.table)
 
@@ -95,4 +95,4 @@ def test_a_person_who_plays_the_bandit_twice_has_distinct_rounds():
 )
 def test_refuses_bad_arguments(arguments, message):
     with pytest.raises(af.InputError, match=message):
-        af.simulate("reu", **arguments)
+        af.simulate("reu", **{"seed": 1} | arguments)

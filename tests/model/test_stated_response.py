@@ -159,7 +159,7 @@ def test_prices_are_round_in_money_and_some_people_round_further():
 
 def test_the_chance_of_a_slip_is_bayes_rule():
     table = known(0.2, matching_p=[0.2, 0.5, 0.9], rounding=0.1)
-    plan, observed = planned(table, af.Model("maxmin", fixed=MESSY))
+    plan, observed = planned(table, af.Model("maxmin", fixed=MESSY, estimate=["aversion"]))
     found = slip_probabilities(plan, {"aversion": np.zeros((1, 2, 1))}, observed)
     meant = np.diff(stats.norm(0.2, 0.15).cdf([[0.15, 0.25], [0.45, 0.55], [0.85, 0.95]]))[:, 0]
     joint = np.array([np.full(3, 0.8 * 0.1 * 0.1), [0, 0.2, 0], 0.8 * 0.9 * meant])

@@ -242,7 +242,7 @@ def test_the_commands_work_for_an_agent_of_the_users(tmp_path, capsys):
 )
 def test_types_that_cannot_be_weighed_are_refused(standard_study, models, message):
     with pytest.raises(af.InputError, match=message):
-        af.types(standard_study.trials, models, quiet=True)
+        af.types(standard_study.trials, models, seed=1, quiet=True)
 
 
 def test_stored_types_open_whole(tmp_path):

@@ -243,7 +243,7 @@ def test_what_a_users_predict_reads_cannot_depend_on_the_source(sources, tmp_pat
     with pytest.raises(af.InputError, match="bias applies to a whole trial"):
         planned(sources, af.Model(gambler, formula="bias ~ source"))
     with pytest.raises(af.InputError, match="Only an attitude"):
-        af.simulate(gambler, "two-sources", truth={"bias": {"vague": 0.1}})
+        af.simulate(gambler, "two-sources", truth={"bias": {"vague": 0.1}}, seed=1)
 
 
 def test_a_design_check_says_that_it_takes_all_sources_alike():
@@ -258,4 +258,4 @@ def test_what_sources_cannot_mean_is_refused(sources):
     with pytest.raises(af.InputError, match="may leave it blank"):
         af.read(sources.assign(ref_source=sources["ref_source"].mask(sources.index == 3)))
     with pytest.raises(af.InputError, match="source 'vage'"):
-        af.simulate("maxmin", "two-sources", truth={"aversion": {"vage": 0.1}})
+        af.simulate("maxmin", "two-sources", truth={"aversion": {"vage": 0.1}}, seed=1)

@@ -49,7 +49,7 @@ def test_writes_a_conditions_file_that_simulate_takes(tmp_path):
     picked = pd.read_csv(path)
     assert all(map(str.isidentifier, picked.columns))
     assert len(picked.drop_duplicates(["urn", "bet_on"])) == 6
-    assert len(af.simulate("reu", path, 2).trials.table) == 24
+    assert len(af.simulate("reu", path, 2, seed=1).trials.table) == 24
 
 
 @pytest.mark.slow

@@ -10,6 +10,8 @@ from ambiguity_fit.arguments import Running
 from ambiguity_fit.studies.refitting import accounting, is_sound, replicate_table
 from ambiguity_fit.studies.runner import run_study
 
+pytestmark = pytest.mark.usefixtures("chosen_seeds")
+
 
 @dataclass
 class Toy:

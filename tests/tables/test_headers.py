@@ -104,6 +104,7 @@ def rearranged(draw):
 
 
 @given(rearranged(), st.sampled_from(",;\t "), st.booleans())
+@pytest.mark.slow
 @settings(max_examples=150)
 def test_headers_anywhere_give_the_clean_table_or_a_refusal(
     tmp_path_factory, lines, separator, keeps

@@ -277,4 +277,7 @@ def test_a_round_responder_among_unrounded_people_needs_few_answers_to_show_it()
     table["matching_p"] = table["p"] + rng.normal(0, 0.03, 120) * (table["subject"] > 0)
     assert "steps of 0.1." in " ".join(af.read(table).describe())
     assert "steps of 0.01." in " ".join(af.read(table.round(2)).describe())
-    assert len(af.simulate(design=table.drop(columns="subject"), subjects=2).trials.table) == 240
+    assert (
+        len(af.simulate(design=table.drop(columns="subject"), subjects=2, seed=1).trials.table)
+        == 240
+    )

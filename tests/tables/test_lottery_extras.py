@@ -88,7 +88,12 @@ def test_words_keep_the_user_s_spelling_and_order():
 def test_a_design_file_gives_the_order_of_its_words_and_so_do_the_simulated_trials(save):
     design = pd.DataFrame(PLAIN | WORDED).drop(columns=["subject", "choice"])
     path = save("design.csv", design.assign(outcomes=" < ".join(WORDS)).to_csv(index=False))
-    assert main(["simulate", "--design", str(path), "--subjects", "3", "--out", "study"]) == 0
+    assert (
+        main(
+            ["simulate", "--design", str(path), "--subjects", "3", "--seed", "1", "--out", "study"]
+        )
+        == 0
+    )
     prizes = af.read("study/trials.csv").table["prize"]
     assert prizes.tolist() == ["cure", "Slight relief"] * 3
     assert prizes.cat.categories.tolist() == WORDS

@@ -76,7 +76,7 @@ def test_a_saved_study_reads_back_the_same_even_with_its_rounds_interleaved(stud
 
 
 def test_a_table_of_steps_serves_as_a_design(study):
-    table = study.table[study.table["subject"] < "s3"].assign(group="a", rt=lambda t: t.index)
+    table = study.table[study.table["subject"] < "s4"].assign(group="a", rt=lambda t: t.index)
     again = af.simulate("bayes-bandit", table, seed=2).trials.table
     kept = ["subject", "round", "r", "sigma", "p0", "gamma", "quit_final", "group"]
     assert (

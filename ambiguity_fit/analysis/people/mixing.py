@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from ambiguity_fit.analysis.people.particles import integrators, population_draws
 from ambiguity_fit.analysis.people.types import Types
 from ambiguity_fit.arguments import Sampling, checked_count, chosen_seed
-from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.errors import InputError, Interrupted, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import describe_plan, error_differences
 from ambiguity_fit.model.evaluation import Evaluator, MixedEvaluator
@@ -98,7 +98,7 @@ def types(
     values = sum(len(plan.subjects) + values_per_draw(plan) for plan in plans)
     settings = max(by_type, key=lambda each: each.target_accept)
     attempts = Attempts(compiled, mixture.stored, values, cores, quiet, sampling.may_retry)
-    sampler, _, (table, group), runs, findings = attempts.run(
+    sampler, _, (table, group), runs, findings, interrupted = attempts.run(
         settings, partial(_summarised, mixture, list(named))
     )
     by_chain = sampler.sampled[MEMBERSHIP].mean(axis=1)
@@ -132,9 +132,12 @@ def types(
     subjects = chances.rename_axis(index="subject", columns="model").stack()
     subjects = subjects.round(6).rename("probability").reset_index()
     read_in_words = shared.describe()
-    return Types(
+    result = Types(
         table, subjects, group, converged, messages, seed, described, read_in_words, not misses
     )
+    if interrupted:
+        raise Interrupted(result)
+    return result
 
 
 def _misses(

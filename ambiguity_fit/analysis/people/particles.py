@@ -59,7 +59,7 @@ class Integrator:
     ) -> None:
         self.plan, self.draws = for_new_people(plan, draws, observed, rng)
         self.n_draws, n = len(next(iter(draws.values()))), len(self.plan.subjects)
-        self.size, self._rng = self.plan.n_latents // n, rng
+        self.size, self.rng = self.plan.n_latents // n, rng
         self._units, self._arrays = lay_units(self.plan, observed), people_arrays(self.plan)
         self._likelihood = Likelihood(plan.agent, plan.constants)
         is_out, person = observed.index.isin(left_out), self._units.subject
@@ -74,12 +74,15 @@ class Integrator:
             [(_, self._means, self._root)] = conditionals(self.plan, self.draws)
             self._whitening = np.linalg.inv(self._root)
 
-    def adapt(self, effort: int = 1) -> "Integrator":
-        """Move each proposal towards its person's posterior, until nearly all are near it."""
+    def adapt(self, effort: int = 1, rounds: int | None = None) -> "Integrator":
+        """Move each proposal towards its person's posterior, until nearly all are near it.
+
+        With a given number of `rounds`, nobody's proposal depends on the others'.
+        """
         some = np.linspace(0, self.n_draws - 1, min(_DRAWS_TO_ADAPT_ON * effort, self.n_draws))
         least = 8 + 3 * (self.size + self._features.shape[1])  # particles to take moments from
         count = -(-8 * least * effort // len(some))
-        for _ in range(_MOST_ROUNDS if self.size else 0):
+        for _ in range(rounds or _MOST_ROUNDS if self.size else 0):
             log_weights, latents = self.sample(count, some.astype(int))
             logs = log_weights.reshape(-1, log_weights.shape[-1])
             ess = effective_size(normalised(logs))
@@ -87,7 +90,7 @@ class Integrator:
             cap = np.where(ess < least, np.partition(logs, -least, axis=0)[-least], np.inf)
             weights = normalised(np.minimum(logs, cap)).reshape(log_weights.shape)
             self._match(weights, latents, some.astype(int))
-            if np.quantile(ess, 0.1 / effort**2) > len(logs) / 5:
+            if not rounds and np.quantile(ess, 0.1 / effort**2) > len(logs) / 5:
                 break
         return self
 
@@ -130,7 +133,7 @@ class Integrator:
         centres, log_scales, roots, _ = map(np.array, zip(*runs, strict=True))
         if self._slopes.size:
             centres += self._shifts(features, means + centres, roots)
-        t, log_density = _student_points(len(draws), count, self.size, self._rng)
+        t, log_density = _student_points(len(draws), count, self.size, self.rng)
         deviations = (t @ roots.reshape(len(draws), self.size, -1)).reshape(*t.shape, -1)
         deviations += centres[:, None]
         scores = whitening[:, None] @ deviations

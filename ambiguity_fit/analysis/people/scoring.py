@@ -1,11 +1,12 @@
 """Estimates for people who were not in a fit, from its population and without sampling again."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.new_trials import new_columns, new_stimuli
+from ambiguity_fit.analysis.new_trials import check_ranges, new_columns, new_stimuli
 from ambiguity_fit.analysis.people.particles import (
     Integrator,
     effective_size,
@@ -14,7 +15,7 @@ from ambiguity_fit.analysis.people.particles import (
     population_draws,
 )
 from ambiguity_fit.arguments import chosen_seed
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.errors import InputError, InputWarning, listed
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.derived import with_derived
 from ambiguity_fit.model.plan import Plan
@@ -31,9 +32,18 @@ from ambiguity_fit.tasks.reading import read
 from ambiguity_fit.tasks.trials import Trials
 
 _DRAWS, _KEPT = 400, 1000
+_ROUNDS = 3  # of adaptation, and one more for each unit of effort
 _MOST_EFFORT = 8  # each doubling takes four times as many particles
 _REFERENCE = 20_000  # people from the population, among whom a percentile is found
 _PERCENTILES = {"median": "percentile", "lower": "percentile_lower", "upper": "percentile_upper"}
+_IN_FIT = (
+    "The fit has subject {} too. If that is the same person with the same answers, use the fit's "
+    "own estimates, as these count the answers twice."
+)
+_FEW_PARTICLES = (
+    "The estimates of subject {} rest on few particles. Their answers may be unlike any that the "
+    "fit expects, so check them, or fit them with the others."
+)
 
 
 def score(
@@ -62,19 +72,26 @@ def score(
         raise InputError(f"This fit {why}, so it has no population to score new people against.")
     trials = trials if isinstance(trials, Trials) else read(trials, task=fit.trials.task)
     observed = _observed(fit, trials)
-    rng = np.random.default_rng(fit.seed if seed is None else chosen_seed(seed))
-    table = pd.concat(_scored(plan, sampled, observed, rng), ignore_index=True)
+    seed = fit.seed if seed is None else chosen_seed(seed)
+    table = pd.concat(_scored(plan, sampled, observed, seed), ignore_index=True)
     if len(silent := trials.missed().index.difference(observed["subject"].unique())):
         blank = pd.DataFrame({"subject": silent, "determined": False})
         rows = table[["parameter", "level"]].drop_duplicates()
         table = pd.concat([table, blank.merge(rows, how="cross")], ignore_index=True)
     order = pd.Index(natural_order(table["subject"].unique())).get_indexer(table["subject"])
     table = table.iloc[order.argsort(kind="stable")].reset_index(drop=True)
+    for text, rows in (
+        (_IN_FIT, table["subject"].isin(plan.subjects)),
+        (_FEW_PARTICLES, table["ess_bulk"] < MIN_ESS),
+    ):
+        if rows.any():
+            who = listed(table.loc[rows, "subject"].unique())
+            warnings.warn(text.format(who), InputWarning, stacklevel=2)
     return table.drop(columns="ess_tail").assign(
         one_answer=table["subject"].isin(repeat_one_answer(trials, observed)),
         missed=trials.missed().reindex(table["subject"]).to_numpy(),
         ess_tail=table["ess_tail"],
-        **_percentiles(table, plan, sampled, fit, rng),
+        **_percentiles(table, plan, sampled, fit, np.random.default_rng(seed)),
         in_fit=table["subject"].isin(plan.subjects),
     )
 
@@ -103,49 +120,54 @@ def _observed(fit: Fit, trials: Trials) -> pd.DataFrame:
                 f"{str(key).removeprefix(PREFIX)} changes within subject "
                 f"{listed(counts.index[counts > 1])}, but in the fit each person has one."
             )
+    check_ranges(fit, shown.join(columns))
     return shown.drop(columns=answers.columns, errors="ignore").join([answers, columns])
 
 
 def _scored(
-    plan: Plan, sampled: Arrays, observed: pd.DataFrame, rng: np.random.Generator, effort: int = 1
+    plan: Plan, sampled: Arrays, observed: pd.DataFrame, seed: int, effort: int = 1
 ) -> Iterator[pd.DataFrame]:
     """Yield tables of people. Those with too few effective particles go again, with more."""
     draws = population_draws(plan, sampled, _DRAWS * effort)
     size, n_draws = plan.n_latents // len(plan.subjects), len(next(iter(draws.values())))
     count = -(-_DRAWS * max(size, 3) * effort**2 // n_draws)
     again: list[str] = []
+    rng = np.random.default_rng(seed)
     for integrator in integrators(plan, draws, observed, n_draws * count, rng):
+        # Everybody gets the same random numbers, whoever else is scored.
+        integrator.rng = np.random.default_rng([seed, effort])
         theirs = observed[observed["subject"].isin(integrator.plan.subjects)]
-        table = _estimates(integrator.adapt(effort), count, theirs, rng)
+        table = _estimates(integrator.adapt(effort, _ROUNDS + effort), count, theirs)
         is_done = (table["ess_bulk"] >= MIN_ESS) | (effort >= _MOST_EFFORT)
         again += table.loc[~is_done, "subject"].tolist()
         yield table[is_done]
     if again:
         yield from _scored(
-            plan, sampled, observed[observed["subject"].isin(again)], rng, 2 * effort
+            plan, sampled, observed[observed["subject"].isin(again)], seed, 2 * effort
         )
 
 
-def _estimates(
-    integrator: Integrator, count: int, observed: pd.DataFrame, rng: np.random.Generator
-) -> pd.DataFrame:
+def _estimates(integrator: Integrator, count: int, observed: pd.DataFrame) -> pd.DataFrame:
     log_weights, latents = integrator.sample(count)
     n, plan = log_weights.shape[-1], integrator.plan
     weights = normalised(log_weights.reshape(-1, n))
     # Systematic resampling: the nth particle is kept once for each step that its weight covers.
-    steps = np.floor(weights.T.cumsum(axis=1) * _KEPT + rng.uniform(0.01, 0.99)).astype(int)
+    offset = integrator.rng.uniform(0.01, 0.99)
+    steps = np.floor(weights.T.cumsum(axis=1) * _KEPT + offset).astype(int)
     copies = np.diff(steps, prepend=0).ravel()
     kept = np.tile(np.arange(len(weights)), n).repeat(copies).reshape(n, _KEPT).T
     values = integrator.values(np.arange(integrator.n_draws), latents)
-    resampled = {
-        name: x[None, kept[:, 0]] for name, x in values.items() if name in integrator.draws
-    }
+    # The population that an estimate is judged against must not follow anybody's own weights.
+    even = np.linspace(0, len(weights) - 1, _KEPT).astype(int)
+    resampled = {name: x[None, even] for name, x in values.items() if name in integrator.draws}
     for name in values.keys() - integrator.draws.keys():
         index = kept.reshape(_KEPT, *[1] * (values[name].ndim - 2), n)
         resampled[name] = np.take_along_axis(values[name], index, axis=0)[None]
     ess = effective_size(weights)
     diagnosed = {"ess_bulk": ess, "r_hat": np.full(n, np.nan), "ess_tail": ess}
-    return subject_table(plan, people(plan, resampled, observed), diagnosed=diagnosed)
+    table = subject_table(plan, people(plan, resampled, observed), diagnosed=diagnosed)
+    # Few particles look like a narrow posterior.
+    return table.assign(determined=table["determined"] & (table["ess_bulk"] >= MIN_ESS))
 
 
 def _percentiles(

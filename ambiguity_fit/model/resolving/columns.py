@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.model.resolving.outliers import refuse_outliers
 from ambiguity_fit.model.terms.predictors import MAX_LEVELS, PREFIX, Predictor
 from ambiguity_fit.tables.cells import NO_LABEL, PLAIN_NUMBER, cell_text, column_text, is_blank
 from ambiguity_fit.tables.labels import natural_order
@@ -31,6 +32,7 @@ def make_predictor(
     if numeric and not as_category:
         refuse_missing_codes(name, column, subject)
     if numeric and not as_category and pairs["text"].nunique() > 2:
+        refuse_outliers(name, column, subject)
         predictor = _centred(Predictor(name), trials)
     else:
         predictor = Predictor(name, _levels(name, pairs, len(subjects), numeric))
@@ -56,6 +58,7 @@ def make_measure(name: str, trials: pd.DataFrame) -> Predictor:
     is_number = pairs["text"].str.fullmatch(PLAIN_NUMBER)
     if is_number.all():
         refuse_missing_codes(name, pairs["text"].astype(float), pairs["subject"], is_measure=True)
+        refuse_outliers(name, pairs["text"].astype(float), pairs["subject"])
         return _centred(Predictor(name), trials)
     if is_number.any():
         who, word = pairs[~is_number].iloc[0]

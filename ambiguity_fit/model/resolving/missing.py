@@ -12,7 +12,7 @@ from ambiguity_fit.model.observations import column_named, observations
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
 from ambiguity_fit.tables.labels import natural_order
-from ambiguity_fit.tables.record import Exclusion, counted
+from ambiguity_fit.tables.record import Dropped, Exclusion, counted
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
@@ -37,6 +37,7 @@ def lacking(
 def without_missing(trials: Trials, model: Model) -> tuple[Trials, list[str]]:
     """Return the trials that have every column of the Model's formulas, and what was left out."""
     said, excluded, task = [], [], TASKS[trials.task]
+    dropped = list(trials.record.dropped)
     paired = [name for name, twin in task.twins.items() if twin in trials.table]
     for name in (name for name in model.predictors if name not in paired):
         table = trials.numbered
@@ -56,7 +57,10 @@ def without_missing(trials: Trials, model: Model) -> tuple[Trials, list[str]]:
             who = f"{counted(len(gone), 'subject')} with no {name}: {listed(gone, len(gone))}"
             said.append(f"Left out, as asked, {who}.")
         if partly:
-            count = counted(int((blank & table["subject"].isin(partly)).sum()), "trial")
+            dropped.append(
+                Dropped((name,), 0, int(blank[table["subject"].isin(partly)].sum()), True)
+            )
+            count = counted(dropped[-1].trials, "trial")
             who = f"of subject {listed(partly, len(partly))}"
             said.append(f"Left out, as asked, {count} with no {name}, {who}.")
         excluded += [Exclusion(who, name, 1.0, 0.0, lacks=True) for who in gone]
@@ -65,4 +69,4 @@ def without_missing(trials: Trials, model: Model) -> tuple[Trials, list[str]]:
         )
     record = trials.record
     record = replace(record, excluded=(*record.excluded, *excluded), notes=(*record.notes, *said))
-    return replace(trials, record=record), said
+    return replace(trials, record=replace(record, dropped=tuple(dropped))), said

@@ -73,9 +73,9 @@ def simulate(
             have a value for each source, here or as a column such as `phi.conflict`.
         seed: Makes the result repeatable. By default one is chosen and recorded.
     """
-    model = Model.load(model).without_formula()
-    agent = model.implementation
-    chosen = find_design(agent, design)
+    model = Model.load(model)
+    chosen = find_design(model.implementation, design, [*model.predictors, *model.measures])
+    model, agent = model.without_formula(), model.implementation
     sessions, table = assign(TASKS[agent.task], chosen.trials, subjects)
     table = _with_rounding(model, chosen, table, sessions, truth)
     stimuli = planned_stimuli(
@@ -188,7 +188,7 @@ def _with_rounding(
         raise InputError("rounding is for stated values, under a Model without rounded = false.")
     steps = pd.Series(step, sessions.index)
     for step in steps.unique():  # validate it as if it were a column of a trial list
-        read_design(design.trials.assign(rounding=step), model.implementation.task)
+        read_design(design.trials.assign(rounding=step), model.implementation.task, used=None)
     return table.assign(rounding=steps.to_numpy()[table["subject"]])
 
 
@@ -221,7 +221,10 @@ def _with_truth(
     return plan, [by_member(layer, plan.parameters) for layer in layers]
 
 
-def find_design(agent: Agent, design: Design | PathLike | pd.DataFrame | None) -> Design:
+def find_design(
+    agent: Agent, design: Design | PathLike | pd.DataFrame | None, used: Iterable[str] | None = ()
+) -> Design:
+    """Return a built-in design, or read one. `used` is as for `read_design`."""
     if isinstance(design, Design):
         return design
     task = TASKS[agent.task]
@@ -239,4 +242,5 @@ def find_design(agent: Agent, design: Design | PathLike | pd.DataFrame | None) -
     if isinstance(design, str | os.PathLike) and not (Path(design).exists() or Path(design).suffix):
         unknown = unknown_name(f"{task.name} design", str(design), task.designs)
         raise InputError(f"{unknown} Or give a CSV file of trials.")
-    return Design("a trial list", read_design(design, task.name))
+    used = None if used is None else [*used, *agent.columns]
+    return Design("a trial list", read_design(design, task.name, used=used))

@@ -158,6 +158,11 @@ def _left_out(fit: Fit) -> list[str]:
     said = []
     if missed := int(fit.trials.missed().sum()):
         said.append(f"We left out {counted(missed, 'missed trial')}.")
+    for case in fit.trials.record.dropped:
+        counts = {"further participant": case.people, "further trial": case.trials}
+        what = _and(counted(count, noun) for noun, count in counts.items() if count)
+        why = "with no" if case.lack else "by their"
+        said.append(f"We excluded {what} {why} {' or '.join(case.columns)}.")
     lacking = [case for case in fit.trials.record.excluded if case.lacks]
     if lacking:
         names = " or ".join(dict.fromkeys(case.rule for case in lacking))

@@ -283,6 +283,11 @@ class Source(_Section):
             merged[name] = merged[name] + new if name == "ignore" else new
         return Source.model_construct(**merged)
 
+    @property
+    def filtered_by(self) -> list[str]:
+        """The columns by which these settings may leave out answers."""
+        return [*self.keep, *self.drop, *self.unpack]
+
     def headers(self) -> set[str]:
         """The file's columns that these settings mention."""
         names = {*self.ignore, *self.rename, *self.keep, *self.drop, *self.missed}

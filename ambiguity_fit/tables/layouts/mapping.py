@@ -14,7 +14,7 @@ from ambiguity_fit.tables.formats.sheets import columns_called
 from ambiguity_fit.tables.layouts.codes import by_code_or_label
 from ambiguity_fit.tables.layouts.ignoring import columns_fitting, ignored_columns
 from ambiguity_fit.tables.layouts.layout import RUN, Condition, Rule, Source
-from ambiguity_fit.tables.layouts.list_cells import number_lists, unpack
+from ambiguity_fit.tables.layouts.list_cells import items_in, number_lists, unpack
 from ambiguity_fit.tables.layouts.problems import Problems
 from ambiguity_fit.tables.layouts.rules import Cells, apply_rule, constant, find_column, holds
 from ambiguity_fit.tables.layouts.scores import scored
@@ -46,8 +46,14 @@ class _Plan:
         return Cells(rows, header, self.marks, exact=header == self.headers.get("subject"))
 
 
-def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log) -> Rows:
-    """Reshape, filter, rename and type rows that share a header. Carried columns stay text."""
+def map_columns(
+    rows: Rows, marks: str, source: Source, schema: Schema, log: Log
+) -> tuple[Rows, pd.DataFrame]:
+    """Reshape, filter, rename and type rows that share a header. Carried columns stay text.
+
+    Also return the PLACE, LINE, ANSWER and `subject` of each answer before any was left out,
+    if some may be.
+    """
     ignored = ignored_columns(source.ignore, rows.columns, log)
     used = {name_key(name) for name in source.model_copy(update={"ignore": []}).headers()}
     items = [name for rule in source.columns.values() for name in rule.items]
@@ -64,6 +70,7 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     ignored += ignored_columns(source.ignore, rows.columns, log)  # now also those that were made
     plan = _plan(rows, marks, source, schema, ignored)
     rows = rows.assign(**{ANSWER: _first_answers(rows, source, plan)})
+    given = _given_answers(rows, source, plan) if source.filtered_by else pd.DataFrame()
     rows = _trials(rows, source, plan, later, problems, log)
     made = _make_columns(rows, source, plan, log)
     _refuse_two_currencies(rows, plan)
@@ -71,7 +78,7 @@ def map_columns(rows: Rows, marks: str, source: Source, schema: Schema, log: Log
     carried = _carried(rows.without(*ignored, *items), plan, made, log)
     origins = {name: repr(header) for name, header in plan.headers.items() if name != header}
     origins |= {name: "the constant you set" for name, rule in plan.rules.items() if rule.value}
-    return Rows(rows.frame[[PLACE, LINE, ANSWER]].assign(**made, **carried), origins)
+    return Rows(rows.frame[[PLACE, LINE, ANSWER]].assign(**made, **carried), origins), given
 
 
 def _plan(rows: Rows, marks: str, source: Source, schema: Schema, ignored: list[str]) -> _Plan:
@@ -108,6 +115,27 @@ def _first_answers(rows: Rows, source: Source, plan: _Plan) -> pd.Series | int:
     headers = {plan.headers.get(name) for name in plan.schema.named("response")} - {None}
     cell = hash(frozenset(tuple(source.wide.get(str(name), [name])) for name in headers)) // 2
     return cell + rows.frame.groupby([PLACE, LINE], sort=False).cumcount() if source.wide else cell
+
+
+def _given_answers(rows: Rows, source: Source, plan: _Plan) -> pd.DataFrame:
+    counts = pd.Series(0, rows.frame.index)
+    lists = [header for name in source.unpack for header in columns_called(name, rows.columns)]
+    for name in plan.headers.keys() & plan.schema.named("response"):
+        text = rows[plan.headers[name]]
+        is_list = plan.headers[name] in lists
+        counts = counts.clip(text.map(items_in).map(len) if is_list else 1 - cells.is_blank(text))
+    # Other screens have answers too, but no stimulus.
+    shown = [plan.headers[name] for name in plan.headers.keys() & plan.schema.named("number")]
+    filled = ~rows.frame[shown].apply(cells.is_blank).all(axis="columns") if shown else None
+    if filled is not None and filled.any():
+        counts *= filled
+    rule = plan.rules.get("subject", Rule())
+    ids = rows[plan.headers["subject"]] if "subject" in plan.headers else rule.value or ""
+    given = rows.frame[[PLACE, LINE, ANSWER]].assign(subject=(rule.prefix or "") + ids)
+    given = given.loc[given.index.repeat(counts)]
+    return given.assign(
+        **{ANSWER: given[ANSWER] + given.groupby(level=0).cumcount() * _MOST_STACKED}
+    )
 
 
 def _first_present(names: list[str], rows: Rows) -> str:

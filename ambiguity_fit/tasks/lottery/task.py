@@ -21,6 +21,7 @@ from ambiguity_fit.tasks.lottery.stated import answer_scale
 from ambiguity_fit.tasks.lottery.words import amounts, outcome_words
 
 OUTCOMES = ["better", "worse", "ref_better", "ref_worse"]
+_FURTHEST = 5  # times the fitted amounts, for a prediction
 _MOST_DISTINCT = 200  # the most values of a column that a predictive check splits trials by
 
 
@@ -68,6 +69,8 @@ class LotteryTask(Task):
         "list_values",
         "ref_source",
     )
+    without_ambiguity = "no trial has a mask"
+    has_quick_power = True
     aliases: ClassVar = {"mask": ["p_low", "p_high"]}
 
     def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -108,6 +111,17 @@ class LotteryTask(Task):
         if words := outcome_words(table):
             stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
         return stimuli.assign(scale=scale)
+
+    def check_amounts(self, fitted: pd.DataFrame, new: pd.DataFrame) -> None:
+        known, asked = (x.loc[x["response"] != "matching_p", "scale"] for x in (fitted, new))
+        is_far = ~asked.between(known.min() / _FURTHEST, known.max() * _FURTHEST)
+        if len(known) and is_far.any():
+            raise InputError(
+                f"The largest amount is {listed(map('{:g}'.format, asked[is_far].unique()), 4)} in "
+                f"rows {listed(asked.index[is_far] + 1, 4)}, but in the fit's trials it runs from "
+                f"{known.min():g} to {known.max():g}. Give amounts in the fit's unit. The fit "
+                f"cannot speak for those that are over {_FURTHEST} times larger or smaller."
+            )
 
     def is_adaptive(self, table: pd.DataFrame) -> pd.Series:
         return is_adaptive(table)
@@ -260,10 +274,12 @@ def _refuse_other_words(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
 def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
     known = bets(with_candidates(fitted)).groupby("urn")["bet_on"].agg(set)
     for urn, colours in bets(table).groupby("urn")["bet_on"].agg(set).items():
+        if known.empty:
+            raise InputError("The fit had no trial with a mask, so it can say nothing about any.")
         if urn not in known:
             raise InputError(
                 f"The fit has no urn {urn!r}. Every masked trial needs one of its urns: "
-                f"{listed(map(repr, known.index)) or 'it has none'}."
+                f"{listed(map(repr, known.index))}."
             )
         both = colours | known[urn]
         if len(both) > 2 or (len(both) == 2 and "" in both):
