@@ -3,10 +3,12 @@
 import math
 import re
 import tomllib
+from collections.abc import Collection
 from importlib.resources import files
 from typing import Any
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.experiment.addresses import checked_addresses
 from ambiguity_fit.files import PathLike, read_toml
 
 DEFAULTS = files("ambiguity_fit.experiment") / "settings.toml"
@@ -24,7 +26,11 @@ _PATTERNS = {
     "direction": ("ltr|rtl", '"ltr" or "rtl"'),
     "money": (_MONEY, 'text with {amount} in it, such as "{amount} €"'),
     "picture": ("bar|urn", '"bar" or "urn"'),
-    "data.save": (f"download|jatos|{_ADDRESS}", '"download", "jatos" or an https:// address'),
+    "data.save": (
+        f"download|jatos|datapipe|{_ADDRESS}",
+        '"download", "jatos", "datapipe" or an https:// address',
+    ),
+    "data.datapipe_id": (r"[\w-]*", "the experiment ID that DataPipe shows"),
     "data.completion_url": (f"|{_ADDRESS}", "an https:// address"),
     "payment.money": (f"|{_MONEY}", 'text with {amount} in it, such as "£{amount}"'),
     "colours.fill": ("#([0-9A-Fa-f]{3}){1,2}", 'a colour such as "#1f5fa8"'),
@@ -41,18 +47,50 @@ _RANGES = {
     "urns.samples": (0, 60),
 }
 _WHOLE = ("practice", "urns.samples")
+# Without these placeholders, a text would hide what is offered, asked or paid.
+_NEEDED = {
+    **dict.fromkeys(["outcome", "endowment", "paid_ball"], ("amount",)),
+    **dict.fromkeys(["range", "check_between"], ("low", "high")),
+    **dict.fromkeys(["your_id", "your_random_id", "ask_who"], ("id",)),
+    **dict.fromkeys(["bonus", "paid_rate"], ("bonus",)),
+    "rate": ("amount", "bonus"),
+    "offer_chance": ("chance", "amount"),
+    "offer_otherwise": ("other",),
+    "seen": ("first_count", "second_count"),
+    "urn": ("urn",),
+    "check_known": ("prize",),
+    "check_masked": ("colour",),
+    "check_exactly": ("chance",),
+    "paid_offer": ("offer",),
+    "paid_answer": ("answer",),
+    "paid_sum": ("total",),
+}
 
 
 def load_settings(path: PathLike | None) -> dict[str, Any]:
     """Return the defaults, with whatever a file changes."""
-    usual = tomllib.loads(DEFAULTS.read_text("utf-8"))
     if path is None:
-        return usual
+        return _usual()
     given = read_toml(path)
     try:
-        return _merged(usual, given, "")
+        merged = _merged(_usual(), given, "")
+        return merged | {"data": checked_addresses(merged["data"])}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def still_english(settings: dict[str, Any], colours: Collection[str]) -> list[str]:
+    """Return the texts, and the `colours` that are shown, which a translation has left out."""
+    usual = _usual()
+    same = [key for key, text in usual["text"].items() if settings["text"][key] == text]
+    is_english = settings["language"].lower().partition("-")[0] == "en"
+    if is_english and len(same) > len(usual["text"]) / 2:
+        return []
+    return same + [f"colours.{key}" for key in usual["colours"] if key in colours]
+
+
+def _usual() -> dict[str, Any]:
+    return tomllib.loads(DEFAULTS.read_text("utf-8"))
 
 
 def _merged(usual: dict[str, Any], given: Any, table: str) -> dict[str, Any]:
@@ -101,4 +139,7 @@ def _checked(name: str, value: Any, usual: Any) -> Any:
         if unknown := [word for word in _PLACEHOLDER.findall(value) if word not in known]:
             allowed = listed(f"{{{word}}}" for word in known) or "nothing in braces"
             raise InputError(f"{name} has {{{unknown[0]}}}, but can use {allowed}.")
+        for word in _NEEDED.get(name.removeprefix("text."), ()):
+            if f"{{{word}}}" not in value:
+                raise InputError(f"{name} needs {{{word}}}, as in {usual!r}.")
     return value

@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from ambiguity_fit.arguments import checked_count
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.errors import InputError
+from ambiguity_fit.experiment.amounts import payable, slider_steps
 from ambiguity_fit.experiment.designs import ADDED, MAX_TRIALS, TrialList, as_rows, fixed_trials
 from ambiguity_fit.experiment.jspsych import jspsych_files
 from ambiguity_fit.experiment.settings import DEFAULTS, load_settings
+from ambiguity_fit.experiment.summary import study_in_words
 from ambiguity_fit.experiment.urns import check_whole_balls, urns_of
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.outputs import Output
 from ambiguity_fit.tables.cells import name_key
-from ambiguity_fit.tasks.lottery.columns import AMOUNTS, COLUMNS, label
+from ambiguity_fit.tasks.lottery.columns import COLUMNS
 from ambiguity_fit.tasks.lottery.words import outcome_words
 
 SETTINGS = "settings.toml"
@@ -27,15 +28,8 @@ STANDALONE = "adaptive_session.py"
 
 _PACKAGE = files("ambiguity_fit.experiment")
 _SCRIPTS = (
-    "basics",
-    "options",
-    "answers",
-    "picker",
-    "session",
-    "payment",
-    "saving",
-    "guide",
-    "main",
+    *("basics", "options", "slider", "answers", "picker", "payment", "drawing", "result"),
+    *("link", "storage", "session", "saving", "screens", "guide", "people", "ending", "main"),
 )
 _START = '''
 
@@ -101,20 +95,29 @@ def write_experiment(
         prior = make_prior(population, design)
         table, exported = prior.candidates.assign(response="choice"), table_of(prior)
     study = _study(table, adaptive or len(table), chosen, exported)
-    page = _PACKAGE / "page"
-    names = [*(f"{name}.js" for name in _SCRIPTS), "style.css"]
-    contents = {f"page/{name}": (page / name).read_bytes() for name in names}
-    template = jinja2.Template((page / "index.html").read_text("utf-8"), autoescape=True)
-    html = template.render(study=study, settings=chosen, library=library, scripts=_SCRIPTS)
+    contents = _page(study, library)
     if exported:
         start = _START.format(
             trials=adaptive, pay=chosen["payment"]["enabled"], table=json.dumps(exported)
         )
         contents[STANDALONE] = (_PACKAGE / "engine.py").read_bytes() + start.encode()
-    output.write({"index.html": html.encode(), **contents, **copies})
+    output.write(contents | copies)
     if not keeps_settings:
         beside.write({SETTINGS: (source or DEFAULTS).read_bytes()})
-    return _in_words(study, table, folder)
+    return study_in_words(study, table, folder / "index.html", source or own)
+
+
+def _page(study: dict[str, Any], library: dict[str, dict[str, str]]) -> dict[str, bytes]:
+    """The scripts become one, so that a browser has all of them, in one version, or none."""
+    page = _PACKAGE / "page"
+    script = b"\n".join((page / f"{name}.js").read_bytes() for name in _SCRIPTS)
+    style = (page / "style.css").read_bytes()
+    template = jinja2.Template((page / "index.html").read_text("utf-8"), autoescape=True)
+    version = hashlib.sha256(script + style).hexdigest()[:8]
+    html = template.render(
+        study=study, settings=study["settings"], library=library, version=version
+    )
+    return {"index.html": html.encode(), "page/study.js": script, "page/style.css": style}
 
 
 def _study(
@@ -123,59 +126,27 @@ def _study(
     """Return all that the page needs to know."""
     if outcome_words(table):
         raise InputError("The browser study shows amounts, and these outcomes are words.")
+    steps = slider_steps(table)
+    if "rounding" in table:
+        table = table.assign(rounding=steps.where(table["rounding"].notna()))
     if settings["picture"] == "urn":
         check_whole_balls(table)
-    taken = {*COLUMNS, *ADDED, *map(name_key, table)}
+    taken = {"visit", *COLUMNS, *ADDED, *map(name_key, table)}
     for name in settings["ids"]["keep"]:
         if name_key(name) in {*COLUMNS, *ADDED}:
             raise InputError(f"ids.keep has {name!r}, which is a column of the results already.")
+    least = payable(table, settings["default_prize"]).min()
     study = {
         "length": length,
         "columns": list(table),
-        "trials": as_rows(table),
+        "trials": as_rows(table.assign(_step=steps)),
         "urns": urns_of(table, settings),
         "keep": [name for name in settings["ids"]["keep"] if name_key(name) not in taken],
-        "endowment": max(settings["payment"]["endowment"], -_amounts(table, settings).min()),
+        "endowment": max(settings["payment"]["endowment"], -least),
         "table": exported and {k: exported[k] for k in ("levels", "chances", "repeats")},
         "firstRow": exported["first_row"] if exported else {},
     }
-    # Progress is kept under this name. It outlasts new texts, and not new trials.
-    lasting = json.dumps([length, study["trials"], settings["payment"]["enabled"]], default=str)
+    # An unfinished session goes on while this name stays the same.
+    lasting = json.dumps([length, study["trials"]], default=str)
     name = hashlib.sha256(lasting.encode()).hexdigest()[:16]
     return json.loads(json.dumps(study | {"name": name, "settings": settings}, default=str))
-
-
-def _amounts(table: pd.DataFrame, settings: dict[str, Any]) -> np.ndarray:
-    """Return every amount that a trial can pay."""
-    amounts = table.reindex(columns=AMOUNTS)
-    amounts = amounts.fillna({"prize": settings["default_prize"], "other": 0.0})
-    offers = " ".join(label(table, "list_values")[table["response"] == "ce"]).split()
-    values = np.r_[amounts.to_numpy().ravel(), np.array(offers, float)]
-    return values[~np.isnan(values)]
-
-
-def _in_words(study: dict[str, Any], table: pd.DataFrame, folder: Path) -> str:
-    settings = study["settings"]
-    payment, save = settings["payment"], settings["data"]["save"]
-    picked = f", picked for each person from {len(table):,} candidates" * bool(study["table"])
-    lines = [f"Wrote a study of {study['length']:,} trials{picked}. Open {folder / 'index.html'}."]
-    if payment["enabled"]:
-        bonuses = (study["endowment"] + _amounts(table, settings)) * payment["rate"]
-        low, high = (
-            (payment["money"] or settings["money"]).replace("{amount}", f"{bonus:,.2f}")
-            for bonus in (bonuses.min(), bonuses.max())
-        )
-        lines.append(f"It promises a bonus for one trial, of {low} to {high}.")
-    places = {"download": "the participant's downloads, so set data.save for an online study"}
-    lines.append(f"Results go to {(places | {'jatos': 'JATOS'}).get(save, save)}.")
-    lines += dict.fromkeys(
-        f"The colour {colour['label']!r} is shown as {colour['name']}."
-        for urn in study["urns"]
-        for colour in urn["colours"]
-        if colour["label"].casefold() not in map(str.casefold, settings["colours"])
-    )
-    used = {*COLUMNS, "response", "block", *["source"] * ("ref_source" in table)}
-    if unseen := [name for name in table if name not in used]:
-        lines.append(f"Saved with the answers, but never shown to participants: {listed(unseen)}.")
-    lines.append(f"To change a setting or a text, edit {folder / SETTINGS} and run this again.")
-    return "\n".join(lines)

@@ -26,9 +26,13 @@ def urns_of(table: pd.DataFrame, settings: dict[str, Any]) -> list[dict[str, Any
         # The first colour is that of the fit's belief: the first in order among the masked bets.
         in_turn = (masked, options) if name else (masked, options, masked.assign(urn=""))
         named = (sorted(set(rows["bet_on"][rows["urn"] == name]) - {""}) for rows in in_turn)
-        labels = list(dict.fromkeys(colour for some in named for colour in some))[:2]
+        labels = list(dict.fromkeys(colour for some in named for colour in some))
+        # Known risks may be bets on further colours.
+        own, *others = (
+            _colours(labels[k : k + 2], settings["colours"]) for k in range(0, len(labels) or 1, 2)
+        )
         urns.append(
-            {"name": name, "colours": _colours(labels, settings["colours"])}
+            {"name": name, "colours": own, "otherColours": others}
             | _contents(settings["urns"].get(name, {"belief_a": 1, "belief_b": 1, "samples": 0}))
         )
     return urns

@@ -57,6 +57,17 @@ def marks_of_runs(rows: Rows) -> pd.Series:
     return f"{RUN} {rows.file} " + _runs(rows.frame).astype("str")
 
 
+def with_first_visits(rows: Rows, schema: Schema, log: Log) -> Rows:
+    """Sessions that were saved with no visit, beside others that have one, are of the first."""
+    if "visit" not in rows:
+        return rows
+    lacks = (rows["visit"].fillna("") == "") & schema.in_session(rows.frame)
+    if lacks.any():
+        who = counted(rows["subject"][lacks].nunique(), "subject")
+        log.notes.append(f"Sessions that name no visit are taken as visit 1, for {who}.")
+    return rows.assign(visit=rows["visit"].mask(lacks, "1"))
+
+
 def check_runs(rows: Rows, schema: Schema, log: Log) -> None:
     """Refuse two runs with one id, when they may be two people, or one person counted twice."""
     runs = _runs(rows.frame)
@@ -73,6 +84,7 @@ def check_runs(rows: Rows, schema: Schema, log: Log) -> None:
     traits = [name for name in rows.columns if name_key(name) in TRAITS]
     scans = [name for name in SCANS if name in rows]
     frame = rows.frame[rows["subject"].isin(suspects)]
+    in_sessions = set(frame["subject"][schema.in_session(frame)])
     conflicts, twice = [], []
     for subject, own in _by_subject(frame, runs, [*occasions, *scans, *traits], schema).items():
         for first, second in combinations(own, 2):
@@ -85,6 +97,8 @@ def check_runs(rows: Rows, schema: Schema, log: Log) -> None:
             is_other_scan = one["answered"] != other["answered"] and any(
                 one[k] != other[k] for k in scans
             )
+            if subject in in_sessions:  # Prolific gives a new session_id to somebody who restarts
+                differing -= {"offered", "session_id"}
             if differing.isdisjoint([*occasions, "offered"]) and not is_other_scan:
                 twice.append((subject, first, second))
     if twice:
@@ -133,16 +147,18 @@ def _by_subject(
 
 def _same_trials_twice(pairs: list[tuple[str, _Run, _Run]]) -> InputError:
     (subject, first, second), *rest = pairs
+    shares_none = first.values["offered"].isdisjoint(second.values["offered"])
+    on = "as whole sessions" if shares_none else "on the same trials"
     if first.place is second.place:
         runs = (
             f"{counted(len(run.lines), 'trial')} ({run.place.at(*run.lines)})"
             for run in pairs[0][1:]
         )
-        start = f"Subject {subject!r} has two runs on the same trials, of {' and of '.join(runs)}."
+        start = f"Subject {subject!r} has two runs {on}, of {' and of '.join(runs)}."
         remove = "delete its rows"
     else:
         both = f"{first.place.name} and {second.place.name}"
-        start = f"Subject {subject!r} is in both {both}, on the same trials"
+        start = f"Subject {subject!r} is in both {both}, {on}"
         start += (
             " with the same answers. If one file repeats the other, leave it out."
             if first.values["answered"] == second.values["answered"]

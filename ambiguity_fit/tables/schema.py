@@ -68,6 +68,8 @@ class Schema:
     # Make one answer of each list of choices, where the task has such lists. With no settings,
     # it must find them itself.
     collapse: Callable[[Rows, Lists | None, Log], Rows] | None = None
+    # Whether each row is from a file that this package wrote, which holds one whole session.
+    in_session: Callable[[pd.DataFrame], pd.Series] = lambda frame: pd.Series(False, frame.index)
 
     def named(self, *kinds: str) -> list[str]:
         return [name for name, column in self.columns.items() if column.kind in kinds]

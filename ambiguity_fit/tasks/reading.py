@@ -1,6 +1,5 @@
 """From a lab's files to a checked trial table."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells, spelling, subjects
+from ambiguity_fit.tables.advice import for_a_trial_list
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.formats.headers import count_wanted
 from ambiguity_fit.tables.formats.records import RESULT
@@ -16,7 +16,7 @@ from ambiguity_fit.tables.layouts.ignoring import columns_fitting, warn_of_unkno
 from ambiguity_fit.tables.layouts.layout import Rule, Source, built_in_for, load_layout, validated
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
-from ambiguity_fit.tables.runs import RUN, check_runs, with_runs_numbered
+from ambiguity_fit.tables.runs import RUN, check_runs, with_first_visits, with_runs_numbered
 from ambiguity_fit.tables.schema import Schema, lookalike, require
 from ambiguity_fit.tables.sources import (
     FILE,
@@ -38,11 +38,6 @@ from ambiguity_fit.tasks.personal import screened_design, screened_people
 from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of
 from ambiguity_fit.tasks.trials import Trials
 
-_IN_THE_FILE = {
-    r"(?:add|use) --set (\w+)=([\d.]*\d)": r"add a column \1 that holds \2",
-    r"add --column \"?(\w+)=[^.]*": r"rename it \1",
-    r"add --ignore ('[^']*'|\w+)": r"delete or rename the column \1",
-}
 _SUMMARY = r"(grand )?(total|sum|mean|average|median)s?:?"
 
 
@@ -97,6 +92,7 @@ def read(
     rows = schema.join(_joined(parts, opened, schema, log))
     rules = (item for source in sources for item in source.columns.items())
     rows = with_runs_numbered(rows, {name for name, rule in rules if RUN in rule.source})
+    rows = with_first_visits(rows, schema, log)
     check_runs(rows, schema, log)
     subjects.warn_of_pasted_trials(rows, schema, log)
     if participants is not None:
@@ -137,21 +133,10 @@ def read_design(
         has_answers = bool(schema.answered(rows.frame).any())
         rows = schema.design(rows)
     except InputError as error:
-        raise InputError(_for_a_trial_list(str(error))) from None
+        raise InputError(for_a_trial_list(str(error))) from None
     table = _table(rows, schema, words)
     table = table if used is None else screened_design(table, task, used, has_answers)
     return _indexed_as(data, table, rows) if keep_index else table
-
-
-def _for_a_trial_list(refusal: str) -> str:
-    """A trial list takes no options and no layout, so reword advice as changes to the file."""
-    for option, change in _IN_THE_FILE.items():
-        refusal = re.sub(option, change, refusal)
-    if re.search("--[a-z]|in a layout", refusal):
-        refusal += (
-            " A trial list is read with no options or layout, so make the change in its file."
-        )
-    return refusal
 
 
 def read_people(data: PathLike | pd.DataFrame) -> pd.DataFrame:

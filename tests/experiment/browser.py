@@ -1,26 +1,40 @@
-"""Simulated participants in Chromium. They see only the words on the screen, as people do."""
+"""Simulated participants in a browser. They see only the words on the screen, as people do."""
 
+import io
 import re
 import shutil
 import subprocess
-import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
 from ambiguity_fit.experiment.jspsych import ADDRESS, VERSION
+from tests.experiment.hosts import Hosts, serving
 
-PHONE, LAPTOP = {"width": 360, "height": 640}, {"width": 1280, "height": 720}
+PHONE, LAPTOP = {"width": 360, "height": 640}, {"width": 1366, "height": 768}
+BRIEF = {"practice": 0, "check": False}
+
+MIXED = pd.read_csv(
+    io.StringIO("""\
+response,p_low,p_high,prize,other,ref_prize,ref_p_low,ref_p_high,urn,bet_on,ref_urn,ref_bet_on,draws,hits,list_values
+choice,0.2,0.6,25,0,9,1,1,A,red,,,,,
+choice,0.1,0.9,1250.5,-8,20,0.3,0.6,A,blue,B,red,5,3,
+ce,0,1,20,0,,,,B,blue,,,,,
+matching_p,0.1,0.5,,,,,,A,red,,,,,
+matching_p,0.1,0.5,-10,0,,,,A,blue,,,,,
+ce,0.2,0.8,20,0,,,,B,red,,,,,2 4 6 8 10
+matching_p,0.2,0.8,20,0,,,,B,red,,,,,0.4 0.5 0.6
+""")
+)
 
 # Mulberry32 in place of the browser's own random numbers.
-_SEEDED = """{
-  let state = %d + 7919 * (sessionStorage.loads = Number(sessionStorage.loads ?? 0) + 1);
+SEEDED = """{
+  let state = %d + 7919 * (window.name = Number(window.name) + 1);
   crypto.getRandomValues = (array) => array.map(() => {
     let t = (state = (state + 0x6d2b79f5) | 0);
     t = Math.imul(t ^ (t >>> 15), t | 1);
@@ -28,9 +42,10 @@ _SEEDED = """{
     return (t ^ (t >>> 14)) >>> 0;
   });
 }"""
-_NEXT_SCREEN = """async () => {
-  let screen;
+NEXT_SCREEN = """async () => {
+  let screen, waits = 0;
   while (!(screen = document.querySelector(".screen:not([data-screen=saving])"))) {
+    if (waits++ > 5000) throw new Error(`No screen came: ${document.body.innerText}`);
     await new Promise((resolve) => setTimeout(resolve, 1));
   }
   const all = (selector) => [...screen.querySelectorAll(selector)];
@@ -39,6 +54,7 @@ _NEXT_SCREEN = """async () => {
   const slider = screen.querySelector("[type=range]");
   return {
     kind: screen.dataset.screen,
+    trial: JSON.parse(screen.dataset.trial ?? null),
     text: screen.innerText,
     cards: all(".card").map((card) => card.innerText),
     places: all(".card").map(middle),
@@ -56,32 +72,33 @@ def installed_jspsych(folder):
     return Path(folder) / "node_modules" / "jspsych"
 
 
-@dataclass
-class Lab:
+@dataclass(kw_only=True)
+class Lab(Hosts):
     """A browser, and a server on loopback for the studies in `folder` and for their results.
 
     Attributes:
-        failures: The status of each of the next uploads, before they succeed again.
         strays: Requests to any other host. They are stopped.
     """
 
     browser: object
     jspsych: Path
-    folder: Path
-    address: str = ""
-    uploads: list = field(default_factory=list)
-    failures: list = field(default_factory=list)
+    tabs: int = 0
     strays: list = field(default_factory=list)
     errors: list = field(default_factory=list)
 
-    def open(self, link, seed=1, viewport=LAPTOP, **options):
-        """Open a study in a new profile. jsPsych's host is answered from the npm copy."""
+    def profile(self, viewport=LAPTOP, **options):
+        """Return a new profile. jsPsych's host is answered from the npm copy."""
         context = self.browser.new_context(viewport=viewport, **options)
         context.set_default_timeout(20_000)
         context.route(re.compile(f"^(?!{re.escape(self.address)}/)http"), self._elsewhere)
-        context.add_init_script(_SEEDED % (seed * 1_000_003))
-        page = context.new_page()
-        page.on("pageerror", lambda error: self.errors.append(error.stack))
+        context.on("weberror", lambda event: self.errors.append(event.error.stack))
+        return context
+
+    def open(self, link, seed=1, profile=None, **options):
+        """Open a link in a new tab, and by default in a new profile."""
+        page = (profile or self.profile(**options)).new_page()
+        self.tabs += 1
+        page.add_init_script(SEEDED % (seed * 1_000_003 + self.tabs * 104_729))
         page.goto(link if link.startswith("file:") else f"{self.address}/{link}")
         return page
 
@@ -99,32 +116,17 @@ class Lab:
 def running_lab(folder, jspsych):
     from playwright.sync_api import sync_playwright
 
-    class Handler(SimpleHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"])).decode()
-            status = lab.failures.pop(0) if lab.failures else 200
-            lab.uploads.extend([(self.path, body)] * (status == 200))
-            self.send_response(status)
-            if status == 301:
-                self.send_header("Location", "/")
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
-    with server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        lab = Lab(browser, jspsych, Path(folder), f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            ignore_default_args=["--disable-back-forward-cache"],
+        )
+        with serving(Lab(Path(folder), browser=browser, jspsych=jspsych)) as lab:
             yield lab
-        finally:
-            server.shutdown()
 
 
 def next_screen(page):
-    return page.evaluate(_NEXT_SCREEN)
+    return page.evaluate(NEXT_SCREEN)
 
 
 def amounts_in(text):
@@ -192,7 +194,7 @@ class Person:
 
     def take_part(self, page, by="mouse", trials=None, watch=lambda screen: None):
         """Go on to the last screen, or for so many `trials`, and return the screen reached."""
-        while True:
+        for _ in range(1000):
             watch(screen := next_screen(page))
             if screen["kind"] == "end" or (screen["kind"] == "trial" and trials == 0):
                 return screen
@@ -203,3 +205,4 @@ class Person:
             else:
                 self.answer(page, screen, by)
             trials = trials and trials - (screen["kind"] == "trial")
+        raise AssertionError(f"The study does not go on from {screen}")

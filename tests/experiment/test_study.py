@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,6 +11,8 @@ import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.tasks.lottery.columns import COLUMNS
 from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
+
+SCREENS = Path(__file__).with_name("screens")
 
 
 def study_in(folder):
@@ -54,6 +57,15 @@ def test_the_folder_s_settings_are_used_and_never_lost(tmp_path, capsys):
         ('[colours]\npink = { fill = "#f0a" }', "colours.pink needs a name"),
         ("[urns]\nZ = { belief_a = 2 }", "Unknown urn 'Z'"),
         ('[ids]\nkeep = ["prize"]', "a column of the results already"),
+        ('[data]\nsave = "https://lab.example/{filename}"', "has {filename}, which is never"),
+        ('[data]\nsave = "https://lab.example/{{file}}"', "has {{file}}, which is never"),
+        ('[data]\nsave = "https://lab.example/%7Bfile%7D"', "Write {file}"),
+        ('[data]\ncompletion_url = "https://lab.example/?id={id}"', "has {id}, which is never"),
+        ('[data]\nsave = "https://pipe.jspsych.org/api/data/"', "DataPipe needs the experiment ID"),
+        ('[data]\ndatapipe_id = "abc"', 'is "download" and not "datapipe"'),
+        ('[data]\nsave = "https://script.google.com/macros/s/x/exec"', "cannot receive"),
+        ('[text]\noutcome = "bei {colour}"', "text.outcome needs {amount}"),
+        ('[text]\nbonus = "Danke."', "text.bonus needs {bonus}"),
         ('picture = "urn"', "cannot show the chance 0.666667"),
     ],
 )
@@ -111,3 +123,52 @@ def test_the_bundle_holds_nothing_about_the_people_of_the_fit(clinic_fit, tmp_pa
     assert not any(text in file for file in first for text in (b'"p17"', b"Zo\\u00eb", b"patient"))
     af.write_experiment("levy", tmp_path / "first")
     assert not (tmp_path / "first" / "adaptive_session.py").exists()
+
+
+def test_the_closing_advice_can_be_followed(tmp_path):
+    (tmp_path / "lab.toml").write_text("practice = 1")
+    for practice in (1, 3):
+        said = af.write_experiment("levy", tmp_path / "study", settings=tmp_path / "lab.toml")
+        assert study_in(tmp_path / "study")["settings"]["practice"] == practice
+        Path(re.search("edit (.*) and run this again", said)[1]).write_text("practice = 3")
+
+
+def test_what_a_translation_leaves_in_english_is_listed(tmp_path):
+    def left(text):
+        (tmp_path / "settings.toml").write_text(text, "utf-8")
+        found = re.search("Still in English: (.*). Their", af.write_experiment("levy", tmp_path))
+        return found and found[1]
+
+    german = (SCREENS / "german.toml").read_text("utf-8")
+    assert left(german) is None and left('[text]\nnext = "Go on"') is None
+    partly = re.sub("(?m)^(next|red) = .*", "", german)
+    assert left(partly) == left(partly.replace('language = "de"', "")) == "next, colours.red"
+
+
+def test_the_promised_range_has_only_what_can_be_paid(tmp_path):
+    assert "of $4.00 to $20.00" in af.write_experiment(SCREENS / "minmax.csv", tmp_path)
+    said = af.write_experiment(SCREENS / "oddstep.csv", tmp_path)
+    assert "in steps of 5, so it has steps of 2.5" in said and "of 0.05" not in said
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        "p,prize,sure\n0.5,20,5",
+        "prob,amount,ref_prize\n0.5,20,5",
+        "p_low,p_high,prize,ref_prize\n25,75,20,5",
+        "p_low,p_high,prize,ref_prize\n0.2,0.7,20,5\n0.2,,20,5",
+        "p_low,p_high,prize,ref_prize\n0.2,0.7,high,low",
+        "p_low,p_high,prize,ref_prize\n0.2,0.7,$20,5 EUR",
+        "p_low,p_high,prize,ref_prize,ref_source\n0.2,0.7,20,5,a",
+        "p_low,p_high,prize,ref_prize,draws,hits\n0.2,0.7,20,5,4,0.5",
+        "p_low,p_high,prize,rounding\n0.2,0.7,20,15",
+        "prize,ref_prize\n20,5",
+        "p_low,p_high,prise,ref_prize\n0.2,0.7,20,5",
+    ],
+)
+def test_a_design_s_error_advises_no_option_that_the_command_lacks(design, tmp_path):
+    (tmp_path / "design.csv").write_text(design)
+    with pytest.raises(af.InputError) as error:
+        af.write_experiment(tmp_path / "design.csv", tmp_path / "study")
+    assert not re.search("--[a-z]|layout", str(error.value).replace(str(tmp_path), ""))

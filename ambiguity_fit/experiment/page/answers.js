@@ -16,40 +16,21 @@ const ANSWERS = {
   slider(trial, done) {
     const { response } = trial.row;
     const isPrice = response === "ce";
-    const most = exact(trial.least + trial.steps * trial.step);
     const ask = say(isPrice ? "ask_price" : "ask_match");
-    // Nothing is shown as an answer until it is given, so that no starting value can anchor it.
     const offered = element("div", { class: "card", dir: settings.direction }, say("move_slider"));
-    const next = button(say("next"), () => done({ [response]: Number(slider.value) }), { disabled: true, "data-next": true });
+    const next = button(say("next"), () => done({ [response]: exact(Number(slider.value)) }), { disabled: true, "data-next": true });
     const reading = element("b");
-    const update = () => {
-      const value = Number(slider.value);
-      offered.replaceChildren(...described(trial.offer(value)));
-      reading.textContent = offerInWords(trial, value);
+    const attributes = { "aria-label": ask, "data-focus": true, keydown: (event) => event.key === "Enter" && next.click() };
+    const [slider, move] = sliderOf(trial, attributes, (value) => {
+      next.disabled = value === undefined;
+      offered.replaceChildren(...(next.disabled ? [say("move_slider")] : described(trial.offer(value))));
+      reading.replaceChildren(element("span", {}, !next.disabled && offerInWords(trial, value)));
       slider.setAttribute("aria-valuetext", reading.textContent);
-      slider.classList.remove("untouched");
-      next.disabled = false;
-    };
-    const slider = element("input", {
-      type: "range", class: "untouched", min: trial.least, max: most, step: trial.step, value: (trial.least + most) / 2,
-      "aria-label": ask, "data-focus": true, input: update, change: update,
-      click: (event) => event.detail > 1 || update(),
-      // Safari on a phone moves a slider only by its thumb, which is hidden at first.
-      pointerdown: ({ pointerType, offsetX }) => {
-        if (pointerType !== "touch" || !next.disabled) return;
-        slider.value = trial.least + (offsetX / slider.clientWidth) * (most - trial.least);
-        update();
-      },
-      keydown: (event) => event.key === "Enter" && next.click(),
+      fitWords();
     });
-    const nudge = (label, sign, steps) => {
-      const click = () => {
-        slider.value = Number(slider.value) + steps * trial.step;
-        update();
-      };
-      return element("button", { type: "button", class: "jspsych-btn nudge", "aria-label": say(label), click }, sign);
-    };
-    const ends = [trial.least, most].map((end) => element("span", {}, isPrice ? money(end) : percent(end)));
+    const nudge = (label, sign, steps) =>
+      element("button", { type: "button", class: "jspsych-btn nudge", "aria-label": say(label), click: () => move(steps) }, sign);
+    const ends = [trial.least, trial.most].map((end) => element("span", {}, isPrice ? money(end) : percent(end)));
     return [
       element("h1", {}, ask),
       sideBySide(trial, card(trial.lottery), offered),

@@ -11,8 +11,16 @@ function element(tag, attributes = {}, ...children) {
     if (typeof value === "function") made.addEventListener(name, value);
     else if (value !== false) made.setAttribute(name, value === true ? "" : value);
   }
-  made.append(...children.flat().filter((child) => child));
+  made.append(...children.flat().filter((child) => child).flatMap(withWholeAmounts));
   return made;
+}
+
+/** Browsers would break a line between a minus sign and a currency's. */
+function withWholeAmounts(child) {
+  if (typeof child !== "string") return child;
+  const whole = (amount) => Object.assign(element("span", { class: "whole" }), { textContent: amount });
+  const parts = child.split(/(\u2212\S+)/).map((part, k) => (k % 2 ? whole(part) : part));
+  return parts.length > 1 ? element("span", {}, parts) : child;
 }
 
 /** Make a button, which takes the second half of a double click for nothing. */
@@ -34,10 +42,13 @@ function paragraphs(key, values) {
   return parts.filter((text) => text.trim()).map((text) => element("p", {}, text));
 }
 
+// A currency's sign stays on the line of its number. A word, such as "points", need not.
+const SPACE_BY_SIGN = / (?=\p{Sc})|(?:\B|^) (?=\d)/gu;
+
 function money(amount, template = settings.money, mostDigits = 6) {
   const digits = { minimumFractionDigits: amount % 1 ? 2 : 0, maximumFractionDigits: mostDigits };
   const size = Math.abs(amount).toLocaleString(settings.language, digits);
-  return (amount < 0 ? "\u2212" : "") + filled(template, { amount: size });
+  return (amount < 0 ? "\u2212" : "") + filled(template, { amount: size }).replace(SPACE_BY_SIGN, "\u00a0");
 }
 
 function bonusMoney(amount, mostDigits) {

@@ -2,9 +2,10 @@
 // there only if the design needs it.
 "use strict";
 
-const allTrials = study.trials.map((row) => trialOf(row, { isLeft: true, colour: 0 }));
+const allTrials = study.trials.flatMap((row) => [0, 1].map((colour) => trialOf(row, { isLeft: true, colour })));
 const allLotteries = allTrials.flatMap(({ lottery, reference }) => [lottery, reference]).filter((option) => option?.urn);
-const hasMasks = allLotteries.some(({ low, high }) => low < high);
+const allMasked = allLotteries.filter(({ low, high }) => low < high);
+const hasMasks = allMasked.length > 0;
 
 /** The key of the text that explains how a trial is answered. */
 function howToAnswer({ kind, row }) {
@@ -21,13 +22,14 @@ function example(low, high) {
 
 function instructionPages() {
   const has = (kind) => allTrials.some((trial) => trial.kind === kind);
-  const explained = (key, [lottery, words]) => [...paragraphs(key, words), card(lottery)];
-  const { enabled, rate, money: bonusForm } = settings.payment;
+  const explained = (key, [lottery, words], more = []) => [...paragraphs(key, words), ...more, card(lottery)];
+  const { enabled, rate } = settings.payment;
   const unit = 10 ** Math.max(0, Math.ceil(-Math.log10(rate) - 1e-9));
   return [
     [element("h1", {}, say("title")), ...paragraphs("welcome", { trials: study.length })],
-    explained("known", example(0.3, 0.3)),
+    explained("known", example(0.3, 0.3), settings.picture === "bar" ? paragraphs("bar") : []),
     hasMasks && explained("masked", example(0.2, 0.7)),
+    whatChanges(),
     allLotteries.some(({ seen }) => seen[0] + seen[1]) && paragraphs("draws"),
     ...study.urns.filter(({ samples }) => samples.length).map(samplesPage),
     ...[...new Set(allTrials.map(howToAnswer))].map((key) => paragraphs(key)),
@@ -37,9 +39,22 @@ function instructionPages() {
         has("slider") && paragraphs("how_slider_paid"),
         has("list") && paragraphs("how_list_paid"),
         study.endowment > 0 && paragraphs("endowment", { amount: money(study.endowment) }),
-        (rate !== 1 || bonusForm) && paragraphs("rate", { amount: money(unit), bonus: bonusMoney(exact(unit * rate)) }),
+        isConverted() && paragraphs("rate", { amount: money(unit), bonus: bonusMoney(exact(unit * rate)) }),
       ].flatMap((part) => part || []),
   ].filter((page) => page && page.length);
+}
+
+/** Explain what differs from one decision to the next. */
+function whatChanges() {
+  const winners = new Set(allLotteries.map((lottery) => lottery.urn.colours[betterColour(lottery)].label));
+  const sources = [...new Set(allLotteries.map(({ source }) => source).filter((source) => source))];
+  return [
+    winners.size > 1 && paragraphs("colours_change"),
+    paragraphs("new_urns"),
+    allMasked.some(({ urn }) => urn.name) && paragraphs("named_urns"),
+    allTrials.some(sharesOneUrn) && paragraphs("same_urn"),
+    sources.length > 0 && paragraphs("sources", { sources: sources.join("\n") }),
+  ].flatMap((part) => part || []);
 }
 
 function samplesPage(urn) {
@@ -53,7 +68,7 @@ function samplesPage(urn) {
 /** Return trials of each kind, masked and known in turn. */
 function practiceTrials() {
   return [...new Set(allTrials.map(howToAnswer))].flatMap((key) => {
-    const alike = shuffled(allTrials.filter((trial) => howToAnswer(trial) === key));
+    const alike = shuffled(allTrials.filter((trial, k) => k % 2 === 0 && howToAnswer(trial) === key));
     return range(settings.practice).map((turn) => {
       const fitting = alike.filter(({ lottery }) => lottery.low < lottery.high === (turn % 2 === 0));
       const { row } = fitting[turn >> 1] ?? alike[turn % alike.length];

@@ -15,8 +15,10 @@ function optionOf(row, side, colour) {
   const [low, high] = ["low", "high"].map((edge) => row[`${side}p_${edge}`] ?? row.ref_p);
   if (low === 1 || (prize === other && low === high)) return { sure: prize };
   if (high === 0) return { sure: other };
-  const urn = urnCalled(row[`${side}urn`]);
-  let bet = urn.colours.findIndex(({ label }) => label === row[`${side}bet_on`]);
+  const isBetOn = ({ label }) => label === row[`${side}bet_on`];
+  const usual = urnCalled(row[`${side}urn`]);
+  const urn = { ...usual, colours: usual.otherColours.find((pair) => pair.some(isBetOn)) ?? usual.colours };
+  let bet = urn.colours.findIndex(isBetOn);
   // A named urn has a belief of its own, so its bets stay on one colour unless the design says.
   if (bet < 0) bet = urn.name && low < high ? 0 : colour;
   const hits = side || low === high ? 0 : row.hits ?? 0;
@@ -51,14 +53,7 @@ function trialOf(row, layout) {
   const stated = { ...trial, worse, better, offer };
   if (row.list_values) return { ...stated, kind: "list", values: row.list_values.split(" ").map(Number) };
   const [least, most] = response === "ce" ? [worse, better] : [0, 1];
-  const step = row.rounding ?? roundStep((most - least) / 100);
-  return { ...stated, least, step, steps: Math.floor((most - least) / step + 1e-9) };
-}
-
-/** Return the largest step of 1, 2 or 5 times a power of ten that is no larger than `most`. */
-function roundStep(most) {
-  const unit = 10 ** Math.floor(Math.log10(most) + 1e-9);
-  return exact(unit * [5, 2, 1].find((size) => size * unit <= most * (1 + 1e-9)));
+  return { ...stated, least, most, step: row._step, steps: Math.round((most - least) / row._step) };
 }
 
 function shareInWords(low, high) {
@@ -73,8 +68,10 @@ function patch(urn, colour, shape) {
 }
 
 function picture({ urn, low, high }) {
+  // A drawn offer may lie between two whole balls.
+  const shape = [low, high].every((share) => Number.isInteger(exact(100 * share))) ? settings.picture : "bar";
   let parts;
-  if (settings.picture === "urn") {
+  if (shape === "urn") {
     const [first, hidden] = [low, high].map((share) => Math.round(100 * share));
     parts = range(100).map((ball) => patch(urn, ball < first ? 0 : ball < hidden ? null : 1, "ball"));
   } else {
@@ -86,7 +83,7 @@ function picture({ urn, low, high }) {
       return part;
     });
   }
-  return element("span", { class: `picture ${settings.picture}`, "aria-hidden": "true" }, parts);
+  return element("span", { class: `picture ${shape}`, "aria-hidden": "true" }, parts);
 }
 
 /** Return what an option's card holds. */

@@ -3,11 +3,15 @@
 "use strict";
 
 /** Draw the first colour's true share in the lottery and in the reference option. */
-function trueShares({ lottery, reference }) {
-  const share = trueShare(lottery);
-  const isSameUrn =
-    lottery.urn?.name && ["urn", "low", "high"].every((name) => lottery[name] === reference?.[name]);
-  return [share, isSameUrn ? share : trueShare(reference)];
+function trueShares(trial) {
+  const share = trueShare(trial.lottery);
+  return [share, sharesOneUrn(trial) ? share : trueShare(trial.reference)];
+}
+
+/** Whether both options are bets on one covered urn. */
+function sharesOneUrn({ lottery, reference }) {
+  const { urn, low, high } = lottery;
+  return Boolean(urn?.name) && urn.name === reference?.urn?.name && low < high && low === reference.low && high === reference.high;
 }
 
 /** Draw from the urn's Beta distribution, given the cover and the draws that were shown. */
@@ -33,14 +37,15 @@ function trueShare(option) {
 function played(trial, answer, shares) {
   const result = { isLottery: answer.choice === 1 };
   if (trial.kind === "slider") {
-    result.offer = exact(trial.least + randomBelow(trial.steps + 1) * trial.step);
+    // With offers half-way between two steps, the nearest step pays best, as a fit assumes.
+    result.offer = exact(trial.least + (randomBelow(trial.steps) + 0.5) * trial.step);
     result.isLottery = result.offer < answer[trial.row.response];
   } else if (trial.kind === "list") {
     result.offer = trial.values[randomBelow(trial.values.length)];
     result.isLottery = result.offer < (answer.ce_high ?? answer.matching_high ?? Infinity);
   }
-  const option = optionWon(trial, result);
-  result.amount = option.sure;
+  const option = result.isLottery ? trial.lottery : trial.reference ?? trial.offer(result.offer);
+  Object.assign(result, { option, amount: option.sure });
   if (option.urn) {
     result.share = shares[result.isLottery ? 0 : 1] ?? option.low;
     result.ball = random() < result.share ? 0 : 1;
@@ -50,35 +55,7 @@ function played(trial, answer, shares) {
   return result;
 }
 
-function optionWon(trial, { isLottery, offer }) {
-  return isLottery ? trial.lottery : trial.reference ?? trial.offer(offer);
-}
-
-function paidTrial(session) {
-  const { item, position } = session.state.paid;
-  return session.trial(item, position);
-}
-
-function settlePayment(session) {
-  const { paid, payment, answers } = session.state;
-  if (paid && !payment) {
-    session.store({ payment: played(paidTrial(session), answers[paid.position].answer, paid.shares) });
-  }
-}
-
-function paymentInWords(session) {
-  const { paid, payment } = session.state;
-  if (!paid) return [];
-  const trial = paidTrial(session);
-  const option = optionWon(trial, payment);
-  const uncovered = option.urn ? { ...option, low: payment.share, high: payment.share } : option;
-  const ball = { colour: option.urn?.colours[payment.ball].name, amount: money(payment.amount) };
-  return [
-    element("h1", {}, say("bonus", { bonus: bonusMoney(payment.bonus) })),
-    ...paragraphs("paid_trial", { number: paid.position + 1 }),
-    ...("offer" in payment ? paragraphs("paid_offer", { offer: offerInWords(trial, payment.offer) }) : []),
-    ...paragraphs("paid_option"),
-    card(uncovered),
-    ...(option.urn ? paragraphs("paid_ball", ball) : []),
-  ];
+/** Whether the bonus is in another unit than the amounts that are shown. */
+function isConverted() {
+  return settings.payment.rate !== 1 || settings.payment.money !== "";
 }

@@ -6,7 +6,7 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.tables.cells import is_blank, name_key
 from ambiguity_fit.tables.record import counted
-from ambiguity_fit.tables.rows import Rows
+from ambiguity_fit.tables.rows import PLACE, Rows
 from ambiguity_fit.tables.schema import FILL_IN, Schema, lookalike, refuse_lookalike, require
 from ambiguity_fit.tasks.lottery import answers
 from ambiguity_fit.tasks.lottery.candidates import check_candidates
@@ -19,6 +19,7 @@ from ambiguity_fit.tasks.lottery.columns import (
     bets,
     check_chance,
     is_masked,
+    label,
 )
 from ambiguity_fit.tasks.lottery.draws import check_draws, describe_draws, join_draws
 from ambiguity_fit.tasks.lottery.intervals import (
@@ -209,6 +210,16 @@ def _join(rows: Rows) -> Rows:
     return rows
 
 
+def _in_session(frame: pd.DataFrame) -> pd.Series:
+    """Recognise the files of the browser study and of adaptive sessions."""
+    marked = label(frame, CANDIDATES) != ""
+    if {"trial", "lottery_side", "rt"} <= set(frame):
+        marked |= frame["lottery_side"].isin(["left", "right"])
+    if not marked.any():
+        return marked
+    return marked.groupby([frame[PLACE], frame["subject"]], sort=False).transform("any")
+
+
 def _check_labelled(rows: Rows, name: str) -> None:
     """If one masked option names its urn or colour, they all must."""
     masked = {side + name: is_masked(rows.frame, side) for side in SIDES}
@@ -260,4 +271,5 @@ SCHEMA = Schema(
     warnings=answers.warnings,
     failures={"dominated": answers.dominated, "catch": answers.failed_catch},
     collapse=collapse,
+    in_session=_in_session,
 )
