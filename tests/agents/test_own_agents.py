@@ -96,6 +96,7 @@ def test_further_columns_follow_their_rows_and_names_are_only_names():
         af.fit(table.assign(cue=table["cue"].mask(table.index == 2)), Cued())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "agent", [*SOURCES, Cued(), Conservative], ids=lambda agent: getattr(agent, "name", agent)
 )
@@ -121,7 +122,12 @@ AVERSION = 'params["aversion"][data["unit"]]'
         (AVERSION, 'params["aversion"][0]', "order of people"),
         ('data["width"] / 2', '(data["width"] - data["width"].mean()) / 2', "other trials"),
         (AVERSION, f"pt.log({AVERSION})", "not finite"),
-        (AVERSION, f"pt.round({AVERSION})", "no answer changes smoothly with aversion"),
+        pytest.param(
+            AVERSION,
+            f"pt.round({AVERSION})",
+            "no answer changes smoothly with aversion",
+            marks=pytest.mark.slow,
+        ),
         (AVERSION, f"({AVERSION} + disconnected_grad({AVERSION}))", "gradient in aversion"),
         (AVERSION, f"(0.2 + {AVERSION})", "not neutral at aversion = 0"),
         ('"bias", "value', '"noise", "value', "'noise' is taken"),
