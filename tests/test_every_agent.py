@@ -38,7 +38,7 @@ def from_prior(monkeypatch):
     monkeypatch.setattr(run, "build_density", lambda plan, _: plan)
     monkeypatch.setattr(run, "compile_density", lambda plan: plan)
     monkeypatch.setattr(run.Attempts, "_started", sample)
-    return lambda *given, **more: af.fit(*given, **more, draws=20, chains=2, quiet=True)
+    return lambda *given, **more: af.fit(*given, **more, draws=20, chains=2, seed=1, quiet=True)
 
 
 EVERY_OPTION = {"weighting": "prelec", "mask_penalty": True, "lapses": "subject"}

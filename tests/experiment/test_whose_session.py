@@ -28,7 +28,7 @@ def text_of(page):
 
 
 def click_and_load(page, selector):
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.locator(selector).click()
 
 
