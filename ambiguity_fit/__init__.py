@@ -7,9 +7,9 @@ from importlib.metadata import version
 
 import lazy_loader
 
-from ambiguity_fit.cache import direct_pytensor
+from ambiguity_fit.cache import prepare_pytensor
 
 __version__ = version("ambiguity-fit")
-direct_pytensor()
+prepare_pytensor()
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

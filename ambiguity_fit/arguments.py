@@ -9,9 +9,11 @@ from typing import Any
 from ambiguity_fit.errors import InputError
 
 DEFAULT_AGENT = "reu"
+# Each has table.py with a SCHEMA, task.py with a TASK, and perhaps agents/, models/ and layouts/.
+TASK_FOLDERS = ("lottery", "bandit", "inference", "choices")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Sampling:
     """How each fit samples.
 
@@ -35,7 +37,7 @@ class Sampling:
         return self.chains > 1 and (self.draws, self.tune, self.target_accept) == (None, None, None)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Running:
     """How a study is run.
 

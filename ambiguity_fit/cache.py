@@ -9,6 +9,8 @@ import shlex
 import shutil
 import sys
 import tempfile
+import zlib
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +22,7 @@ from ambiguity_fit.files import try_writing
 VARIABLE = "AMBIGUITY_FIT_CACHE"
 _PREFIX = "compiled-"
 _PYTENSOR_FOLDER = "base_compiledir"
-_LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pytensor")
+_LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "pytensor", "nutpie")
 
 
 @cache
@@ -47,15 +49,42 @@ def cache_folder() -> Path:
     return folder
 
 
-def direct_pytensor() -> None:
-    """Keep PyTensor in the same folder. It makes its own on import, and fails if it cannot."""
-    if "pytensor" not in sys.modules:
+@cache
+def kernel_folder() -> Path:
+    """Return the folder for this kind of processor, without any entry that has been damaged."""
+    from llvmlite.binding import get_host_cpu_features
+
+    folder = cache_folder() / f"cpu-{zlib.crc32(get_host_cpu_features().flatten().encode()):08x}"
+    folder.mkdir(exist_ok=True)
+    _check_entries(folder)
+    atexit.register(_check_entries, folder)
+    return folder
+
+
+def _check_entries(folder: Path) -> None:
+    """Note each new entry's checksum, and remove what has changed, as damaged code still runs."""
+    for entry in folder.glob("*/*.nb[ic]"):
+        note = entry.with_name(f"{entry.name}.sha256")
+        with suppress(OSError):  # another process may be doing the same
+            digest = hashlib.sha256(entry.read_bytes()).digest()
+            if not note.exists():
+                note.write_bytes(digest)
+            elif note.read_bytes() != digest:
+                entry.unlink()
+                note.unlink()
+
+
+def prepare_pytensor() -> None:
+    """Leave PyTensor alone, unless the user has moved the cache or its import would complain."""
+    # It makes a folder in the home when it is imported, and fails if it cannot.
+    is_homeless = not (Path.home().is_dir() and os.access(Path.home(), os.W_OK))
+    if "pytensor" not in sys.modules and (os.environ.get(VARIABLE) or is_homeless):
         flags = _pytensor_flags() | {_PYTENSOR_FOLDER: str(cache_folder())}
         os.environ["PYTENSOR_FLAGS"] = ",".join(f"{k}={shlex.quote(x)}" for k, x in flags.items())
-    # On Windows it asks for a C++ compiler, which nothing here uses.
-    logging.getLogger("pytensor.configdefaults").addFilter(
-        lambda record: "g++ not" not in record.getMessage()
-    )
+    if not shutil.which("g++"):  # it asks for one on Windows, though nothing here uses it
+        logging.getLogger("pytensor.configdefaults").addFilter(
+            lambda record: "g++ not" not in record.getMessage()
+        )
 
 
 def _pytensor_flags() -> dict[str, str]:
@@ -72,6 +101,8 @@ def _fingerprint() -> str:
     package = Path(__file__).parent
     for path in sorted(package.rglob("*.py")):
         source = path.read_bytes()
-        if path.parent == package / "numerics" or re.search(rb"numerics\.kernel|numba", source):
+        if path.is_relative_to(package / "numerics") or re.search(
+            rb"numerics\.kernel|numba", source
+        ):
             digest.update(source)
     return digest.hexdigest()[:16]

@@ -9,7 +9,7 @@ type Constants = Mapping[str, Any]
 """The Model's options, what `Agent.settle` added, and parameters fixed at one value throughout."""
 
 type Truth = float | str | Mapping[str, Any]
-"""A value for everybody, a value for each urn, or a distribution of people's values.
+"""A value for everybody, a value for each entry of an index, or a distribution of people's values.
 
 A distribution is text, or a `link` with the `mu` and `sd` of its Normal latent.
 """
@@ -38,7 +38,7 @@ class Parameter:
             If it is not given, it comes from the middle of the prior.
         domain: The open interval of valid values.
         ends: Ends of the domain at which the parameter may be fixed.
-        per_urn: Whether there is a value for each urn.
+        per_urn: For lotteries, the same as `index="urn"`.
         needs: An option, and then each of its values under which the parameter exists.
         optional: Whether it is left out, and not fixed, where the trials cannot speak to it.
         absent: The value that it amounts to when it is left out.
@@ -47,6 +47,7 @@ class Parameter:
             then looks for the better peak, and checks that it has missed none.
         refines: A parameter that it only adds detail to. It goes whenever that one is fixed, takes
             that one's formula, and raises no doubt if the data leave it open.
+        index: The task's index, if there is one value for each of its entries.
     """
 
     name: str
@@ -55,7 +56,7 @@ class Parameter:
     typical: float | str | None = None
     domain: tuple[float, float] = REAL
     ends: tuple[float, ...] = ()
-    per_urn: bool = False
+    per_urn: bool = field(default=False, compare=False)
     # Where it exists does not change what it means, so a saved fit's parameter stays the same one.
     needs: tuple[Any, ...] | None = field(default=None, compare=False)
     optional: bool = field(default=False, compare=False)
@@ -63,6 +64,11 @@ class Parameter:
     family: str = ""
     two_peaks: bool = False
     refines: str = field(default="", compare=False)
+    index: str = ""
+
+    def __post_init__(self) -> None:
+        if self.per_urn:
+            object.__setattr__(self, "index", "urn")
 
 
 @dataclass(frozen=True)

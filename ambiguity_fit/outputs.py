@@ -7,7 +7,7 @@ wrote it, and its SHA-256. A file is replaced only if it is still as its line sa
 import hashlib
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,6 @@ class Output:
     Attributes:
         writer: The kind of result, such as "fit".
         supersedes: The writers whose earlier files are removed, as they would pass for part of it.
-        unstamped: Given a folder, the names of the results that 0.2.0, which left no stamps, wrote.
         inputs: Files and folders that were read, and are never replaced.
     """
 
@@ -73,7 +72,6 @@ class Output:
     writer: str
     overwrite: bool = False
     supersedes: Collection[str] = ()
-    unstamped: Callable[[Path], Iterable[str]] = lambda folder: ()
     inputs: Collection[PathLike | None] = ()
 
     def check(self, names: Iterable[str]) -> None:
@@ -116,22 +114,20 @@ class Output:
         stamps: dict[str, list[Stamp]] = {}
         for stamp in stamps_in(self.folder):
             stamps.setdefault(stamp.name, []).append(stamp)
-        earlier = set(self.unstamped(self.folder)) - stamps.keys()
         stale = [name for name, lines in stamps.items() if lines[-1].writer in self.supersedes]
-        stale += sorted(earlier) if self.supersedes else []
         gone = [name for name in stale if name not in files and (self.folder / name).is_file()]
         at_risk: dict[str, list[str]] = {}
         for name in [*files, *gone]:
             path = self.folder / name
             if not path.exists():
                 continue
-            self._refuse_special(path, is_result=name in stamps or name in earlier)
+            self._refuse_special(path, is_result=name in stamps)
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             writers = [stamp.writer for stamp in stamps.get(name, ()) if stamp.sha256 == digest]
             is_same = (contents := files.get(name)) is not None and _digest(contents) == digest
             is_ours = writers and (writers[-1] != USER or self.writer == USER)
-            if name in earlier or is_same or is_ours:
+            if is_same or is_ours:
                 continue
             why = "was edited after ambiguity-fit wrote it"
             if writers or name not in stamps:
@@ -166,10 +162,9 @@ def write_file(
     contents: Contents,
     writer: str,
     overwrite: bool = False,
-    is_earlier: Callable[[Path], bool] = lambda path: False,
     made_from: Path | None = None,
 ) -> None:
-    """Write one file, whole or not at all. `is_earlier` recognises a file from version 0.2.0.
+    """Write one file, whole or not at all.
 
     If it lies in the folder of the results that it is `made_from`, it is removed along with them.
     """
@@ -181,11 +176,7 @@ def write_file(
         # A file that is on record in its own subfolder stays on record there.
         if inside == name or name not in (stamp.name for stamp in stamps_in(folder)):
             folder, name, writer = home, inside, DERIVED
-
-    def unstamped(_: Path) -> list[str]:
-        return [name] * (target.is_file() and is_earlier(target))
-
-    Output(folder, writer, overwrite, unstamped=unstamped).write({name: contents})
+    Output(folder, writer, overwrite).write({name: contents})
 
 
 def _unwritten(error: OSError, path: Path) -> WriteError:

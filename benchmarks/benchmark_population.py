@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import ambiguity_fit as af
-from ambiguity_fit.experiment.engine import Engine, Table
+from ambiguity_fit.lottery.experiment.engine import Engine, Table
 from benchmarks.study_adaptive import CANDIDATES, POPULATIONS, SHIFTS, TRIALS, assumed, truth
 
 

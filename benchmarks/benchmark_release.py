@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 import ambiguity_fit as af
-from ambiguity_fit.model.simulation.people import resized
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.model.simulation.sessions import resized
 from ambiguity_fit.tasks.base import Design
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.tasks.registry import TASKS
 from benchmarks.speed.processes import LAYOUTS, Cost, Version
 

@@ -14,9 +14,10 @@ from scipy import special, stats
 
 import ambiguity_fit as af
 from ambiguity_fit.arguments import Running, Sampling
-from ambiguity_fit.studies.refitting import accounting, refit, split_options
+from ambiguity_fit.studies.refitting import accounting, refit
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.store import Results
+from benchmarks.jobs import split_options
 from scripts.study_options import study_options
 
 N, TRUE = 60, (0.4, 0.0)

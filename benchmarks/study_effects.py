@@ -12,8 +12,9 @@ import pandas as pd
 
 import ambiguity_fit as af
 from ambiguity_fit.arguments import Running, Sampling
-from ambiguity_fit.studies.refitting import accounting, all_estimates, refit, split_options
+from ambiguity_fit.studies.refitting import accounting, all_estimates, refit
 from ambiguity_fit.studies.runner import run_study
+from benchmarks.jobs import split_options
 from scripts.study_options import study_options
 
 N, MEAN, DIFFERENCE, PER_YEAR, CHANGE, SD, RELIABILITY = 40, 0.1, 0.25, 0.008, -0.1, 0.2, 0.6

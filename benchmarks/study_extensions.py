@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 import ambiguity_fit as af
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from scripts.study_options import study_options
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 import ambiguity_fit as af
 from ambiguity_fit.arguments import Running, Sampling
-from ambiguity_fit.studies.refitting import accounting, refit, split_options
+from ambiguity_fit.studies.refitting import accounting, refit
 from ambiguity_fit.studies.runner import run_study
+from benchmarks.jobs import split_options
 from scripts.study_options import study_options
 
 PEOPLE = pd.DataFrame({"subject": [f"s{n}" for n in range(60)], "group": ["A", "B"] * 30})

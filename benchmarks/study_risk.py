@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import expit
 
 import ambiguity_fit as af
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from scripts.study_options import study_options
 
 PEOPLE, AVERSION = 60, 0.3

@@ -1,7 +1,10 @@
 """The agents of the manual, as the files that a reader would save."""
 
+import itertools
 import re
 from pathlib import Path
+
+import pandas as pd
 
 from ambiguity_fit.agents.registry import agents_in
 
@@ -17,3 +20,9 @@ def example(name, folder, *edits):
         source = source.replace(old, new)
     (folder / f"{name}.py").write_text(source)
     return agents_in(folder / f"{name}.py")[0]
+
+
+def offers():
+    """The design of the discounting agent."""
+    rows = itertools.product([22, 25, 30, 40, 60, 100], [2, 7, 14, 30, 60, 120, 240, 365], [10, 20])
+    return pd.DataFrame(rows, columns=["later", "days", "now"])

@@ -8,14 +8,14 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.agents.registry import all_agents
+from ambiguity_fit.lottery.columns import AMOUNTS
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.sampling import run
 from ambiguity_fit.sampling.chains import STATISTICS
-from ambiguity_fit.tasks.lottery.columns import AMOUNTS
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 
 pytestmark = pytest.mark.slow
 

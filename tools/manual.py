@@ -9,15 +9,15 @@ MARKER = "<!-- public names -->"
 
 # Each heading has the names that come from these folders. The last takes whatever is left.
 HEADINGS = {
-    "Reading data": ("tasks", "tables"),
+    "Reading data": ("tasks", "tables", "lottery.indices"),
     "Models, simulation and fitting": ("model", "sampling", "results"),
     "After a fit": ("analysis",),
     "Reports, tables and methods": ("reporting",),
     "Figures": (),
     "Planning a study": ("studies",),
-    "Running an experiment": ("experiment",),
-    "Solving the theories": ("theory",),
-    "Your own agent": ("agents", "declarations"),
+    "Running an experiment": ("lottery.experiment",),
+    "Solving the theories": ("theory", "lottery.theory"),
+    "Your own agent": ("agents", "lottery.agents", "declarations"),
     "Errors": ("errors",),
     "Other names": (),
 }
@@ -28,8 +28,8 @@ RETURNED = (
     "studies.calibration.Calibration",
     "studies.power_tables.Power",
     "studies.quick_power.QuickPower",
-    "experiment.session.Session",
-    "experiment.engine.Engine",
+    "lottery.experiment.session.Session",
+    "lottery.experiment.engine.Engine",
     "theory.bandit.solution.BanditSolution",
     "theory.minimax.solution.MinimaxSolution",
 )
@@ -46,7 +46,8 @@ def _reference() -> str:
     by_folder = {folder: heading for heading, folders in HEADINGS.items() for folder in folders}
     entries: dict[str, list[str]] = {heading: [] for heading in HEADINGS}
     for path in [*map(".".join, imports), *RETURNED]:
-        folder = "agents" if path.endswith(".check_agent") else path.partition(".")[0]
+        folder = ".".join(path.split(".")[: 2 if path.startswith("lottery") else 1])
+        folder = "agents" if path.endswith(".check_agent") else folder
         heading = "Figures" if ".plot_" in path else by_folder.get(folder)
         entries[heading or "Other names"].append(f"::: ambiguity_fit.{path}\n")
     return "\n".join(f"## {k}\n\n" + "\n".join(lines) for k, lines in entries.items() if lines)

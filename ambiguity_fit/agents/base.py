@@ -21,7 +21,8 @@ from ambiguity_fit.declarations import (
 )
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, medians
-from ambiguity_fit.tasks.registry import ANSWERS, TASKS
+from ambiguity_fit.responses.choice import uncapped
+from ambiguity_fit.tasks.registry import KINDS, TASKS
 
 __all__ = ["Agent", "Option", "Parameter", "Population"]
 
@@ -33,7 +34,7 @@ class Agent(ABC):
 
     Each class attribute that is a Parameter is one of its parameters. Agents see units and stimuli,
     never subjects: a parameter arrives as a vector on its natural scale, with one entry for each
-    unit (or each urn), and rows index into it.
+    unit (or each entry of its index), and rows index into it.
 
     Attributes:
         name, summary: By default from the class's name, and the first line of its docstring.
@@ -51,6 +52,7 @@ class Agent(ABC):
     options: ClassVar[tuple[Option, ...]] = ()
     references: ClassVar[Mapping[str, str]] = {}
     in_prose: ClassVar[str] = ""
+    is_built_in: ClassVar[bool]
 
     def __init_subclass__(cls) -> None:
         # A subclass is another theory, so it takes none of these from its parent.
@@ -59,16 +61,13 @@ class Agent(ABC):
         described = inspect.cleandoc(cls.__doc__ or "the user's agent").partition("\n")[0]
         cls.summary = given.get("summary") or described.removesuffix(".")
         cls.references = given.get("references", {})
+        cls.is_built_in = cls.__module__.startswith("ambiguity_fit.")
         DEFINED.append(cls)
 
     @property
     def responses(self) -> tuple[str, ...]:
         """The answers that it can give."""
         return tuple(TASKS[self.task].responses)
-
-    @property
-    def is_built_in(self) -> bool:
-        return type(self).__module__.startswith("ambiguity_fit.")
 
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
         """Return its parameters that bear on these responses, with the attitude first."""
@@ -97,7 +96,8 @@ class Agent(ABC):
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
         """Return what a parameter, its own or a response's, becomes under these options."""
-        return (parameter,)
+        has_unit = any(answer.has_unit for answer in TASKS[self.task].responses.values())
+        return (uncapped(parameter) if has_unit and parameter.name == "sensitivity" else parameter,)
 
     def ignored(self, response: str, constants: Constants) -> list[str]:
         """Return columns of the stimuli that make no difference, so that more trials are alike."""
@@ -149,7 +149,7 @@ class Agent(ABC):
 
     def predicted(self, response: str, constants: Constants) -> str:
         """Name what `predict` gives, for a methods paragraph."""
-        return ANSWERS[response].predicted
+        return TASKS[self.task].responses[response].predicted
 
     def bias_when_neutral(
         self, predict: Callable[[pd.DataFrame], Floats], stimuli: pd.DataFrame
@@ -161,10 +161,10 @@ class Agent(ABC):
         """Return the model's quantities for rows of a tidy table, given the fit's Evaluator."""
         response = posterior.plan.responses[0]
         median = medians(posterior.predictions(stimuli.assign(response=response)))
-        if ANSWERS[response].kind == "choice":
+        if KINDS[response] == "choice":
             chance = posterior.chance_of_one(stimuli, response).mean(axis=0)
             return {"prediction": median, "choice_probability": chance}
-        is_log_odds = ANSWERS[response].kind == "chance"
+        is_log_odds = KINDS[response] == "chance"
         return {"belief": expit(median)} if is_log_odds else {"prediction": median}
 
 

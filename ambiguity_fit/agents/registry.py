@@ -5,7 +5,6 @@ file or a saved fit cannot bring code of its own.
 """
 
 import inspect
-import pkgutil
 import runpy
 import traceback
 from functools import cache
@@ -14,7 +13,6 @@ from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
-from ambiguity_fit import agents
 from ambiguity_fit.agents.base import DEFINED, Agent
 from ambiguity_fit.errors import InputError, listed, unknown_name
 
@@ -25,15 +23,14 @@ HOW_TO_NAME = "For an agent of your own, add --agent FILE.py, or in Python defin
 @cache
 def all_agents() -> dict[str, Agent]:
     """Return each built-in agent, sorted by name."""
-    for module in pkgutil.walk_packages(agents.__path__, f"{agents.__name__}."):
-        import_module(module.name)
-    ours = (cls for cls in _defined().values() if cls.__module__.startswith(agents.__name__))
-    return {cls.name: cls() for cls in sorted(ours, key=lambda cls: cls.name)}
+    for path in sorted(Path(__file__).parents[1].glob("*/agents/[!_]*.py")):
+        import_module(f"ambiguity_fit.{path.parts[-3]}.agents.{path.stem}")
+    return {name: cls() for name, cls in sorted(_defined().items()) if cls.is_built_in}
 
 
 def _defined() -> dict[str, type[Agent]]:
     """Return the latest class of each name, unless a built-in one has it."""
-    ordered = sorted(DEFINED, key=lambda cls: cls.__module__.startswith(agents.__name__))
+    ordered = sorted(DEFINED, key=lambda cls: cls.is_built_in)
     return {cls.name: cls for cls in ordered if not inspect.isabstract(cls)}
 
 

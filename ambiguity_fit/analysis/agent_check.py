@@ -1,7 +1,8 @@
 """Tests an agent before it is trusted with data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,14 @@ from ambiguity_fit.model.likelihood import Block
 from ambiguity_fit.model.observations import planned_stimuli
 from ambiguity_fit.model.planning import make_plan, planned
 from ambiguity_fit.model.population import draw_priors
-from ambiguity_fit.model.simulation.people import assign, with_people
+from ambiguity_fit.model.simulation.sessions import assign, with_people
 from ambiguity_fit.model.simulation.simulator import find_design, simulate_draw
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.vetting import NOT_FINITE, PEOPLE, Specimen
+from ambiguity_fit.tasks.base import Design
 from ambiguity_fit.tasks.registry import TASKS
 
-_DRAWS = 4
+_DRAWS, _TRIALS = 4, 60
 _STEP = 1e-6
 _MOST_Z = 5.0  # a sound agent passes it about once in a million comparisons
 
@@ -39,8 +41,10 @@ def check_agent(
     """
     model, rng = Model.load(agent).without_formula(), np.random.default_rng(seed)
     code = model.implementation
-    task, idle, neutral = TASKS[code.task], dict[str, bool](), False
-    for source in task.for_checks if design is None else [design]:
+    task, is_unused, neutral = TASKS[code.task], dict[str, bool](), False
+    blank = Design("blank trials", pd.DataFrame({"response": np.resize(code.responses, _TRIALS)}))
+    usual: Sequence[Any] = task.for_checks or [blank]
+    for source in usual if design is None else [design]:
         trials = find_design(code, source).trials
         if design is None and not set(trials["response"]) <= set(code.responses):
             continue
@@ -55,19 +59,19 @@ def check_agent(
                 sample = _Sample(plan, observed, draw)
                 sample.check_rows(rng)
                 for name, matters in sample.check_gradients(rng):
-                    idle[name] = idle.get(name, True) and not matters
+                    is_unused[name] = is_unused.get(name, True) and not matters
             neutral |= sample.check_neutrality()
         except InputError as error:
             hint = f" {listed(lacking)} held random numbers. If that is unfit, give a design."
             raise InputError(f"{error}{hint if lacking else ''}") from None
-    if unused := [name for name, is_idle in idle.items() if is_idle]:
+    if unused := [name for name, holds in is_unused.items() if holds]:
         raise InputError(
             f"{code.name} fails: no answer changes smoothly with {listed(unused)}. If that needs "
             "special trials, give a design that has them."
         )
     return [
         "The likelihood is finite, and each trial's depends on that trial and its unit alone.",
-        f"The gradients in {listed(idle, 30)} agree with finite differences.",
+        f"The gradients in {listed(is_unused, 30)} agree with finite differences.",
         "Simulated answers follow the likelihood.",
         *["At the neutral attitude, it is neutral to ambiguity."] * neutral,
     ]

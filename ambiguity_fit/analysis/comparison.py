@@ -54,7 +54,7 @@ class Comparison:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write comparison.json in a folder, for `load` and `report`."""
         path = Path(folder) / COMPARISON_FILE
-        write_file(path, self.to_json(), "comparison", overwrite, _is_comparison)
+        write_file(path, self.to_json(), "comparison", overwrite)
 
     def to_json(self) -> bytes:
         tables = {name: getattr(self, name).to_dict("list") for name in ("table", "subjects")}
@@ -81,10 +81,6 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return as_html("Comparison", [self.table], self.messages, "{:.1f}")
-
-
-def _is_comparison(path: Path) -> bool:
-    return path.read_bytes().startswith(json_bytes(_FORMAT)[:-2])
 
 
 def compare(
@@ -203,8 +199,8 @@ def _aligned(fits: dict[str, Fit]) -> dict[str, pd.Index]:
 def _difference(first: pd.DataFrame, second: pd.DataFrame) -> str:
     if set(first.columns) != set(second.columns):
         return "they are different tasks"
-    if lone := set(first["subject"]) ^ set(second["subject"]):
-        return f"only one has subject {listed(natural_order(lone))}"
+    if unpaired := set(first["subject"]) ^ set(second["subject"]):
+        return f"only one has subject {listed(natural_order(unpaired))}"
     if len(first) != len(second):
         return f"one has {counted(len(first), 'answer')} and the other {len(second):,}"
     differs = np.any([first[name].to_numpy() != second[name].to_numpy() for name in first], axis=0)

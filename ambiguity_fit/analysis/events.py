@@ -26,9 +26,6 @@ _ENTITIES = {
     "run": ["run"],
 }
 _LABEL = "A-Za-z0-9+"
-_EARLIER_HEADER = re.compile(
-    rb"missed[,\t](model_)*(matching_probability|belief)([,\t](model_)*(value_\w+|choice_probability))*\n\Z"
-)
 
 
 def has_timing(table: pd.DataFrame) -> bool:
@@ -51,20 +48,8 @@ def write_events(
         overwrite: Also replace files that this package did not write, or that were edited since.
     """
     files = event_files(table, task)
-
-    def unstamped(root: Path) -> list[str]:
-        return [name for name in files if is_earlier_table(root / name)]
-
-    Output(Path(folder), "regressors", overwrite, unstamped=unstamped).write(files)
+    Output(Path(folder), "regressors", overwrite).write(files)
     return [Path(folder) / name for name in files if name.endswith(".tsv")]
-
-
-def is_earlier_table(path: Path) -> bool:
-    """Whether a file's header ends with the regressor columns that version 0.2.0 wrote."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(_EARLIER_HEADER.search(file.readline()))
 
 
 def event_files(table: pd.DataFrame, task: str | None) -> dict[str, bytes]:

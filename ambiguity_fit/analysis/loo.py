@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.importance import log_sum, pareto_limit, smoothed, tail_length
+from ambiguity_fit.analysis.importance import log_sum, pareto_limit, smoothed
 from ambiguity_fit.analysis.people.left_out import integrated_scores
 from ambiguity_fit.analysis.people.particles import Integrator, integrators, population_draws
 from ambiguity_fit.model.evaluation import Evaluator
@@ -115,6 +115,6 @@ def scores_cells(fit: Fit) -> bool:
 def _leave_out(log_likelihood: Floats, score: Floats, efficiency: float) -> Floats:
     n_draws, fitted = score.shape[1], np.ascontiguousarray(log_likelihood)
     score = fitted if score is log_likelihood else np.ascontiguousarray(score)
-    log_weights, k = smoothed(-fitted, tail_length(n_draws, efficiency))
+    log_weights, k = smoothed(-fitted, efficiency)
     elpd = log_sum(log_weights + score)
     return np.column_stack([elpd, k, log_sum(score) - np.log(n_draws) - elpd])

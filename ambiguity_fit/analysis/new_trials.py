@@ -30,7 +30,9 @@ def new_stimuli(fit: Fit, table: pd.DataFrame, is_answered: bool) -> pd.DataFram
     if lacking := task.preview(table).columns.difference(table.columns).tolist():
         raise InputError(f"The trials need the column {listed(lacking)}.")
     shown = task.like(fit.trials.numbered, table).assign(response=response)
-    if (blank := shown.drop(columns=list(task.urns), errors="ignore").isna().any(axis=1)).any():
+    if (
+        blank := shown.drop(columns=list(task.index_columns), errors="ignore").isna().any(axis=1)
+    ).any():
         raise InputError(
             f"Rows {listed(table.index[blank] + 1)} do not say what was shown, or which answer "
             "was asked for. Fill them in, or leave them out."
@@ -88,9 +90,9 @@ def new_columns(
     position = pd.Index(plan.subjects).get_indexer(subject)
     for name, predictor in plan.predictors.items():
         key, lasting = PREFIX + name, not predictor.within
-        if predictor.twin:
-            columns = columns.join(predictor_columns(task, table, [name, predictor.twin]))
-            for rows in (columns, of_other_option(columns, {name: predictor.twin})):
+        if predictor.counterpart:
+            columns = columns.join(predictor_columns(task, table, [name, predictor.counterpart]))
+            for rows in (columns, of_other_option(columns, {name: predictor.counterpart})):
                 _values(predictor, rows)
             continue
         absent = name not in table and lasting and known.all()

@@ -15,9 +15,11 @@ from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.numerics.arrays import distinct, quantiles
 from ambiguity_fit.responses.choice import Choice
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
+from ambiguity_fit.tables.words import ordered_words
 from ambiguity_fit.tasks.personal import shareable
 from ambiguity_fit.tasks.reading import read, read_design
 from ambiguity_fit.tasks.registry import TASKS
+from ambiguity_fit.tasks.schemas import SCHEMAS
 from ambiguity_fit.tasks.trials import Trials
 
 DRAWS = 2000
@@ -67,7 +69,7 @@ def predict(
         if not is_known:
             # New people who are described alike have the same prediction.
             changing = [k for k, column in fit.plan.coded.items() if column.within]
-            changing += fit.plan.twins.values()
+            changing += fit.plan.counterparts.values()
             keys = rows.filter([PREFIX + k for k in fit.plan.columns if k not in changing])
             kind = distinct(keys, list(keys))[1] if len(keys.columns) else 0
             rows = rows.assign(subject=pd.Series(kind, rows.index).astype("str"))
@@ -89,7 +91,7 @@ def predict(
 def _new_table(fit: Fit, trials: Trials | pd.DataFrame | PathLike) -> pd.DataFrame:
     used = [*fit.plan.columns, *fit.plan.declared.columns]
     if not isinstance(trials, Trials):
-        words = fit.plan.task.words(fit.trials.table)
+        words = ordered_words(fit.trials.table, SCHEMAS[fit.trials.task].worded)
         return read_design(trials, fit.trials.task, words, keep_index=True, used=used)
     if trials.task != fit.trials.task:
         raise InputError(f"The fit is of {fit.trials.task} trials, but these are {trials.task}.")

@@ -14,6 +14,7 @@ from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 
 REPLICATES = 1000
 MAX_GROUPS = 50_000
+_MOST_DISTINCT = 200  # values of an agent's column, for it to be a default split
 
 
 def predictive_check(
@@ -26,10 +27,8 @@ def predictive_check(
 
     Args:
         fit: A Fit, or a saved one.
-        by: Columns of the trials, such as "prize" or "subject". For lotteries there are also
-            "mask" (the default), "width" (to a tenth), "odds" (known or masked) and "domain"
-            (gain, loss or mixed). The bandit has "bayes_belief" (to a tenth), and the inference
-            task has "lead" (high signals less low ones).
+        by: Columns of the trials, such as "subject", or labels that the task derives. The manual
+            lists those under "After a fit".
         prior: Draw the parameters from the priors, and not from the posterior.
 
     Returns:
@@ -43,7 +42,10 @@ def predictive_check(
 
 def usual_splits(fit: Fit) -> list[list[str]]:
     """Return the most informative ways to group a fit's trials, the main one first."""
-    return fit.plan.task.splits(fit.trials.numbered) + [["subject"]] * fit.plan.has_population
+    table = fit.trials.numbered
+    of_agent = [[k] for k in fit.plan.declared.columns if table[k].nunique() <= _MOST_DISTINCT]
+    splits = fit.plan.task.splits(table) or of_agent
+    return [*splits, ["subject"]] if fit.plan.has_population or not splits else splits
 
 
 def predictive_checks(

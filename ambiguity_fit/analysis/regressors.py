@@ -41,7 +41,7 @@ def regressors(fit: FitLike, *, carry: str | Sequence[str] = ()) -> pd.DataFrame
     evaluator = fit.evaluator(DRAWS)
     table, plan, task = trials.numbered, evaluator.plan, fit.plan.task
     shown = task.stimuli(table)
-    usable = shown.drop(columns=list(task.urns), errors="ignore").notna().all(axis=1)
+    usable = shown.drop(columns=list(task.index_columns), errors="ignore").notna().all(axis=1)
     shown = shown.assign(subject=table["subject"])
     shown = shown.join(predictor_columns(task.name, table, plan.columns))
     usable &= table["subject"].isin(plan.subjects)

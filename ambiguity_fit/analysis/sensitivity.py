@@ -2,18 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr
 
-from ambiguity_fit.analysis.importance import LEAST_TAIL, smoothed, tail_length
 from ambiguity_fit.model.quantities import correlations, effects, group_quantities, people
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.numerics.arrays import Floats
-from ambiguity_fit.results.diagnostics import diagnose
 from ambiguity_fit.results.export import log_prior
 from ambiguity_fit.results.fit import FitLike, as_fit
 from ambiguity_fit.tables.labels import joined
 
-_POWERS = np.array([0.99, 1.01])
+_POWERS = 0.99, 1.01
 _NOTABLE = 0.05
 
 
@@ -49,7 +46,7 @@ def prior_sensitivity(fit: FitLike) -> pd.DataFrame:
 
 
 def power_scaling(draws: Floats, log_prior: Floats, log_likelihood: Floats) -> pd.DataFrame:
-    """Return ArviZ's `psense_summary` for each row of draws, without the seconds to import it."""
+    """Return each row's sensitivity to both, with the diagnosis of ArviZ's `psense_summary`."""
     prior, likelihood = _sensitivity(draws, log_prior), _sensitivity(draws, log_likelihood)
     diagnosis = np.select(
         [np.minimum(prior, likelihood) >= _NOTABLE, prior > _NOTABLE],
@@ -61,19 +58,8 @@ def power_scaling(draws: Floats, log_prior: Floats, log_likelihood: Floats) -> p
 
 def _sensitivity(draws: Floats, log_density: Floats) -> Floats:
     """Return how far the distribution of each row moves, per doubling of the density's power."""
-    size = len(log_density)
-    efficiency = diagnose(log_density[None, :, None])["ess_tail"][0] / (size - size % 2)
-    length = max(tail_length(size, efficiency), LEAST_TAIL)
-    weights = np.exp(smoothed(np.outer(_POWERS - 1, log_density), length)[0])
-    moves = [np.maximum(_distance(row, weights), _distance(-row, weights)) for row in draws]
-    return (moves / np.abs(np.log2(_POWERS))).mean(axis=1)
+    from arviz_stats.base import array_stats
 
-
-def _distance(draws: Floats, weights: Floats) -> Floats:
-    """Return the cumulative Jensen-Shannon distance that each row of weights moves the draws."""
-    order = draws.argsort()
-    widths, plain = np.diff(draws[order]), np.arange(1, len(draws)) / len(draws)
-    moved = weights[:, order].cumsum(axis=1)[:, :-1]
-    middle = (plain + moved) / 2
-    divergence = (rel_entr(plain, middle) + rel_entr(moved, middle)) @ widths / np.log(2)
-    return np.sqrt(np.maximum(divergence, 0) / (2 * middle @ widths))
+    weights = (np.exp(array_stats.power_scale_lw(log_density, power)) for power in _POWERS)
+    lower, upper = (np.broadcast_to(x / x.sum(), draws.shape)[:, None] for x in weights)
+    return array_stats.power_scale_sense(draws[:, None], lower, upper, *_POWERS)

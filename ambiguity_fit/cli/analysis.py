@@ -10,9 +10,9 @@ from cyclopts import Parameter
 import ambiguity_fit as af
 from ambiguity_fit.cli.agents import AgentFiles, named_agents
 from ambiguity_fit.cli.data import Columns, DataOptions
+from ambiguity_fit.cli.options import Overwrite
 from ambiguity_fit.cli.output import as_files, checked_folder, print_csv, print_text, write_results
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.options import Overwrite
 
 SavedFit = Annotated[Path, Parameter(help="A saved fit, or its folder.")]
 
@@ -171,8 +171,10 @@ def report(
 
 
 def loaded(path: Path, agent_files: tuple[Path, ...]) -> "af.Fit":
+    from ambiguity_fit.results.fit import load_fit
+
     named_agents(agent_files)
-    fit = af.load(path)
+    fit = load_fit(path)
     if not fit.checks.converged:
         print(f"Warning: {path} did not converge. Do not report these values.", file=sys.stderr)
     return fit

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from ambiguity_fit.cli.options import Repeated
 from ambiguity_fit.cli.output import print_csv, utf8_stdout
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.options import Repeated
 
 if TYPE_CHECKING:
     from ambiguity_fit.tasks.trials import Trials
@@ -46,11 +46,14 @@ class DataOptions:
     exclude: Annotated[Repeated, Parameter(metavar="RULE=SHARE")] = ()
     outcomes: str | None = None
 
-    def read(self, paths: Sequence[Path], in_full: bool = False) -> "Trials":
+    def read(
+        self, paths: Sequence[Path], task: str | None = None, in_full: bool = False
+    ) -> "Trials":
         """Read the study, and say on standard error what was read. A log may be passed on."""
         from ambiguity_fit.tables.layouts.rules import constant
         from ambiguity_fit.tasks.personal import without_values
         from ambiguity_fit.tasks.reading import read
+        from ambiguity_fit.tasks.schemas import unrecognisable
 
         limits = named_values("--exclude", self.exclude, "missed=0.2")
         trials = read(
@@ -62,6 +65,7 @@ class DataOptions:
             exclude={rule: constant(share, f"--exclude {rule}") for rule, share in limits.items()},
             ignore=self.ignore,
             sheet=self.sheet,
+            task=task and unrecognisable(task),
             outcomes=self.outcomes or (),
         )
         shown = trials if in_full else replace(trials, record=without_values(trials.record))
@@ -86,7 +90,7 @@ def layout(*data: Path, sheet: str | None = None) -> None:
         data: The study's files or folders.
         sheet: Which of a file's tables holds the trials: a sheet, struct or data frame.
     """
-    from ambiguity_fit.tasks.starter.writing import starter_layout
+    from ambiguity_fit.tasks.starter.layout_text import starter_layout
 
     text = starter_layout(data, sheet)
     with utf8_stdout() as stdout:

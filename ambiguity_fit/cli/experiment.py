@@ -8,9 +8,9 @@ from cyclopts import Parameter
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.agents import AgentFiles, named_agents
+from ambiguity_fit.cli.options import Overwrite
 from ambiguity_fit.cli.output import print_text
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.options import Overwrite
 
 
 @Parameter(name="*", group="Adaptive trials")

@@ -13,6 +13,7 @@ import ambiguity_fit as af
 from ambiguity_fit.arguments import DEFAULT_AGENT, Sampling
 from ambiguity_fit.cli.agents import AgentFiles, named_model
 from ambiguity_fit.cli.data import Columns, DataOptions
+from ambiguity_fit.cli.options import Names, Overwrite, Repeated
 from ambiguity_fit.cli.output import (
     as_files,
     checked_folder,
@@ -21,7 +22,6 @@ from ambiguity_fit.cli.output import (
     write_results,
 )
 from ambiguity_fit.errors import InputError, WriteError
-from ambiguity_fit.options import Names, Overwrite, Repeated
 from ambiguity_fit.outputs import Output
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def fit(
     chosen = af.Model.load(chosen).with_formula(formula, correlate)
     if partial and not chosen.correlate:
         raise InputError("--partial is about correlations, so name some with --correlate.")
-    trials = options.read(data)
+    trials = options.read(data, chosen.implementation.task)
     with keeping_finished_run(output, _write_fit):
         result = af.fit(trials, chosen, drop_missing=drop_missing, carry=carry, **settings)
     try:
@@ -181,6 +181,9 @@ def _print_fit(result: "Fit", partial: bool) -> None:
     if len(result.effects()):
         print()
         print_estimates(result.effects(), ["parameter", "level", "term"])
-    for is_partial in [False, True][: 1 + partial] if len(result.correlations()) else ():
-        print(f"\n{'Partial correlations' if is_partial else 'Correlations'}, on the latent scale:")
-        print_estimates(result.correlations(partial=is_partial), ["first", "second"])
+    if len(result.correlations()):
+        print("\nCorrelations, on the latent scale:")
+        print_estimates(result.correlations(), ["first", "second"])
+    if partial:
+        print("\nPartial correlations, on the latent scale:")
+        print_estimates(result.correlations(partial=True), ["first", "second"])

@@ -7,8 +7,9 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Group
 
 from ambiguity_fit import __version__
 from ambiguity_fit.cli import (
@@ -19,11 +20,11 @@ from ambiguity_fit.cli import (
     fitting,
     modelling,
     paper,
-    people,
+    scoring,
     studies,
 )
+from ambiguity_fit.cli.solve import solve
 from ambiguity_fit.errors import AmbiguityFitError, InputError, InputWarning
-from ambiguity_fit.tasks.commands import solve
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -34,31 +35,28 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-app.command(fitting.demo)
-app.command(fitting.fit)
-app.command(analysis.compare)
-app.command(people.types)
-app.command(people.score)
-app.command(analysis.report)
-app.command(paper.table)
-app.command(paper.figure)
-app.command(paper.methods)
-app.command(analysis.check)
-app.command(analysis.sensitivity)
-app.command(analysis.regressors)
-app.command(analysis.predict)
-app.command(analysis.indices)
-app.command(modelling.simulate)
-app.command(studies.recover)
-app.command(studies.calibrate)
-app.command(studies.power)
-app.command(studies.design)
-app.command(experiment.experiment)
-app.command(modelling.models)
-app.command(agents.check_agent)
-app.command(data.tidy)
-app.command(data.layout)
-app.command(solve)
+_STAGES: dict[str, list[Any]] = {
+    "Getting started": [fitting.demo, modelling.models, agents.check_agent],
+    "Planning a study": [
+        *(modelling.simulate, studies.design, studies.recover, studies.power, studies.calibrate),
+        experiment.experiment,
+    ],
+    "Reading and fitting data": [data.layout, data.tidy, analysis.indices, fitting.fit],
+    "After a fit": [
+        *(analysis.check, analysis.sensitivity, analysis.compare, scoring.types, scoring.score),
+        *(analysis.predict, analysis.regressors),
+    ],
+    "Writing it up": [analysis.report, paper.table, paper.figure, paper.methods],
+    "The theory of the learning tasks": [solve],
+}
+for _stage, _commands in _STAGES.items():
+    _group = Group.create_ordered(_stage)
+    for _position, _command in enumerate(_commands):
+        if isinstance(_command, App):
+            _command.group, _command.sort_key = (_group,), _position
+            app.command(_command)
+        else:
+            app.command(_command, group=_group, sort_key=_position)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -9,9 +9,9 @@ from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
 from ambiguity_fit.cli.data import named_values
 from ambiguity_fit.cli.experiment import NOT_ADAPTIVE, Adaptive
+from ambiguity_fit.cli.options import Overwrite, Repeated
 from ambiguity_fit.cli.output import as_files, checked_folder, print_text, write_results
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.options import Overwrite, Repeated
 
 
 def simulate(

@@ -25,14 +25,12 @@ def checked_folder(
     folder: Path, kind: str, names: Collection[str], inputs: Collection[Any], overwrite: bool
 ) -> Output:
     """Return where a command's results go, or refuse the folder before any long work."""
-    from ambiguity_fit.cli.unstamped import RESULTS
-
     for other, name in MAIN_FILES.items() if kind in MAIN_FILES else ():
         if other != kind and (folder / name).exists():
             raise InputError(f"{folder} holds other results, in {name}. Choose another --out.")
     supersedes = {kind, DERIVED} if kind in MAIN_FILES else {kind}
     supersedes |= {"regressors"} if kind == "fit" else set()
-    output = Output(folder, kind, overwrite, supersedes, RESULTS[kind], inputs)
+    output = Output(folder, kind, overwrite, supersedes, inputs)
     output.check([*names, *[PAGE] * (kind in MAIN_FILES), *FIGURES * (kind == "fit")])
     return output
 
@@ -55,7 +53,7 @@ def write_results(output: Output, files: Mapping[str, Contents], result: Any = N
     files = dict(files)
     try:
         if result is not None:
-            from ambiguity_fit.reporting.writing import page_files
+            from ambiguity_fit.reporting.report import page_files
 
             files |= page_files(result)
     finally:

@@ -9,9 +9,9 @@ from cyclopts import Parameter
 import ambiguity_fit as af
 from ambiguity_fit.cli.agents import AgentFiles
 from ambiguity_fit.cli.analysis import SavedFit, loaded
+from ambiguity_fit.cli.options import Overwrite, Repeated
 from ambiguity_fit.cli.output import print_text
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.options import Overwrite, Repeated
 from ambiguity_fit.outputs import write_file
 
 Format = Literal["markdown", "latex", "html"]
@@ -94,8 +94,8 @@ def figure(
 
     plot_format(out)
     given = {name: value for name, value in {"by": by, "parameter": parameter}.items() if value}
-    if idle := given.keys() - {_FIGURE_OPTIONS[which]}:
-        raise InputError(f"The figure {which} takes no --{min(idle)}.")
+    if unused := given.keys() - {_FIGURE_OPTIONS[which]}:
+        raise InputError(f"The figure {which} takes no --{min(unused)}.")
     plot = getattr(af, f"plot_{which.replace('-', '_')}")
     save_figure(plot(loaded(fit, agent), **given), out, overwrite, made_from=fit)
     print(f"Wrote {out}", file=sys.stderr)

@@ -1,7 +1,7 @@
 """The commands that plan a study: `recover`, `calibrate`, `power` and `design`."""
 
 import sys
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -14,6 +14,7 @@ from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
 from ambiguity_fit.cli.experiment import NOT_ADAPTIVE, Adaptive
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
+from ambiguity_fit.cli.options import Names, Overwrite, Repeated
 from ambiguity_fit.cli.output import (
     QUICK_POWER,
     as_files,
@@ -23,7 +24,6 @@ from ambiguity_fit.cli.output import (
     write_results,
 )
 from ambiguity_fit.errors import InputError
-from ambiguity_fit.options import Names, Overwrite, Repeated
 from ambiguity_fit.outputs import Output, write_file
 
 if TYPE_CHECKING:
@@ -53,11 +53,7 @@ class StudyOptions(Sampling, Running):
 
     def output(self, kind: str, *inputs: Path | str | None) -> Output:
         names = [*_TABLES[kind], "replicates.csv"]
-        output = checked_folder(self.out, "study", names, inputs, self.overwrite)
-        # Unstamped tables are recognised by comparison with the saved study, so list them now,
-        # before this run changes it.
-        earlier = list(output.unstamped(self.out))
-        return replace(output, unstamped=lambda _: earlier)
+        return checked_folder(self.out, "study", names, inputs, self.overwrite)
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "overwrite"}
@@ -292,21 +288,16 @@ def optimise(
         truth: NAME=VALUE: what people are expected to be like, as for `simulate`. May be repeated.
         out: The CSV file to write. By default it is printed.
     """
-    if out:  # only the path is checked now: an earlier list is recognised when it is replaced
-        Output(out.parent, "design", True, inputs=[design]).check([out.name])
+    if out:
+        Output(out.parent, "design", overwrite, inputs=[design]).check([out.name])
     model = named_model(model, agent, design)
     picked = af.optimise_design(
         design, trials, parameter, model, subjects, repeats=repeats, truth=parse_truth(truth)
     )
     if out:
-        from ambiguity_fit.cli.unstamped import is_picked_list
-        from ambiguity_fit.studies.design import candidates_of
         from ambiguity_fit.tables.writing import csv_bytes
 
-        def is_earlier(path: Path) -> bool:
-            return is_picked_list(path, candidates_of(model, design, None).design.trials, trials)
-
-        write_file(out, csv_bytes(picked), "design", overwrite, is_earlier)
+        write_file(out, csv_bytes(picked), "design", overwrite)
         print(f"Wrote {out}", file=sys.stderr)
     else:
         print_csv(picked)

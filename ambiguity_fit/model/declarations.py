@@ -13,11 +13,11 @@ from ambiguity_fit.responses.base import Response
 from ambiguity_fit.responses.choice import Choice
 from ambiguity_fit.responses.exact import Exact
 from ambiguity_fit.responses.stated import Report, Stated
-from ambiguity_fit.tasks.registry import ANSWERS, TASKS
+from ambiguity_fit.tasks.registry import KINDS, TASKS
 
 MEMBER = r"(.+)_[1-9][0-9]*"  # of a family of parameters, as step_2 is
-_KINDS: dict[str, Response] = {"choice": Choice(), "stated": Stated(), "chance": Report()}
-RESPONSES = {name: _KINDS[answer.kind] for name, answer in ANSWERS.items()}
+_BY_KIND: dict[str, Response] = {"choice": Choice(), "stated": Stated(), "chance": Report()}
+RESPONSES = {name: _BY_KIND[kind] for name, kind in KINDS.items()}
 STATED = {name: response for name, response in RESPONSES.items() if isinstance(response, Stated)}
 
 

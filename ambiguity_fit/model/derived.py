@@ -20,7 +20,7 @@ def derive(plan: Plan, values: Floats) -> Floats:
     likelihood = Likelihood(plan.agent, {**plan.constants, **derived.others})
     trials = pd.DataFrame({**derived.stimulus, "unit": np.arange(size)})
     blocks = likelihood.blocks(
-        trials.astype({k: "category" for k in plan.task.urns if k in trials})
+        trials.astype({k: "category" for k in plan.task.index_columns if k in trials})
     )
     params = {name: np.full(size, value) for name, value in derived.others.items()}
     params[derived.parameter] = np.resize(values, (-(-values.size // size), size))

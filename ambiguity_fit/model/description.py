@@ -18,7 +18,7 @@ from ambiguity_fit.model.declarations import (
     with_defaults,
 )
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.planning import estimated_form
+from ambiguity_fit.model.planning import estimated_set
 from ambiguity_fit.model.spec import Model, built_in_models
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Shared, prior_in_words
@@ -30,7 +30,7 @@ from ambiguity_fit.tasks.registry import TASKS
 def describe_plan(model: Model, plan: Plan) -> str:
     """Return the model that a fit uses, and what was decided from the trials."""
     decisions = list(plan.decisions)
-    decisions += [f"{key}: no effect, because {why}." for key, why in plan.idle.items()]
+    decisions += [f"{key}: no effect, because {why}." for key, why in plan.unused.items()]
     if not plan.has_population:
         decisions.append("There is no population level, because there is only one subject.")
     lines = [f"Model: {plan.declared.name} ({plan.declared.summary})"]
@@ -102,7 +102,7 @@ def _declared(agent: Agent, extensions: bool) -> list[str]:
         if (name not in plain or parameter.optional) == extensions:
             option, *values = parameter.needs or ("",)
             needs = f"with {option} = {' or '.join(map(_setting, values))}, " if option else ""
-            prior = prior_in_words(parameter.prior, parameter.per_urn)
+            prior = prior_in_words(parameter.prior, parameter.index)
             rows += [(name, parameter.meaning), ("", needs + prior)]
     for name, option in declared_options(agent).items():
         if option.is_extension == extensions:
@@ -132,8 +132,8 @@ def spelt_out(model: Model) -> Model:
     """Return the same Model with its default options and priors written in."""
     agent, priors = model.implementation, dict[str, Any]()
     unused = set(fixed_by(agent, model.options))
-    if forms := TASKS[agent.task].forms:
-        unused |= set(forms.names) - set(estimated_form(forms, model))
+    if equivalents := TASKS[agent.task].equivalents:
+        unused |= set(equivalents.names) - set(estimated_set(equivalents, model))
     # Options that are decided from the trials are not written in, so that they still can be.
     decided = {name for name, option in declared_options(agent).items() if option.is_decided}
     if "personal_noise" in decided:

@@ -67,7 +67,7 @@ class Evaluator:
         return self._over_draws(stimuli, partial(self.likelihood.draw, rng=rng))
 
     def parameter(self, observed: pd.DataFrame, name: str) -> Floats:
-        """Return the value that a parameter, which is not per urn, has in each trial."""
+        """Return the value that a parameter, which has no index, has in each trial."""
         units = lay_units(self.plan, observed)
         by_trial = unit_values(self.plan, self.draws, units.arrays)[name][..., units.trials["unit"]]
         return np.broadcast_to(by_trial, (self.size, len(observed)))

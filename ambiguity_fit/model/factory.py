@@ -28,7 +28,7 @@ from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Tensors
 from ambiguity_fit.numerics.kernel_op import allow_compiling
 from ambiguity_fit.responses.choice import Choice
-from ambiguity_fit.tasks.reading import read
+from ambiguity_fit.tasks.reading import as_trials
 from ambiguity_fit.tasks.trials import Trials
 
 
@@ -50,8 +50,8 @@ def to_pymc(
         centred: Sample people's latents themselves, and not their standard scores. That mixes
             better where each person's answers determine their parameters well.
     """
-    trials = trials if isinstance(trials, Trials) else read(trials)
-    plan, observed = planned(Model.load(model).with_formula(formula, correlate), trials)
+    model = Model.load(model).with_formula(formula, correlate)
+    plan, observed = planned(model, as_trials(trials, model.implementation.task))
     allow_compiling()
     likelihood, units = Likelihood(plan.agent, plan.constants), lay_units(plan, observed)
     with pm.Model(coords={"subject": plan.subjects}) as built:
@@ -140,7 +140,7 @@ def _named(plan: Plan, people: dict[str, Any]) -> dict[str, Any]:
         key, width = term.key("people"), sum(crossing.width for crossing in term.crossings)
         pm.modelcontext(None).add_coord(term.key("column"), range(width))
         named[key] = pm.Deterministic(key, people[key], dims=term.people_dims)
-        if not term.parameter.per_urn:
+        if not term.parameter.index:
             pm.Deterministic(name, parse_link(term.link)(named[key][0, 0]), dims="subject")
     return named
 

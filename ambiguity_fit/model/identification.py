@@ -29,7 +29,7 @@ _QUANTILE = 0.6  # of each prior. At its middle, a neutral attitude would hide o
 
 def with_identification(plan: Plan, stimuli: pd.DataFrame) -> Plan:
     """Add the rows of results that the stimuli cannot identify, and what they identify instead."""
-    if not any(name in stimuli for name in plan.task.urns[1:]):
+    if not any(name in stimuli for name in plan.task.index_columns[1:]):
         return plan
     own = {parameter.name for parameter in plan.agent.parameters(plan.responses)}
     unidentified: list[tuple[str, str]] = []
@@ -37,19 +37,19 @@ def with_identification(plan: Plan, stimuli: pd.DataFrame) -> Plan:
     for name, term in plan.estimates.items():
         if isinstance(term, Regression) and not term.is_inherited:
             key = term.key("coefficients")
-        elif isinstance(term, Shared) and len(term.urns) > 1:
+        elif isinstance(term, Shared) and len(term.entries) > 1:
             key = name
         else:
             continue
         draws = _nudged(plan, key)
-        if plan.topic(name) in own and len(idle := _idle_directions(plan, draws, stimuli)):
+        if plan.topic(name) in own and len(flat := _flat_directions(plan, draws, stimuli)):
             levels, others = _row_slopes(plan, draws, stimuli)
-            lost = [row for row, x in [*levels.items(), *others] if _moves(x, idle)]
+            lost = [row for row, x in [*levels.items(), *others] if _moves(x, flat)]
             unidentified += dict.fromkeys(lost)
             cells = {
                 level: x for (k, level), x in levels.items() if k == name and (k, level) in lost
             }
-            combinations += _combinations(name, cells, idle, [x for _, x in others])
+            combinations += _combinations(name, cells, flat, [x for _, x in others])
     return replace(plan, unidentified=tuple(unidentified), combinations=tuple(combinations))
 
 
@@ -78,7 +78,7 @@ def _slopes(values: Floats) -> Floats:
     return (up - down) / (2 * _STEP)
 
 
-def _idle_directions(plan: Plan, draws: Arrays, stimuli: pd.DataFrame) -> Floats:
+def _flat_directions(plan: Plan, draws: Arrays, stimuli: pd.DataFrame) -> Floats:
     """Return, as rows, the changes to the nudged variable that change no prediction."""
     unlike = stimuli.drop_duplicates(list(stimuli.columns.drop("subject")))
     slopes = _slopes(Evaluator(plan, draws).predictions(unlike))
@@ -105,12 +105,12 @@ def _moves(slopes: Floats, directions: Floats) -> bool:
 
 
 def _combinations(
-    name: str, levels: dict[str, Floats], idle: Floats, reported: list[Floats]
+    name: str, levels: dict[str, Floats], flat: Floats, reported: list[Floats]
 ) -> Iterator[Combination]:
     """Yield each identified difference or sum of two levels, unless it is an effect already."""
     for (first, one), (second, other) in itertools.combinations(levels.items(), 2):
         for sign in (-1, 1) if first else ():
             slopes = other + sign * one
             is_new = not any(x.ndim == 1 and np.allclose(x, slopes, atol=_NONE) for x in reported)
-            if is_new and np.abs(slopes).max() > _NONE and not _moves(slopes, idle):
+            if is_new and np.abs(slopes).max() > _NONE and not _moves(slopes, flat):
                 yield Combination(name, first, second, sign)

@@ -17,7 +17,8 @@ from ambiguity_fit.declarations import Constants
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.model.declarations import response_under
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
-from ambiguity_fit.numerics.tape import Graph, InPython, Tape, tape_or_python
+from ambiguity_fit.numerics.graphs import Graph
+from ambiguity_fit.numerics.route import for_analysis
 
 _PARAMETER = "parameter "  # before its name, so that it cannot clash with an array's
 
@@ -33,7 +34,7 @@ class Block:
     arrays: Arrays
     trials: NDArray[np.int64]
     scales: Callable[[], Arrays]
-    tapes: dict[tuple, Tape | InPython] = field(default_factory=dict)
+    tapes: dict[tuple, Any] = field(default_factory=dict)
 
 
 class Likelihood:
@@ -159,7 +160,7 @@ class Likelihood:
             self._graphs[key] = Graph(inputs, outputs if purpose else [outputs])
         recorded = (self._graphs[key], *map(np.size, first.values()))
         if recorded not in block.tapes:
-            block.tapes[recorded] = tape_or_python(self._graphs[key], arrays, first)
+            block.tapes[recorded] = for_analysis(self._graphs[key], arrays, first)
         tape, leading = block.tapes[recorded], _leading(params)
         for name, values in first.items():
             tape.inputs[name][...] = values
@@ -178,7 +179,7 @@ class Likelihood:
         except (ValueError, IndexError) as error:
             raise InputError(
                 f"{self.agent.name} cannot be evaluated: {str(error).splitlines()[0]}. A parameter "
-                'has an entry for each unit or urn, so index it, as in params["x"][data["unit"]].'
+                'is a vector, so index it, as in params["x"][data["unit"]].'
             ) from error
         return values
 

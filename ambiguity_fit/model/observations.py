@@ -28,8 +28,8 @@ def observations(
 
 def columns_read(model: Model, table: pd.DataFrame) -> list[str]:
     """Return the columns of a table that a Plan for this Model is decided from."""
-    twins = TASKS[model.implementation.task].twins
-    paired = (name for pair in twins.items() if pair[1] in table for name in pair)
+    counterparts = TASKS[model.implementation.task].counterparts
+    paired = (name for pair in counterparts.items() if pair[1] in table for name in pair)
     return list(dict.fromkeys([*model.predictors, *model.measures, *paired]))
 
 
@@ -65,6 +65,13 @@ def with_columns(
             raise InputError(f"The agent reads {name}, which is blank in rows {rows}. Fill it in.")
         if column.dtype == "str" and column.str.lower().isin(["true", "false"]).all():
             column = column.str.lower() == "true"
+        elif column.dtype == "str":
+            is_text = pd.to_numeric(column, errors="coerce").isna()
+            if schema.is_open and 0 < is_text.mean() < 0.5:
+                raise InputError(
+                    f"{name} holds numbers, but is {column[is_text].iloc[0]!r} in rows "
+                    f"{listed(column.index[is_text] + 1)}. Mend those, or leave them out."
+                )
         stimuli = stimuli.assign(**{name: column})
     return stimuli
 
@@ -72,7 +79,7 @@ def with_columns(
 def predictor_columns(task: str, table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """Return the named columns of a table, or those that its task derives, under their PREFIX."""
     found, names = pd.DataFrame(index=table.index), list(names)
-    if any(twin in names for twin in TASKS[task].twins.values()):
+    if any(counterpart in names for counterpart in TASKS[task].counterparts.values()):
         table = table.assign(**TASKS[task].by_option(table))
     for name in names:
         if name in ("subject", *SCHEMAS[task].named("response")):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import get_agent
@@ -12,14 +12,21 @@ from ambiguity_fit.model.terms.base import Estimate, Values, statistic_name
 from ambiguity_fit.model.terms.correlation import CORRELATION, Correlation, Measure
 from ambiguity_fit.model.terms.effects import Combination
 from ambiguity_fit.model.terms.groupings import Grouping
-from ambiguity_fit.model.terms.per_urn import PerUrn
-from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
+from ambiguity_fit.model.terms.indexed import Indexed
+from ambiguity_fit.model.terms.plain import Fixed, Shared, SingleSubject, Varying
 from ambiguity_fit.model.terms.predictors import Predictor
 from ambiguity_fit.model.terms.regression import Regression
-from ambiguity_fit.tasks.base import Forms, Task
+from ambiguity_fit.tasks.base import EquivalentSets, Task
 from ambiguity_fit.tasks.registry import TASKS
 
-type AnyTerm = Fixed | Shared | Varying | Lone | Regression | PerUrn
+type AnyTerm = Fixed | Shared | Varying | SingleSubject | Regression | Indexed
+
+
+class Index(NamedTuple):
+    """The column for each of whose `entries` an indexed parameter has a value."""
+
+    name: str
+    entries: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ class Plan:
         terms: How each parameter is treated, in the agent's order.
         implied: The options that the stimuli call for, under any Model that does not set them.
         correlation: What is correlated, if anything is.
-        idle: The Model's keys that have no effect, and why.
+        entries: The labels along the task's index, or ("",) if there are none.
+        unused: The Model's keys that have no effect, and why.
         unidentified: The parameter and the level or term of each row of results that can change
             while every prediction stays the same.
         combinations: The differences and sums of those levels that are identified.
@@ -61,12 +69,12 @@ class Plan:
     declared: Declaration
     responses: tuple[str, ...]
     subjects: tuple[str, ...]
-    urns: tuple[str, ...]
+    entries: tuple[str, ...]
     options: dict[str, bool | float | str | dict[str, float]]
     decisions: tuple[str, ...]
     terms: dict[str, AnyTerm]
     derived: DerivedQuantity | None = None
-    idle: dict[str, str] = field(default_factory=dict)
+    unused: dict[str, str] = field(default_factory=dict)
     implied: dict[str, str] = field(default_factory=dict)
     correlation: Correlation | None = None
     unidentified: tuple[tuple[str, str], ...] = ()
@@ -82,6 +90,10 @@ class Plan:
         return TASKS[self.declared.task]
 
     @property
+    def index(self) -> Index:
+        return Index(self.task.index, self.entries)
+
+    @property
     def has_population(self) -> bool:
         return len(self.subjects) > 1
 
@@ -93,7 +105,7 @@ class Plan:
     def estimates(self) -> dict[str, Estimate]:
         """The terms that have something to estimate."""
         inner = (
-            term.estimate if isinstance(term, PerUrn) else term for term in self.terms.values()
+            term.estimate if isinstance(term, Indexed) else term for term in self.terms.values()
         )
         return {term.name: term for term in inner if isinstance(term, Estimate)}
 
@@ -118,7 +130,7 @@ class Plan:
         return len(self.subjects) * sum(term.n_latents for term in self.estimates.values())
 
     def having[T](self, kind: type[T]) -> dict[str, T]:
-        """Return the terms of one kind, including the estimates of per-urn parameters."""
+        """Return the terms of one kind, including the estimates of indexed parameters."""
         terms = self.estimates if issubclass(kind, Estimate) else self.terms
         return {name: term for name, term in terms.items() if isinstance(term, kind)}
 
@@ -127,14 +139,14 @@ class Plan:
         return {name: term.value for name, term in self.having(Fixed).items()}
 
     @property
-    def estimates_urns(self) -> bool:
-        return any(term.parameter.per_urn for term in self.estimates.values())
+    def estimates_indexed(self) -> bool:
+        return any(term.parameter.index for term in self.estimates.values())
 
     @cached_property
-    def forms(self) -> Forms | None:
-        """The task's two sets of per-urn parameters, if the agent has them."""
-        forms = self.task.forms
-        return forms if forms and self.terms.keys() >= set(forms.names) else None
+    def equivalents(self) -> EquivalentSets | None:
+        """The task's two sets of indexed parameters, if the agent has them."""
+        equivalents = self.task.equivalents
+        return equivalents if equivalents and self.terms.keys() >= set(equivalents.names) else None
 
     @property
     def predictors(self) -> dict[str, Predictor]:
@@ -166,32 +178,38 @@ class Plan:
         return self.predictors | {each.column.name: each.column for _, each in self.groupings}
 
     @property
-    def twins(self) -> dict[str, str]:
+    def counterparts(self) -> dict[str, str]:
         """For each predictor that describes one option, the column that describes the other."""
-        return {name: column.twin for name, column in self.predictors.items() if column.twin}
+        return {
+            name: column.counterpart
+            for name, column in self.predictors.items()
+            if column.counterpart
+        }
 
     @property
     def columns(self) -> list[str]:
         """Every column that formulas and correlations read."""
         measured = (measure.column.name for measure in self.measures.values())
-        return list(dict.fromkeys([*self.coded, *self.twins.values(), *measured]))
+        return list(dict.fromkeys([*self.coded, *self.counterparts.values(), *measured]))
 
     @property
     def constants(self) -> Constants:
         constants = self.options | self.declared.absent | self.fixed
-        if self.forms and self.estimates.keys().isdisjoint(self.forms.names):
-            given = {k: t.over_urns(None) for k, t in self.having(PerUrn).items() if not t.estimate}
+        if self.equivalents and self.estimates.keys().isdisjoint(self.equivalents.names):
+            given = {
+                k: t.over_entries(None) for k, t in self.having(Indexed).items() if not t.estimate
+            }
             received = self.received(given).items()
             constants |= {name: float(x[0]) for name, x in received if (x == x[0]).all()}
         return constants
 
-    def received(self, per_urn: Values) -> dict[str, Any]:
-        """Turn the values of the per-urn parameters into those that the agent receives."""
-        values = dict(per_urn)
-        if self.forms:
-            converted = self.forms.receive(*map(values.pop, self.forms.usual))
+    def received(self, indexed: Values) -> dict[str, Any]:
+        """Turn the values of the indexed parameters into those that the agent receives."""
+        values = dict(indexed)
+        if self.equivalents:
+            converted = self.equivalents.receive(*map(values.pop, self.equivalents.usual))
             values |= {
-                k: values[k] + x for k, x in zip(self.forms.received, converted, strict=True)
+                k: values[k] + x for k, x in zip(self.equivalents.received, converted, strict=True)
             }
         return values
 

@@ -10,7 +10,6 @@ import pandas as pd
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Decision, DerivedQuantity, Parameter, Population
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.model.capacity import capacity
 from ambiguity_fit.model.declarations import (
     by_member,
     declared_options,
@@ -19,24 +18,25 @@ from ambiguity_fit.model.declarations import (
     response_under,
 )
 from ambiguity_fit.model.derived import derive
+from ambiguity_fit.model.error_model import error_model
 from ambiguity_fit.model.identification import with_identification
-from ambiguity_fit.model.idle import idle_keys
 from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.offered import offered_stimuli
-from ambiguity_fit.model.plan import AnyTerm, Declaration, Plan
+from ambiguity_fit.model.plan import AnyTerm, Declaration, Index, Plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.resolving.correlations import refuse_namesakes, with_correlation
 from ambiguity_fit.model.resolving.formulas import with_formulas
 from ambiguity_fit.model.spec import Model
+from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.links import parse_link
-from ambiguity_fit.model.terms.per_urn import PerUrn
-from ambiguity_fit.model.terms.plain import Fixed, Lone, Shared, Varying
+from ambiguity_fit.model.terms.plain import Fixed, Shared, SingleSubject, Varying
 from ambiguity_fit.model.terms.predictors import PREFIX
+from ambiguity_fit.model.unused_settings import unused_settings
 from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.model.vetting import Specimen, some_trials
 from ambiguity_fit.responses.stated import NOISE
 from ambiguity_fit.tables.labels import natural_order
-from ambiguity_fit.tasks.base import Forms
+from ambiguity_fit.tasks.base import EquivalentSets
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
@@ -53,7 +53,7 @@ def make_plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame | None 
     if not plan.estimates and NOISE.name in plan.fixed.keys() - model.fixed.keys():
         # The noise was assumed only for the sake of other parameters, and there are none.
         plan = _plan(replace(model, estimate=(*model.estimate, NOISE.name)), stimuli, offered)
-    plan = described(replace(plan, idle=idle_keys(model, plan)), offered)
+    plan = described(replace(plan, unused=unused_settings(model, plan)), offered)
     return with_correlation(with_identification(plan, stimuli), model, stimuli)
 
 
@@ -142,7 +142,7 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
     responses = tuple(sorted(stimuli["response"].unique()))
     if unknown := set(responses) - set(agent.responses):
         raise InputError(f"{agent.name} cannot give {min(unknown)}, which these trials ask for.")
-    carried = capacity(model, stimuli)
+    carried = error_model(model, stimuli)
     implied = TASKS[agent.task].implied_options(stimuli)
     given_options = {**implied, **model.options}
     options: dict[str, Any] = {
@@ -157,25 +157,25 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
     given = by_member(model.fixed, parameters)
     fixed, priors = assumed | fixed_by(agent, options) | given, by_member(model.priors, parameters)
     subjects = natural_order(stimuli["subject"].unique())
-    urn_columns = TASKS[agent.task].urns
-    urns = tuple(stimuli[urn_columns[0]].cat.categories if urn_columns else ()) or ("",)
+    index = TASKS[agent.task].index
+    entries = tuple(stimuli[index].cat.categories if index else ()) or ("",)
     terms: dict[str, AnyTerm] = {}
     for name, parameter in parameters.items():
         if parameter.optional and name in assumed and name not in given:
             continue
         usual = replace(parameter, prior=carried.priors.get(name, parameter.prior))
         prior = prior_for(agent.rescale(usual, offered), priors.get(name))
-        if parameter.per_urn:
-            terms[name] = _per_urn(parameter, str(prior), model, assumed, urns)
+        if parameter.index:
+            terms[name] = _indexed(parameter, str(prior), model, assumed, Index(index, entries))
         elif isinstance(value := fixed.get(name), float):
             terms[name] = Fixed(parameter, value)
         elif isinstance(prior, Population):
-            terms[name] = (Varying if len(subjects) > 1 else Lone)(parameter, prior)
+            terms[name] = (Varying if len(subjects) > 1 else SingleSubject)(parameter, prior)
         else:
             terms[name] = Shared(parameter, prior)
     declared, said = declaration(agent, responses, terms), (*decisions, *carried.said)
     plan = Plan(
-        declared, responses, subjects, urns, options, said, terms, implied=implied, code=agent
+        declared, responses, subjects, entries, options, said, terms, implied=implied, code=agent
     )
     return with_formulas(plan, model, stimuli)
 
@@ -189,55 +189,54 @@ def _unasked(agent: Agent, stimuli: pd.DataFrame) -> Iterator[Decision]:
             yield Decision(each.name, {each.name: neutral}, False, reason)
 
 
-def by_urn(settings: Mapping[str, Any], name: str, urns: tuple[str, ...]) -> dict[str, float]:
-    """Return the values that fixed or true settings give a per-urn parameter."""
+def by_entry(settings: Mapping[str, Any], name: str, index: Index) -> dict[str, float]:
+    """Return the values that fixed or true settings give an indexed parameter."""
     value = settings.get(name, {})
     if not isinstance(value, Mapping):
-        return dict.fromkeys(urns, float(value))
-    for urn in value:
-        if urn not in urns:
-            unlabelled = " These trials have no urn labels, so give one number." * (urns == ("",))
-            raise InputError(f"{name}: {unknown_name('urn', urn, filter(None, urns))}{unlabelled}")
+        return dict.fromkeys(index.entries, float(value))
+    for entry in value:
+        if entry not in index.entries:
+            problem = unknown_name(index.name, entry, filter(None, index.entries))
+            if index.entries == ("",):
+                problem += f" These trials have no {index.name} labels, so give one number."
+            raise InputError(f"{name}: {problem}")
     return dict(value)
 
 
-def given_form(
-    forms: Forms, settings: Mapping[str, Any], urn: str, urns: tuple[str, ...]
+def given_set(
+    equivalents: EquivalentSets, settings: Mapping[str, Any], entry: str, index: Index
 ) -> tuple[str, ...]:
-    """Return the set of parameters that the settings use for an urn, if they use one."""
-    used = [names for names in forms.sets if any(urn in by_urn(settings, k, urns) for k in names)]
+    """Return the set of parameters that the settings use for an entry, if they use one."""
+    given = {name for name in equivalents.names if entry in by_entry(settings, name, index)}
+    used = [names for names in equivalents.sets if given.intersection(names)]
     if len(used) > 1:
+        about = f" about {index.name} {entry!r}" if entry else ""
         raise InputError(
-            f"The {forms.noun}{f' about urn {urn!r}' if urn else ''} is given in two ways. Use "
-            f"either {', or '.join(map(' and '.join, used))}."
+            f"The {equivalents.noun}{about} is given in two ways. Use either "
+            f"{', or '.join(map(' and '.join, used))}."
         )
     return used[0] if used else ()
 
 
-def estimated_form(forms: Forms, model: Model) -> tuple[str, ...]:
+def estimated_set(equivalents: EquivalentSets, model: Model) -> tuple[str, ...]:
     """Return the set of parameters that the Model estimates where it fixes neither."""
     named = {*model.estimate, *model.priors, *model.formulas}
-    return forms.usual if named.isdisjoint(forms.received) else forms.received
+    return equivalents.usual if named.isdisjoint(equivalents.received) else equivalents.received
 
 
-def _per_urn(
-    parameter: Parameter,
-    prior: str,
-    model: Model,
-    assumed: Mapping[str, float],
-    urns: tuple[str, ...],
-) -> PerUrn:
-    """Of two forms, give each urn the one that the Model fixes, or else the one it estimates."""
-    name, forms, using = parameter.name, TASKS[model.implementation.task].forms, urns
-    if forms and name in forms.names:
-        usual = estimated_form(forms, model)
-        using = tuple(k for k in urns if name in (given_form(forms, model.fixed, k, urns) or usual))
-    values = by_urn(assumed, name, urns) | by_urn(model.fixed, name, urns)
-    estimated = tuple(urn for urn in using if urn not in values)
-    fixed = {urn: values[urn] for urn in using if urn in values}
-    return PerUrn(
-        parameter, urns, fixed, Shared(parameter, prior, estimated) if estimated else None
-    )
+def _indexed(
+    parameter: Parameter, prior: str, model: Model, assumed: Mapping[str, float], index: Index
+) -> Indexed:
+    """Of two sets, give each entry the one that the Model fixes, or else the one it estimates."""
+    name, using = parameter.name, index.entries
+    if (sets := TASKS[model.implementation.task].equivalents) and name in sets.names:
+        usual = estimated_set(sets, model)
+        using = tuple(k for k in using if name in (given_set(sets, model.fixed, k, index) or usual))
+    values = by_entry(assumed, name, index) | by_entry(model.fixed, name, index)
+    estimated = tuple(entry for entry in using if entry not in values)
+    fixed = {entry: values[entry] for entry in using if entry in values}
+    estimate = Shared(parameter, prior, estimated) if estimated else None
+    return Indexed(parameter, index.entries, fixed, estimate)
 
 
 def _decide(

@@ -77,7 +77,7 @@ class Conditional(NamedTuple):
 
 def variables(plan: Plan) -> dict[str, Variable]:
     """Return every variable whose prior the Model sets."""
-    terms = sorted(plan.estimates.values(), key=lambda term: (term.rank, term.parameter.per_urn))
+    terms = sorted(plan.estimates.values(), key=lambda term: (term.rank, term.parameter.index))
     parts = (*terms, *(part for name, part in plan.parts.items() if name not in plan.estimates))
     return {name: variable for part in parts for name, variable in part.variables().items()}
 

@@ -10,8 +10,8 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import People, Quantity
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.effects import Effect, effect_draws
+from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.links import parse_link, unbounding_link
-from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.model.terms.predictors import cells
 from ambiguity_fit.model.terms.regression import Regression
@@ -21,13 +21,13 @@ from ambiguity_fit.tables.labels import joined
 
 def group_quantities(plan: Plan, sampled: Arrays) -> list[Quantity]:
     """Return each group-level quantity, in the order of the agent's parameters."""
-    by_cell, rows = urn_draws(plan, sampled) if plan.estimates_urns else {}, []
+    by_cell, rows = indexed_draws(plan, sampled) if plan.estimates_indexed else {}, []
     for name, parameter in plan.parameters.items():
         unbound = unbounding_link(parameter.domain).inverse
-        for position, urn in enumerate(plan.urns if parameter.per_urn else ()):
+        for position, entry in enumerate(plan.entries if parameter.index else ()):
             for cell, values in by_cell.items():
                 draws = values[name][..., position]
-                rows.append(Quantity(name, draws, unbound(draws), urn, cell))
+                rows.append(Quantity(name, draws, unbound(draws), entry, cell))
         rows += plan.estimates[name].group(sampled) if name in plan.estimates else ()
     medians = {(row.parameter, row.cell): row for row in rows if not row.statistic}
     for name, level, total, members in _totals(plan, medians):
@@ -101,13 +101,13 @@ def named_draws(
     return named
 
 
-def urn_draws(plan: Plan, sampled: Arrays) -> dict[str, Arrays]:
-    """Return the median person's per-urn parameters by cell, with the urns as the last axis."""
-    regressions = [term for term in plan.having(Regression).values() if term.parameter.per_urn]
+def indexed_draws(plan: Plan, sampled: Arrays) -> dict[str, Arrays]:
+    """Return the median person's indexed parameters by cell, with the entries as the last axis."""
+    regressions = [term for term in plan.having(Regression).values() if term.parameter.index]
     predictors = {k: column for term in regressions for k, column in term.predictors.items()}
     is_by_term = any(term.by_term for term in regressions)
     products = [product for term in regressions for product in term.terms] if is_by_term else None
-    shape, by_cell = (*next(iter(sampled.values())).shape[:2], len(plan.urns)), {}
+    shape, by_cell = (*next(iter(sampled.values())).shape[:2], len(plan.entries)), {}
     for label, cell in cells(predictors.values(), products).items():
         estimated = sampled | {
             term.name: parse_link(term.link)(
@@ -117,11 +117,11 @@ def urn_draws(plan: Plan, sampled: Arrays) -> dict[str, Arrays]:
         }
         values = plan.received(
             {
-                name: term.over_urns(estimated.get(name))
-                for name, term in plan.having(PerUrn).items()
+                name: term.over_entries(estimated.get(name))
+                for name, term in plan.having(Indexed).items()
             }
         )
-        values = plan.forms.both(values) if plan.forms else values
+        values = plan.equivalents.both(values) if plan.equivalents else values
         by_cell[label] = {name: np.broadcast_to(value, shape) for name, value in values.items()}
     return by_cell
 

@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -48,12 +47,12 @@ class Model:
         correlate: Parameters, and columns that describe people, whose correlations to estimate.
         estimate: Parameters to estimate even where the trials would leave them fixed.
         options: Settings that are never estimated, such as `margin`.
-        fixed: A value for a parameter, or a value for each of some urns.
+        fixed: A value for a parameter, or a value for some entries of its index.
         priors: For a parameter that differs between people, any of `link`, `mu` and `sd`, or
             `shared` to give everybody one value. For any other, a distribution.
         effects: For a parameter with a formula, the prior sd of its effects on the latent scale.
         truth: What `simulate` takes as true: a value, a distribution of people's values, or a
-            value for each urn. Fitting ignores it.
+            value for each entry. Fitting ignores it.
     """
 
     agent: Any
@@ -207,8 +206,7 @@ def named_models(given: Models) -> dict[str, Any]:
 @cache
 def built_in_models() -> dict[str, Model]:
     """Return the Models that ship with the package, besides each agent's default."""
-    sources = sorted((files("ambiguity_fit.model") / "builtin").iterdir(), key=str)
+    sources = sorted(Path(__file__).parents[1].glob("*/models/*.toml"), key=lambda path: path.name)
     return {
-        source.name.removesuffix(".toml"): Model.from_dict(tomllib.loads(source.read_text("utf-8")))
-        for source in sources
+        source.stem: Model.from_dict(tomllib.loads(source.read_text("utf-8"))) for source in sources
     }

@@ -27,7 +27,7 @@ from ambiguity_fit.model.terms.priors import support
 from ambiguity_fit.tasks.registry import TASKS
 
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-_ByUrn = dict[StrictStr, _Number]
+_ByEntry = dict[StrictStr, _Number]
 
 FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
     "agent": (TypeAdapter(StrictStr), 'a name, as in agent = "reu"'),
@@ -46,8 +46,8 @@ FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
         "a number, true, false or a word in quotes",
     ),
     "fixed": (
-        TypeAdapter(dict[str, _Number | _ByUrn]),
-        "an unquoted number, or one for each urn as in belief_mean = { A = 0.5 }",
+        TypeAdapter(dict[str, _Number | _ByEntry]),
+        "an unquoted number, or a table of them as in belief_mean = { A = 0.5 }",
     ),
     "priors": (
         TypeAdapter(dict[str, StrictStr | dict[str, StrictStr | _Number]]),
@@ -56,16 +56,16 @@ FIELDS: dict[str, tuple[TypeAdapter[Any], str]] = {
     "effects": (TypeAdapter(dict[str, Annotated[_Number, Field(gt=0)]]), "a positive number"),
     "truth": (
         TypeAdapter(dict[str, _Number | StrictStr | dict[StrictStr, _Number | StrictStr]]),
-        'a number, a distribution such as "Normal(0.6, 0.8)", or a number for each urn',
+        'a number, a distribution such as "Normal(0.6, 0.8)", or a table of numbers',
     ),
 }
 _LISTS = ("estimate", "formula", "correlate")
 MAX_CORRELATED = 20
 # Names that results give to something else.
-_RESERVED = ("chain", "correlation", "correlation_vine", "draw", "rounding", "subject", "urn")
+_RESERVED = ("chain", "correlation", "correlation_vine", "draw", "rounding", "subject")
 _ENDINGS = (
     "(.+?)_(mu|sigma|sd|group|latent|score|effect|effect_sd|reliability|coefficients?|spreads"
-    "|people|personal|column|level|term|urn|grouping_[0-9].*)"
+    "|people|personal|column|level|term|index|grouping_[0-9].*)"
 )
 
 
@@ -95,20 +95,21 @@ def check_declarations(agent: Agent) -> None:
         responses = {name: _known("response", name, task.responses) for name in agent.responses}
         parameters = agent.parameters(agent.responses)
         taken = {p.name for name in responses for p in RESPONSES[name].parameters} | {*responses}
-        taken |= {task.derived_name, task.totals.name if task.totals else ""}
+        taken |= {task.derived_name, task.index, task.totals.name if task.totals else ""}
+        taken |= {f"{p.name}_{p.index}" for p in parameters if p.index}
         names = [parameter.name for parameter in parameters]
-        if task.forms and not set(names).issuperset(task.forms.names):
-            taken.update(task.forms.names)
+        if task.equivalents and not set(names).issuperset(task.equivalents.names):
+            taken.update(task.equivalents.names)
         for parameter in parameters:
             name, prior = parameter.name, parameter.prior
             stem = re.fullmatch(_ENDINGS, name)
             clashes = name in (*taken, *_RESERVED) or (stem and stem[1] in (*names, *taken))
             if clashes or names.count(name) > 1 or not name.isidentifier():
                 raise InputError(f"{name!r} is taken, or is not one word. Rename that parameter.")
-            if parameter.per_urn and not (task.urns and isinstance(prior, str)):
+            if parameter.index and not (task.index == parameter.index and isinstance(prior, str)):
                 raise InputError(
-                    f"{name} is per urn, so it needs a task with urns, and one distribution as its "
-                    "prior. A formula can let it differ between people."
+                    f"{name} is per {parameter.index}, so it needs a task that has those, and one "
+                    "distribution as its prior. A formula can let it differ between people."
                 )
             with _about(name):
                 prior_for(parameter, prior if isinstance(prior, str) else {})
@@ -154,8 +155,10 @@ def check_settings(
         if isinstance(fixed.get(name), float):
             raise InputError(f"{name} is fixed, so it cannot also be estimated or have a prior.")
     named = {*estimate, *priors}
-    if (forms := TASKS[agent.task].forms) and all(named & set(names) for names in forms.sets):
-        either = " or ".join(map(" and ".join, forms.sets))
+    if (equivalents := TASKS[agent.task].equivalents) and all(
+        named & set(names) for names in equivalents.sets
+    ):
+        either = " or ".join(map(" and ".join, equivalents.sets))
         raise InputError(f"Estimate either {either}. Each pair follows from the other.")
 
 
@@ -218,7 +221,7 @@ def prior_for(parameter: Parameter, given: Any) -> Population | str:
             f'{default.link}, or {{ shared = "{given}" }} for one value that everybody shares.'
         )
     keys = {"shared": given} if isinstance(given, str) else given
-    allowed = ["shared"] if parameter.per_urn else ["link", "mu", "sd", "shared"]
+    allowed = ["shared"] if parameter.index else ["link", "mu", "sd", "shared"]
     for key in keys:
         _known("key", key, dict.fromkeys(allowed))
     if "shared" in keys:
@@ -239,19 +242,19 @@ def prior_for(parameter: Parameter, given: Any) -> Population | str:
 
 
 def check_value(parameter: Parameter, value: Any) -> None:
-    """Check a fixed or true value: a number, a number for each urn, or a distribution."""
-    if isinstance(value, Mapping) and not parameter.per_urn:
+    """Check a fixed or true value: a number, a number for each entry, or a distribution."""
+    if isinstance(value, Mapping) and not parameter.index:
         numbers = all(isinstance(value.get(key), float) for key in ("mu", "sd"))
         if set(value) != {"link", "mu", "sd"} or not numbers:
-            raise InputError(f"{parameter.name} belongs to people, not urns. Give one number.")
+            raise InputError(f"{parameter.name} belongs to people. Give one number.")
         prior_for(parameter, value)
     elif isinstance(value, Mapping):
         for each in value.values():
             check_value(parameter, each)
     elif isinstance(value, str):
-        if parameter.per_urn:
+        if parameter.index:
             raise InputError(
-                "Everybody shares its value for an urn. Give a number, or one for each urn."
+                f"Everybody shares its value. Give a number, or one for each {parameter.index}."
             )
         _check_range(parameter, support(value), value)
     elif not (parameter.domain[0] < value < parameter.domain[1] or value in parameter.ends):
@@ -260,7 +263,7 @@ def check_value(parameter: Parameter, value: Any) -> None:
 
 def is_by_source(parameter: Parameter, value: Any) -> bool:
     """Whether a true setting has a value, or a distribution, for each source."""
-    return isinstance(value, Mapping) and not parameter.per_urn and "link" not in value
+    return isinstance(value, Mapping) and not parameter.index and "link" not in value
 
 
 def check_truth(parameter: Parameter, value: Any) -> None:

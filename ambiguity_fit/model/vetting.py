@@ -48,8 +48,8 @@ class Specimen:
         whole = self.predict(self.stimuli, self.params)
         self.require(not np.isnan(whole).any(), NOT_FINITE)
         order = rng.permutation(len(self.plan.subjects))
-        by_urn = {name for name, parameter in self.plan.parameters.items() if parameter.per_urn}
-        params = {name: x if name in by_urn else x[order] for name, x in self.params.items()}
+        by_entry = {name for name, parameter in self.plan.parameters.items() if parameter.index}
+        params = {name: x if name in by_entry else x[order] for name, x in self.params.items()}
         # A large sample shows a mean or a count, and only a small one shows a maximum.
         for size in (len(whole) // 10 + 1, 2, 1):
             some = rng.permutation(len(whole))[:size]
@@ -72,7 +72,7 @@ class Specimen:
                 if isinstance(prior := term.parameter.prior, Population):
                     latent = 0.0 if term.parameter == agent.attitude else latent_of(prior)
                     params[name] = np.full(n, parse_link(prior.link)(latent))
-                elif not term.parameter.per_urn:
+                elif not term.parameter.index:
                     params[name] = np.full(n, parse_prior(prior).median())
             return lambda rows: self.predict(rows, params)
 

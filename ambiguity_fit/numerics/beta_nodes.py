@@ -11,7 +11,6 @@ import numpy as np
 from scipy.special import roots_legendre, xlogy
 
 from ambiguity_fit.numerics.arrays import Floats
-from ambiguity_fit.numerics.nodes import gauss_panels
 
 # Closer to 0 or 1 than this share of the interval's far end, nodes are spaced in logarithms.
 _TAIL_SHARE = 0.009
@@ -48,3 +47,10 @@ def _tail(low: float, high: float) -> Floats:
     # One more node stands for the rest of the way down to 0, whose mass is p^a / a.
     rest = [math.log(high) - cuts[-1], 0, -1, 0, 0]
     return np.column_stack([terms, rest]) if low == 0 else terms
+
+
+def gauss_panels(cuts: Floats, rule: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    """Return the positions and weights of a Gauss rule, repeated between each two cuts."""
+    position, weight = rule
+    half = np.diff(cuts)[:, None] / 2
+    return (cuts[:-1, None] + half * (1 + position)).ravel(), (half * weight).ravel()

@@ -1,6 +1,5 @@
 """A numba kernel as a PyTensor Op."""
 
-import sys
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar
@@ -12,7 +11,7 @@ from pytensor.gradient import DisconnectedType
 from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.op import Op
 
-from ambiguity_fit.numerics import backend, kernels  # noqa: F401 - kernels sets up the cache
+from ambiguity_fit.numerics.route import tape_passes
 
 _DTYPES = {"f": "float64", "i": "int32"}
 
@@ -45,6 +44,9 @@ class KernelOp(Op):
         """As any Op, but typed so that the outputs can be indexed."""
         return super().__call__(*inputs, **options)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self),)
+
     def make_node(self, *inputs: Any) -> Apply:
         kinds = zip(inputs, _arrays(self.takes), strict=True)
         typed = [pt.as_tensor(x).astype(dtype) for x, (dtype, _) in kinds]
@@ -63,6 +65,11 @@ class KernelOp(Op):
     ) -> list[Variable]:
         constant = [DisconnectedType()() for _ in inputs[self.n_variables :]]
         return [*self.slopes(inputs, outputs, cotangents), *constant]
+
+
+def _unpickled(op: type[KernelOp]) -> KernelOp:
+    allow_compiling()  # as a process must that PyMC has started, to run a chain
+    return op()
 
 
 def _arrays(kinds: str) -> list[tuple[str, int]]:
@@ -84,9 +91,8 @@ def _compiled(op: type[KernelOp]) -> Any:
 
 @cache
 def allow_compiling() -> None:
-    """Teach PyTensor's compiler these Ops. Tapes do without it, and it is slow to import."""
-    backend.register_op(KernelOp, _compiled)
+    """Teach PyTensor's compiler these Ops, which it otherwise calls through Python."""
+    if tape_passes("check_compiler"):
+        from ambiguity_fit.numerics.tape.backend import register_op
 
-
-if "pymc" in sys.modules:  # as in a process that PyMC has started, to run a chain
-    allow_compiling()
+        register_op(KernelOp, _compiled)

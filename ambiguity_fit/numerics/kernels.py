@@ -2,16 +2,17 @@
 
 import itertools
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import numba
 import numpy as np
 from numba import njit
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
-from ambiguity_fit.numerics import backend as kernel_cache
-
-kernel_cache.install()
+from ambiguity_fit.cache import kernel_folder
 
 # Not the whole of fast-math, since infinities and NaN carry meaning here.
 FLAGS: dict[str, Any] = {
@@ -22,7 +23,23 @@ FLAGS: dict[str, Any] = {
 # A helper that is not inlined is compiled twice, with different rounding, and the cache decides
 # which copy runs. Inlining leaves one copy, so a seed gives the same draws on every run.
 inlined = njit(no_cpython_wrapper=True, forceinline=True, **FLAGS)  # type: ignore[call-overload]
-kernel = njit(cache=True, **FLAGS)
+
+
+@contextmanager
+def kept_on_disk() -> Iterator[None]:
+    """Have numba cache what is defined here in the package's folder, and nothing else."""
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(kernel_folder())
+    try:
+        yield
+    finally:
+        config.CACHE_DIR = usual
+
+
+def kernel(function: Callable) -> Any:
+    with kept_on_disk():
+        return njit(cache=True, **FLAGS)(function)
+
 
 _LN_2 = math.log(2)
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(1, 13))

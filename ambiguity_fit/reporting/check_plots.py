@@ -21,9 +21,9 @@ from ambiguity_fit.figures import (
     plain,
     style,
 )
-from ambiguity_fit.results.fit import FitLike
+from ambiguity_fit.results.fit import FitLike, as_fit
 from ambiguity_fit.tables.cells import cell_text
-from ambiguity_fit.tasks.registry import ANSWERS, TASKS
+from ambiguity_fit.tasks.base import Task
 
 MOST_ROWS = 32
 
@@ -32,27 +32,26 @@ def plot_predictive(
     fit: FitLike, by: str | Sequence[str] | None = None, *, prior: bool = False, ax: Target = None
 ) -> Figure:
     """Draw people's mean answers against the model's. The arguments are `predictive_check`'s."""
-    return plot_check_table(predictive_check(fit, by, prior=prior), ax)
+    fit = as_fit(fit)
+    return plot_check_table(fit.plan.task, predictive_check(fit, by, prior=prior), ax)
 
 
-def split_name(columns: list[str], joint: str) -> str:
-    """Name a split by a task's alias for its columns, such as mask, or else by joining them."""
-    aliases = (
-        k for task in TASKS.values() for k, named in task.aliases.items() if named == columns
-    )
+def split_name(task: Task, columns: list[str], joint: str) -> str:
+    """Name a split by a task's alias for its columns, or else by joining them."""
+    aliases = (alias for alias, named in task.aliases.items() if named == columns)
     return next(aliases, joint.join(columns))
 
 
-def plot_check_table(table: pd.DataFrame, ax: Target = None) -> Figure:
+def plot_check_table(task: Task, table: pd.DataFrame, ax: Target = None) -> Figure:
     """Draw a row for each group of trials or, if there are many, observed against predicted."""
     keys = table.iloc[:, :-7]
-    name = plain(split_name(list(keys.columns), ", "))
+    name = plain(split_name(task, list(keys.columns), ", "))
     responses = list(table.groupby(table.iloc[:, -7]))
     longest = max(len(rows) for _, rows in responses)
     height = height_for(longest) if longest <= MOST_ROWS else 3.8
     figure, axes = grid(len(responses), height, 1, ax)
     for panel, (response, rows) in zip(axes, responses, strict=True):
-        mean = ANSWERS[response].mean.capitalize()
+        mean = task.responses[response].mean.capitalize()
         if longest > MOST_ROWS:
             handles = _scatter(panel, rows)
             panel.set(xlabel=f"{mean}: model", ylabel="People", title=f"By {name.lower()}")

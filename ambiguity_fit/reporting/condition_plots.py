@@ -40,7 +40,7 @@ def plot_conditions(fit: FitLike, parameter: str | None = None, *, ax: Target = 
     Args:
         fit: A Fit whose formula has categories, or a saved one.
         parameter: By default the first that has categories, as a premium if it has one.
-        ax: Matplotlib Axes to draw on, in place of a new figure. A belief needs one for each urn.
+        ax: Matplotlib Axes to draw on, in place of a new figure. One for each panel.
     """
     fit = as_fit(fit)
     if not (terms := by_category(fit)):
@@ -50,9 +50,9 @@ def plot_conditions(fit: FitLike, parameter: str | None = None, *, ax: Target = 
     name = chosen_name("parameter with conditions", parameter, pd.Series(list(terms)))
     term = terms[name]
     width = max(PANEL_WIDTH, 1 + 0.4 * len(_shown_cells(term)))
-    figure, axes = grid(len(term.urns), 3.4, 2, ax, width)
-    for panel, urn in zip(axes, term.urns, strict=True):
-        legend = _draw(panel, fit, term, name, urn)
+    figure, axes = grid(len(term.entries), 3.4, 2, ax, width)
+    for panel, entry in zip(axes, term.entries, strict=True):
+        legend = _draw(panel, fit, term, name, entry)
     legend_below(figure, list(legend.values()), list(legend), ax)
     return figure
 
@@ -61,9 +61,9 @@ def by_category(fit: Fit) -> dict[str, Regression]:
     """Return the formula of each quantity that has categories, the most readable one first."""
     plan, terms = fit.plan, {}
     for name, term in plan.having(Regression).items():
-        # Per-urn parameters with different formulas are reported only for all categories at once.
+        # Indexed parameters with different formulas are reported only for all categories at once.
         reported = _summary(fit, name).index
-        if any(joined(term.urns[0], label) in reported for label in _shown_cells(term)):
+        if any(joined(term.entries[0], label) in reported for label in _shown_cells(term)):
             terms[name] = term
     if plan.derived and plan.derived.parameter in terms:
         terms = {plan.derived.name: terms[plan.derived.parameter]} | terms
@@ -85,7 +85,7 @@ def _shown_cells(term: Regression) -> dict[str, dict[str, int]]:
     return dict(sorted(shown, key=lambda pair: [pair[1][name] for name in between]))
 
 
-def _draw(panel: Axes, fit: Fit, term: Regression, name: str, urn: str) -> dict[str, object]:
+def _draw(panel: Axes, fit: Fit, term: Regression, name: str, entry: str) -> dict[str, object]:
     """Draw one block of conditions for each group, and return the legend's entries."""
     people = fit.subjects().query("parameter == @name")
     medians = people.pivot(index="subject", columns="level", values="median")
@@ -108,12 +108,12 @@ def _draw(panel: Axes, fit: Fit, term: Regression, name: str, urn: str) -> dict[
         for predictor, at in group:
             members &= np.equal(term.predictors[predictor].by_subject, at)
         levels = [
-            next((joined(urn, k) for k, cell in personal.items() if cell == condition), None)
+            next((joined(entry, k) for k, cell in personal.items() if cell == condition), None)
             for condition in conditions
         ]
         ids = np.array(fit.plan.subjects, dtype=object)[members]
         values = medians.reindex(ids, columns=levels).to_numpy(float)
-        rows = summary.reindex([joined(urn, label) for label in labels])
+        rows = summary.reindex([joined(entry, label) for label in labels])
         _draw_people(panel, x, values, colour)
         marker = _draw_summary(panel, x + 0.22 * np.isfinite(values).any(), rows, colour)
         drawn += [values.ravel(), rows[["lower", "upper"]].to_numpy(float).ravel()]
@@ -134,7 +134,7 @@ def _draw(panel: Axes, fit: Fit, term: Regression, name: str, urn: str) -> dict[
         xlabel=capitalised(" and ".join(map(plain, on_axis | conditions[0]))),
         ylabel=axis_label(fit.plan, name) + note.replace(" ", "\n", 1),
         xlim=(-0.5, x[-1] + 0.6),
-        title=f"Urn {plain(urn)}" * bool(urn),
+        title=f"{capitalised(fit.plan.task.index)} {plain(entry)}" if entry else "",
     )
     whose = "Median person" if fit.plan.has_population else "Median"
     key = panel.errorbar([], [], [], fmt="D", color="black", ms=5)

@@ -30,8 +30,7 @@ from ambiguity_fit.reporting.naming import capitalised
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 from ambiguity_fit.tables.cells import column_text
 from ambiguity_fit.tables.labels import natural_order
-from ambiguity_fit.tasks.curves import CURVES
-from ambiguity_fit.tasks.registry import ANSWERS
+from ambiguity_fit.tasks.registry import KINDS
 
 MOST_PANELS = 24
 KEY = "Points: people's means. Lines and bands: the model's median and 95% range."
@@ -45,6 +44,7 @@ class Panel(NamedTuple):
     response: str
     layout: Curves
     points: pd.DataFrame
+    mean: str
 
 
 def plot_choices(fit: FitLike, by: str | None = None, *, ax: Target = None) -> Figure:
@@ -63,7 +63,7 @@ def plot_choices(fit: FitLike, by: str | None = None, *, ax: Target = None) -> F
 
 
 def plot_stated_values(fit: FitLike, by: str | None = None, *, ax: Target = None) -> Figure:
-    """Draw mean prices or matching probabilities against the mask, over the model's.
+    """Draw mean prices or matching probabilities against the odds, over the model's.
 
     Points, lines and bands are as in `plot_choices`, and so are the arguments. A price counts as a
     share of the way from the worse outcome to the better one, and an interval as its middle.
@@ -84,9 +84,10 @@ def layouts_of(
     """Return the response and the layout of each panel that the fit's task can draw."""
     observed, table, layouts = fit.observed(), fit.trials.numbered, []
     for response, stimuli in observed.groupby("response"):
-        kind = ANSWERS[response].kind
-        if kind in kinds and (lay_out := CURVES.get((fit.trials.task, kind))):
-            layouts += [(response, one) for one in lay_out(table.loc[stimuli.index], stimuli)]
+        kind = KINDS[response]
+        if kind in kinds:
+            panels = fit.plan.task.curves(kind, table.loc[stimuli.index], stimuli)
+            layouts += [(response, one) for one in panels]
     if by is None:
         return layouts
     if by in fit.trials.record.withheld and by not in table:
@@ -117,7 +118,9 @@ def checked_curves(
     means, *others = predictive_checks(replace(fit, trials=trials), [[_POINT], *splits])
     means = means[means[_POINT] >= 0].set_index(_POINT)
     pairs = zip(layouts, numbered, strict=True)
-    return [Panel(*layout, places.join(means)) for layout, places in pairs], others
+    answers = fit.plan.task.responses
+    panels = [Panel(k, layout, x.join(means), answers[k].mean) for (k, layout), x in pairs]
+    return panels, others
 
 
 def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
@@ -126,11 +129,12 @@ def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
     # Panels that have the same curves share one legend, if the figure is ours to put it under.
     legends = {(one.layout.legend, one.layout.anchor, *one.layout.names) for one in panels}
     is_shared = len(legends) == 1 and ax is None
-    for position, (panel, (response, layout, points)) in enumerate(zip(axes, panels, strict=True)):
+    for position, panel in enumerate(axes):
+        response, layout, points, mean = panels[position]
         handles = _draw(panel, layout, points)
         is_first = position % across == 0 or panels[position - 1].response != response
         if is_first or ax is not None:
-            panel.set_ylabel(capitalised(ANSWERS[response].mean))
+            panel.set_ylabel(capitalised(mean))
         if not handles or (is_shared and position):
             continue
         look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False}

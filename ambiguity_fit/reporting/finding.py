@@ -75,14 +75,16 @@ def finding_of(fit: Fit) -> list[str]:
         values = listed(f"{name} {_value(row)}" for name, row in rows.iterrows())
         said = [f"{whose} {values}."] * bool(len(rows))
     said += [message(each) for each in fit.findings() if each.kind == "unidentified"]
-    if plan.forms:
+    if plan.equivalents:
         group = fit.group()
-        means = group[(group["parameter"] == plan.forms.usual[0]) & group["level"].isin(plan.urns)]
-        by_urn = (
-            f"{_value(row)}{f' for urn {row.level}' * bool(row.level)}"
+        means = group[
+            (group["parameter"] == plan.equivalents.usual[0]) & group["level"].isin(plan.entries)
+        ]
+        by_entry = (
+            f"{_value(row)} for {plan.task.index} {row.level}" if row.level else _value(row)
             for _, row in means.iterrows()
         )
-        said += [f"On average, people believe the share to be {listed(by_urn)}."] * bool(len(means))
+        said += [plan.equivalents.sentence.format(listed(by_entry))] if len(means) else []
     said += map(message, effect_findings(fit.effects(), plan))
     said += map(message, correlation_findings(fit.correlations()))
     if not fit.checks.converged:

@@ -8,19 +8,19 @@ from ambiguity_fit.reporting.check_plots import plot_check_table, split_name
 from ambiguity_fit.reporting.condition_plots import by_category, plot_conditions
 from ambiguity_fit.reporting.curve_plots import KEY, checked_curves, draw_curves, layouts_of
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
-from ambiguity_fit.reporting.fit_plots import plot_beliefs, plot_chains, plot_effects, plot_subjects
+from ambiguity_fit.reporting.fit_plots import plot_chains, plot_effects, plot_subjects
 from ambiguity_fit.reporting.page import Page, Picture, Section, Table
 from ambiguity_fit.reporting.paper.methods import bibtex, methods
 from ambiguity_fit.reporting.paper.tables import priors_table
-from ambiguity_fit.reporting.people import correlations_section, reliability_section
+from ambiguity_fit.reporting.people_sections import correlations_section, reliability_section
 from ambiguity_fit.results.checks.slips import slip_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.results.summaries import FOR_DISPLAY
 from ambiguity_fit.tables.record import counted
-from ambiguity_fit.tasks.registry import ANSWERS
+from ambiguity_fit.tasks.registry import KINDS
 
-MOST_URNS = 12
+MOST_ENTRIES = 12
 MOST_SLIPS = 500
 _CURVE_FILES = {"choice": "choices", "stated": "stated-values"}
 
@@ -29,7 +29,7 @@ def fit_page(fit: Fit) -> Page:
     paragraph, references = methods(fit)
     sections = [
         Section("What was read", bullets=fit.shared_trials().describe()),
-        _beliefs(fit),
+        *fit.plan.task.sections(fit),
         _group(fit),
         _subjects(fit),
         reliability_section(fit),
@@ -53,23 +53,6 @@ def fit_page(fit: Fit) -> Page:
     ]
     title = f"Fit of {fit.model.agent} to {counted(len(fit.plan.subjects), 'subject')}"
     return Page(title, verdict_of(fit), finding_of(fit), list(filter(None, sections)))
-
-
-def _beliefs(fit: Fit) -> Section | None:
-    if not fit.plan.forms:
-        return None
-    if fit.plan.estimates.keys().isdisjoint(fit.plan.forms.names):
-        text = "Beliefs were not estimated. Their fixed values are under Model and priors."
-        return Section("Beliefs", [text])
-    urns = fit.plan.urns[:MOST_URNS]
-    more = f" These are the first {len(urns)} urns." * (len(urns) < len(fit.plan.urns))
-    return Section(
-        "Beliefs",
-        [f"What people believe about the hidden odds, before a mask narrows them.{more}"],
-        pictures=[
-            Picture(plot_beliefs(fit, urn), "Median density, with its 95% band.") for urn in urns
-        ],
-    )
 
 
 def _group(fit: Fit) -> Section | None:
@@ -119,7 +102,7 @@ def _predictions(fit: Fit) -> Section:
     curves = [
         Picture(draw_curves(some), KEY, name)
         for kind, name in _CURVE_FILES.items()
-        if (some := [panel for panel in panels if ANSWERS[panel.response].kind == kind])
+        if (some := [panel for panel in panels if KINDS[panel.response] == kind])
         and sum(len(panel.points) for panel in some) > 1
     ]
     return Section(
@@ -132,8 +115,8 @@ def _predictions(fit: Fit) -> Section:
         pictures=curves
         + [
             Picture(
-                plot_check_table(table),
-                f"By {split_name(by, ' and ')}: "
+                plot_check_table(fit.plan.task, table),
+                f"By {split_name(fit.plan.task, by, ' and ')}: "
                 f"{table['outside'].sum()} of {len(table)} lie outside.",
             )
             for by, table in zip(splits, tables, strict=True)
@@ -161,7 +144,7 @@ def _effects(fit: Fit) -> Section | None:
     conditions = [
         Picture(plot_conditions(fit), caption, "conditions")
         for term in list(by_category(fit).values())[:1]
-        if len(term.urns) <= MOST_URNS
+        if len(term.entries) <= MOST_ENTRIES
     ]
     return Section(
         "Effects",

@@ -15,6 +15,12 @@ from ambiguity_fit.responses.base import Response
 from ambiguity_fit.responses.totals import ChoiceTotal
 
 
+def uncapped(sensitivity: Parameter) -> Parameter:
+    """Return the sensitivity to a lead whose size depends on a unit, and so can have no cap."""
+    prior = Population("exp(x)", "Normal(0, 3)", "HalfNormal(2)")
+    return replace(sensitivity, prior=prior, typical="LogNormal(0.5, 0.4)")
+
+
 class Choice(Response):
     """P(1) = lapse / 2 + (1 - lapse) expit(sensitivity * prediction)."""
 

@@ -22,7 +22,7 @@ from scipy.special import expit, logit
 from ambiguity_fit.declarations import POSITIVE, SHARE, Constants, Option, Parameter, Population
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
 from ambiguity_fit.responses.base import Response
-from ambiguity_fit.responses.cells import OPEN_END, CellLikelihood
+from ambiguity_fit.responses.cell_kernel import OPEN_END, CellLikelihood
 from ambiguity_fit.tables.intervals import bracket, middle
 
 _HAIR = 1e-7  # of the scale; two edges that are nearer than this are one

@@ -5,7 +5,7 @@ import xarray as xr
 
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.quantities import correlations, urn_draws
+from ambiguity_fit.model.quantities import correlations, indexed_draws
 from ambiguity_fit.model.terms.base import statistic_name
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.plain import Shared
@@ -19,8 +19,9 @@ SAMPLE = ("chain", "draw")
 def labelled_draws(plan: Plan, sampled: Arrays) -> xr.Dataset:
     """Label draws of `Plan.stored`, and add everything that follows from them."""
     values = {k: x for part in plan.parts.values() for k, x in part.labelled(sampled).items()}
-    if plan.estimates_urns:
-        values |= {name: (("urn",), x.copy()) for name, x in urn_draws(plan, sampled)[""].items()}
+    if plan.estimates_indexed:
+        overall = indexed_draws(plan, sampled)[""]
+        values |= {name: ((plan.task.index,), x.copy()) for name, x in overall.items()}
     if (derived := plan.derived) and derived.parameter not in plan.having(Regression):
         for statistic in ("", "group"):
             if source := values.get(statistic_name(derived.parameter, statistic)):
@@ -44,8 +45,8 @@ def _along(dim: str, draws: Arrays) -> xr.DataArray:
 
 
 def with_labels(plan: Plan, draws: xr.Dataset) -> xr.Dataset:
-    """Give coordinates to every dimension that lacks them, and the Plan's to subjects and urns."""
-    labels = {"subject": plan.subjects, "urn": plan.urns}
+    """Give coordinates to each dimension that lacks them, and the Plan's to those that it has."""
+    labels = {"subject": plan.subjects, plan.task.index: plan.entries}
     return draws.assign_coords(
         {
             dim: np.array(labels[str(dim)], dtype=object) if dim in labels else np.arange(size)
@@ -59,8 +60,8 @@ def sampled_arrays(plan: Plan, draws: xr.Dataset) -> Arrays:
     """Undo `labelled_draws`: return the draws of `Plan.stored` as plain arrays."""
     arrays = {name: draws[name].to_numpy() for name in plan.stored}
     for name, term in plan.having(Shared).items():
-        if term.urns:
-            arrays[name] = arrays[name][..., np.isin(plan.urns, term.urns)]
+        if term.entries:
+            arrays[name] = arrays[name][..., np.isin(plan.entries, term.entries)]
     return arrays
 
 

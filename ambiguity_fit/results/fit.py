@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ import xarray as xr
 
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import HOW_TO_NAME, agent_names, all_agents, as_agent
+from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.description import describe_plan
@@ -22,7 +24,6 @@ from ambiguity_fit.model.planning import vet
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.outputs import DERIVED, Output, stamps_in, write_file
-from ambiguity_fit.results.beliefs import belief_densities, belief_means
 from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.verdict import Checks, posterior_findings
@@ -31,7 +32,7 @@ from ambiguity_fit.results.draws import sampled_arrays
 from ambiguity_fit.results.export import arviz_tree
 from ambiguity_fit.results.reliability import reliability_table
 from ambiguity_fit.results.ridges import Ridges
-from ambiguity_fit.results.storage import fit_bytes, is_format_1, read_fit
+from ambiguity_fit.results.storage import fit_bytes, read_fit
 from ambiguity_fit.results.summaries import FOR_DISPLAY, Summaries, correlation_table
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tasks.personal import shareable
@@ -133,7 +134,7 @@ class Fit:
 
         The belief is about the share of the urn's first colour, unless `other_colour` is set.
         """
-        return belief_means(self.plan, self.sampled(), self.trials, (p_low, p_high), other_colour)
+        return self._beliefs().means(p_low, p_high, other_colour)
 
     def belief_density(
         self,
@@ -145,10 +146,12 @@ class Fit:
         urn: str | None = None,
     ) -> pd.DataFrame:
         """Return each urn's belief, or one, as a density over the mask, with a 95% band."""
-        mask = (p_low, p_high)
-        return belief_densities(
-            self.plan, self.sampled(), self.trials, mask, other_colour, points, urn
-        )
+        return self._beliefs().densities(p_low, p_high, other_colour, points, urn)
+
+    def _beliefs(self) -> Any:
+        if beliefs := self.plan.task.beliefs(self):
+            return beliefs
+        raise InputError(f"{self.model.agent} has no beliefs. Fit {DEFAULT_AGENT} to get them.")
 
     def to_arviz(self, *, thin: int = 1) -> xr.DataTree:
         """Return the trace with the prior, predictions, log-prior and trial-wise log-likelihood.
@@ -219,7 +222,7 @@ class Fit:
         written = [name for name, writer in stamps.items() if writer in followers]
         beside = [name for name in written if (target.parent / name).exists()]
         if not (target.exists() and set(beside) - {target.name}):
-            write_file(target, fit_bytes(self), "saved fit", overwrite, is_format_1)
+            write_file(target, fit_bytes(self), "saved fit", overwrite)
         elif overwrite:
             output = Output(target.parent, "saved fit", True, followers)
             output.write({target.name: fit_bytes(self)})
@@ -246,12 +249,8 @@ class Fit:
         return as_html(repr(self)[1:-1], shown, self.checks.messages)
 
 
-def load(path: PathLike, agent: Agent | None = None) -> Fit:
-    """Read a Fit that `Fit.save` or the `fit` command wrote, from its file or folder.
-
-    Its tables and checks need no agent. Whatever makes predictions looks the agent up by its name,
-    unless you give the `agent` here.
-    """
+def load_fit(path: PathLike, agent: Agent | None = None) -> Fit:
+    """Read a saved Fit, from its file or its folder."""
     file = Path(path) / "fit.nc" if Path(path).is_dir() else path
     return Fit(*read_fit(file, agent and as_agent(agent)))
 
@@ -268,7 +267,7 @@ type FitLike = Fit | PathLike
 def as_fit(source: FitLike) -> Fit:
     """Return a Fit, loading it if it is a path."""
     if isinstance(source, str | os.PathLike):
-        return load(source)
+        return load_fit(source)
     if not isinstance(source, Fit):
         raise InputError(f"Give a Fit or the path of a saved one, not {type(source).__name__}.")
     return source

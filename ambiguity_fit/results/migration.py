@@ -1,4 +1,4 @@
-"""Brings a fit of format 1 up to date, so that it keeps the model that it was fitted with.
+"""Brings a fit of an earlier format up to date, with the model that it was fitted with.
 
 Format 1 stored neither declarations nor tables, so they come from its agent, which is built in.
 """
@@ -25,6 +25,30 @@ from ambiguity_fit.tables.record import Record
 from ambiguity_fit.tasks.trials import Trials
 
 _TERM: TypeAdapter[Any] = TypeAdapter(AnyTerm)
+_LATER_LOTTERY_COLUMNS = (
+    *("ce_low", "ce_high", "matching_low", "matching_high"),
+    *("rounding", "list_values", "ref_source"),
+)
+_LATER_KINDS = {"per urn": "indexed", "lone": "single subject"}
+# The fields that format 3 renamed, under a field by which their owner is known.
+_RENAMED = {
+    "subjects": {"urns": "entries", "idle": "unused"},
+    "parameter": {"urns": "entries", "is_lone": "is_single"},
+    "terms": {"urns": "entries"},
+    "by_subject": {"idle": "uninformative", "twin": "counterpart"},
+}
+
+
+def with_present_names(saved: dict[str, Any]) -> dict[str, Any]:
+    """Return one JSON object from the Plan of a fit of format 1 or 2, in the names of format 3."""
+    names = {old: new for key in saved.keys() & _RENAMED for old, new in _RENAMED[key].items()}
+    fields = {names.get(name, name): value for name, value in saved.items()}
+    if "kind" in fields and isinstance(fields.get("parameter"), dict):  # a term
+        fields["kind"] = _LATER_KINDS.get(fields["kind"], fields["kind"])
+        index = "urn" if fields["parameter"]["per_urn"] else "index"
+        for grouping in fields.get("groupings", ()):
+            grouping["dimension"] = f"{grouping['parameter']}_{index}"
+    return fields
 
 
 def from_format_1(
@@ -42,14 +66,15 @@ def from_format_1(
         options["noise_floor"] = 0.0
     saved["fixed"]["fifty_fifty"] = 0.0
     responses, subjects, urns, decisions = (
-        tuple(saved[name]) for name in ("responses", "subjects", "urns", "decisions")
+        tuple(saved[name]) for name in ("responses", "subjects", "entries", "decisions")
     )
     parameters = declared_parameters(agent, responses, options).values()
     terms = {p.name: _TERM.validate_python(term) for p in parameters if (term := _term(p, saved))}
     declared = declaration(agent, responses, terms)
     plan = Plan(declared, responses, subjects, urns, options, decisions, terms, code=agent)
     # These names have no meaning in format 1, so such columns are renamed to keep them unused.
-    carried = (name for name in plan.task.since_format_2 if name not in plan.predictors)
+    later = _LATER_LOTTERY_COLUMNS if trials.task == "lottery" else ()
+    carried = (name for name in later if name not in plan.predictors)
     table = trials.table.rename(columns={name: f"original_{name}" for name in carried})
     trials = Trials(trials.task, table, _marked(trials.record))
     observed, sampled = observations(trials, plan.predictors), sampled_arrays(plan, posterior)
@@ -63,23 +88,26 @@ def from_format_1(
 
 def _term(parameter: Parameter, saved: dict[str, Any]) -> dict[str, Any] | None:
     """Return the fields of a parameter's term, from the five tables that format 1 had."""
-    name, is_lone, fields = parameter.name, len(saved["subjects"]) == 1, None
+    name, is_single, fields = parameter.name, len(saved["subjects"]) == 1, None
     by_urn = saved["per_urn"].get(name)
     if name in saved["regressions"]:
-        fields = {"kind": "regression", "is_lone": is_lone, **saved["regressions"][name]}
+        fields = {"kind": "regression", "is_single": is_single, **saved["regressions"][name]}
     elif name in saved["varying"]:
-        fields = {"kind": "lone" if is_lone else "varying", "prior": saved["varying"][name]}
+        fields = {
+            "kind": "single subject" if is_single else "varying",
+            "prior": saved["varying"][name],
+        }
     elif name in saved["shared"]:
         fields = {"kind": "shared", "prior": saved["shared"][name]}
     elif name in saved["fixed"]:
         fields = {"kind": "fixed", "value": saved["fixed"][name]}
     elif by_urn and by_urn["estimated"]:
-        fields = {"kind": "shared", "prior": by_urn["prior"], "urns": by_urn["estimated"]}
+        fields = {"kind": "shared", "prior": by_urn["prior"], "entries": by_urn["estimated"]}
     if by_urn:
         estimate = fields and fields | {"parameter": parameter}
         fields = {
-            "kind": "per urn",
-            "urns": saved["urns"],
+            "kind": "indexed",
+            "entries": saved["entries"],
             "fixed": by_urn["fixed"],
             "estimate": estimate,
         }

@@ -15,7 +15,7 @@ class Key(NamedTuple):
     """A group-level parameter, a `statistic` such as its spread, or the effect of a `term`."""
 
     parameter: str
-    urn: str = ""
+    entry: str = ""
     term: str = ""
     statistic: str = ""
 
@@ -23,8 +23,8 @@ class Key(NamedTuple):
     def name(self) -> str:
         return statistic_name(self.parameter, self.statistic)
 
-    def __str__(self) -> str:
-        name = f"{self.name} of urn {self.urn}" if self.urn else self.name
+    def in_words(self, plan: Plan) -> str:
+        name = f"{self.name} of {plan.task.index} {self.entry}" if self.entry else self.name
         return f"the effect of {self.term} on {name}" if self.term else name
 
 
@@ -44,10 +44,10 @@ def ridges_in(plan: Plan, keys: list[Key], correlations: Floats) -> Ridges:
     """Find parameters that trade off with others.
 
     A parameter correlates with its own spread and effects, and with whatever refines it, even when
-    all are well determined, so those pairs do not count. The parameters of a belief (`plan.forms`)
-    likewise correlate with each other, so they are only ever listed as the partners of another.
+    all are well determined, so those pairs do not count. Those in `plan.equivalents` likewise
+    correlate with each other, so they are only ever listed as the partners of another.
     """
-    ridges, in_forms = {}, plan.forms.names if plan.forms else ()
+    ridges, in_sets = {}, plan.equivalents.names if plan.equivalents else ()
     whole = {name: parameter.refines or name for name, parameter in plan.parameters.items()}
     for key, row in zip(keys, correlations, strict=True):
         partners = {
@@ -57,7 +57,7 @@ def ridges_in(plan: Plan, keys: list[Key], correlations: Floats) -> Ridges:
             != whole.get(key.parameter, key.parameter)
             and abs(r) > RIDGE_CORRELATION
         }
-        if partners and key.name not in in_forms:
+        if partners and key.name not in in_sets:
             ridges[key] = partners
     return ridges
 

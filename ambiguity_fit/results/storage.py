@@ -2,7 +2,6 @@
 
 import io
 import json
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.verdict import Checks
 from ambiguity_fit.results.draws import for_arviz, with_labels
 from ambiguity_fit.results.integrity import check_contents, check_heaps, checksum
-from ambiguity_fit.results.migration import from_format_1
+from ambiguity_fit.results.migration import from_format_1, with_present_names
 from ambiguity_fit.results.ridges import Key
 from ambiguity_fit.results.summaries import Summaries, correlation_table
 from ambiguity_fit.tasks.trials import Trials
@@ -69,14 +68,6 @@ def _packed(table: pd.DataFrame, attributes: dict[str, str]) -> xr.DataTree:
     return xr.DataTree(xr.Dataset({"parquet": ("byte", parquet)}, attrs=attributes))
 
 
-def is_format_1(path: Path) -> bool:
-    with suppress(Exception):
-        check_heaps(path)
-        with h5netcdf.File(path) as file:
-            return dict(file.attrs).items() >= (FORMAT | {"format_version": 1}).items()
-    return False
-
-
 def read_fit(path: PathLike, agent: Agent | None) -> tuple[Any, ...]:
     """Read the fields of a saved Fit, and close the file."""
     if not Path(path).is_file():
@@ -105,10 +96,15 @@ def _unpack(tree: xr.DataTree, agent: Agent | None) -> tuple[Any, ...]:
         tree["trials"].attrs["task"], table("trials"), tree["trials"].attrs["record"]
     )
     posterior, signature = tree["posterior"].to_dataset(), None
-    if tree.attrs["format_version"] == 1:
-        plan, trials, summaries, slips = from_format_1(attribute("plan", dict), trials, posterior)
+    version = tree.attrs["format_version"]
+    planned = json.loads(
+        tree.attrs["plan"], object_hook=with_present_names if version < 3 else None
+    )
+    if version == 1:
+        plan, trials, summaries, slips = from_format_1(planned, trials, posterior)
     else:
-        plan, signature = replace(attribute("plan", Plan), code=agent), attribute("signature", Any)
+        plan = replace(TypeAdapter(Plan).validate_python(planned), code=agent)
+        signature = attribute("signature", Any)
         ridges = attribute("ridges", list[tuple[Key, list[tuple[Key, float]]]])
         group, subjects, effects, slips = map(table, _TABLES)
         pairs = table("correlations") if plan.correlation else correlation_table(plan, {})

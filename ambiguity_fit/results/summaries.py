@@ -72,7 +72,7 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
     changes = zip(effects(plan, sampled), effects(plan, prior), strict=True)
     judged = [(effect, _contraction(effect, was)) for effect, was in changes]
 
-    usual, received = plan.forms.sets if plan.forms else ((), ())
+    usual, received = plan.equivalents.sets if plan.equivalents else ((), ())
     latents = {_key(row): row.latent for row, _ in group if not (row.cell or row.name in received)}
     if not plan.has_population:
         alone = people(plan, sampled, observed)
@@ -131,7 +131,7 @@ def _verdict(contraction: float | Floats, on_ridge: bool) -> dict[str, object]:
 
 
 def _key(row: Quantity) -> Key:
-    return Key(row.parameter, row.urn, statistic=row.statistic)
+    return Key(row.parameter, row.entry, statistic=row.statistic)
 
 
 def _effect_key(effect: Effect) -> Key:

@@ -9,8 +9,8 @@ import numpy as np
 import nutpie
 
 from ambiguity_fit.errors import SamplingError
-from ambiguity_fit.numerics import backend
 from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.numerics.graphs import Plain
 from ambiguity_fit.sampling.compiler import Compiled
 
 STATISTICS = ["diverging", "depth", "maxdepth_reached", "n_steps", "step_size", "energy", "logp"]
@@ -66,7 +66,7 @@ def run_chains[T](
         settings |= _NEARLY_NORMAL | (path if stage.path_length else {})
 
     def run(chain: int) -> T:
-        with compiled.for_nutpie(starts[chain]) as model:
+        with compiled.for_nutpie(starts[chain]) as (tape, model):
             running = nutpie.sample(
                 model,
                 **settings,
@@ -75,10 +75,12 @@ def run_chains[T](
                 seed=int(seeds[chain]),
                 progress_bar=False,
                 progress_callback=lambda found: progress.update({chain: found[0]}),
-                return_raw_trace=True,
+                return_raw_trace=not isinstance(tape, Plain),
                 blocking=False,
             )
-            found = _unpacked(_finish(running, stop), stage)
+            draws, statistics = tape.draws(_finish(running, stop), stage.tune)
+            found = _checked(draws, statistics, stage)
+            del statistics
         del running  # it holds the draws of warm-up too
         with one_at_a_time:
             return keep(chain, *found)
@@ -117,10 +119,9 @@ def _finish(running: Any, stop: threading.Event) -> Any:
     raise SamplingError("The sampler was stopped.")
 
 
-def _unpacked(trace: Any, stage: Stage) -> tuple[np.ndarray, Arrays]:
-    draws, statistics = backend.raw_draws(trace, stage.tune)
-    kept = {name: statistics[name].to_numpy(zero_copy_only=False).copy() for name in STATISTICS}
+def _checked(draws: np.ndarray, statistics: Any, stage: Stage) -> tuple[np.ndarray, Arrays]:
+    kept = {name: np.array(statistics[name]) for name in STATISTICS}
     kept["maxdepth_reached"] &= kept["depth"] >= stage.maxdepth  # and not a path that was cut
-    if len(statistics) != stage.draws or not np.isfinite(kept["logp"]).all():
+    if len(draws) != stage.draws or not np.isfinite(kept["logp"]).all():
         raise SamplingError("The sampler stopped before its chains were complete.")
-    return draws.reshape(stage.draws, -1), kept
+    return draws, kept

@@ -13,9 +13,9 @@ import pytensor.tensor as pt
 from pytensor.graph import clone_replace, rewrite_graph
 from pytensor.graph.basic import equal_computations
 
-from ambiguity_fit.numerics import backend, steps
 from ambiguity_fit.numerics.arrays import Arrays, Floats
-from ambiguity_fit.numerics.tape import Graph, Tape
+from ambiguity_fit.numerics.graphs import Graph
+from ambiguity_fit.numerics.route import for_sampling
 from ambiguity_fit.sampling.density import LEARNT, LOCAL, Density
 from ambiguity_fit.sampling.progress import SPENT, timed
 from ambiguity_fit.sampling.skew import SKEW, no_skew, skewed
@@ -37,7 +37,7 @@ class Compiled:
 
     Attributes:
         start, reach: Chains begin within `reach` of `start`.
-        idle: The tapes that no thread is playing, by the names of their outputs.
+        spare: The tapes that no thread is playing, by the names of their outputs.
         is_nearly_normal: Whether warm-up has learnt coordinates, and has found no ridge.
     """
 
@@ -46,7 +46,7 @@ class Compiled:
     start: Floats
     reach: Floats
     n_shared: int
-    idle: defaultdict[tuple[str, ...], list[Tape]]
+    spare: defaultdict[tuple[str, ...], list[Any]]
     is_nearly_normal: bool = False
 
     def with_arrays(self, arrays: Arrays) -> "Compiled":
@@ -59,20 +59,15 @@ class Compiled:
         return self.with_arrays({SKEW: no_skew(size), TRIANGULAR: no_shift(self.n_shared, size)})
 
     @contextmanager
-    def for_nutpie(self, start: Floats | None = None) -> Iterator[Any]:
-        """Yield what `nutpie.sample` takes, for one chain."""
+    def for_nutpie(self, start: Floats | None = None) -> Iterator[tuple[Any, Any]]:
+        """Yield the tape of one chain, and what `nutpie.sample` takes."""
 
         def first_point(seed: int) -> Floats:
             jitter = np.random.default_rng(seed).uniform(-self.reach, self.reach)
             return self.start + jitter if start is None else start.copy()
 
         with self._tape() as tape:
-            arrays = tape.steps, tape.steps[-1], tape.inputs[_POINT], *tape.outputs
-            data = np.array([x.ctypes.data for x in arrays])
-            first_point.tape = tape  # type: ignore[attr-defined]  # nutpie then keeps it alive
-            yield backend.nutpie_model(
-                steps.sampler_functions(), len(self.start), data, first_point
-            )
+            yield tape, tape.for_nutpie(_POINT, first_point)
 
     def evaluate(self, points: Floats) -> list[Floats]:
         """Return the log density and gradient at each row, as the sampler would get them."""
@@ -89,17 +84,18 @@ class Compiled:
             return dict(zip(names, tape.over({_POINT: points}, len(points)), strict=True))
 
     @contextmanager
-    def _tape(self, *names: str) -> Iterator[Tape]:
+    def _tape(self, *names: str) -> Iterator[Any]:
         learnt = {k: self.arrays[k] for k in (SKEW, TRIANGULAR, *LEARNT) if k in self.arrays}
         with _RECORDING:
-            if not self.idle[names]:
+            if not self.spare[names]:
                 arrays = self.arrays | {_POINT: self.start}
-                self.idle[names].append(Tape(self.graphs(names), arrays, [_POINT, *learnt]))
-            tape = self.idle[names].pop()
+                made = for_sampling(self.graphs(names), arrays, [_POINT, *learnt], not names)
+                self.spare[names].append(made)
+            tape = self.spare[names].pop()
         for name, array in learnt.items():
             tape.inputs[name][...] = array
         yield tape
-        self.idle[names].append(tape)  # not after an error, when a chain may still be playing it
+        self.spare[names].append(tape)  # not after an error, when a chain may still be playing it
 
 
 _RECORDING = threading.Lock()  # PyTensor is not safe to share between threads

@@ -220,10 +220,10 @@ def _add_latents(
     z = add_local(density, SCORES, pseudo[1], natural.size)
     centres, prior = population.means, population.precision()
 
-    # Along a ridge with per-urn parameters, everybody's attitude slides by one amount on its
+    # Along a ridge with indexed parameters, everybody's attitude slides by one amount on its
     # natural scale. So the sampler moves sinh(k x) / k, where k may be learnt to be its link's.
     rates = [parse_link(getattr(plan.estimates[k], "link", "x")).sinh_rate for k in sizes]
-    if may_slide := plan.estimates_urns and any(rates):
+    if may_slide := plan.estimates_indexed and any(rates):
         _data(RATES, np.repeat(rates, list(sizes.values())))
         k = _data(STRAIGHTENING, np.full(natural.shape, UNSTRAIGHTENED))
         centres = pt.sinh(k * centres) / k

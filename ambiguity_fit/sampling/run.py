@@ -41,7 +41,7 @@ from ambiguity_fit.sampling.progress import remark
 from ambiguity_fit.sampling.retries import MAX_STORED_VALUES, Attempts
 from ambiguity_fit.sampling.sampler import default_settings
 from ambiguity_fit.tasks.personal import shareable
-from ambiguity_fit.tasks.reading import read
+from ambiguity_fit.tasks.reading import as_trials
 from ambiguity_fit.tasks.trials import Trials
 
 _LIBRARIES = (
@@ -93,7 +93,7 @@ def fit(
         KeyboardInterrupt: On Ctrl-C. If a run had finished by then, its Fit is the `result`.
     """
     model = Model.load(model).with_formula(formula, correlate)
-    trials = trials if isinstance(trials, Trials) else read(trials)
+    trials = as_trials(trials, model.implementation.task)
     trials, dropped = without_missing(trials, model) if drop_missing else (trials, [])
     sampling = Sampling(draws=draws, tune=tune, chains=chains, target_accept=target_accept)
     observed, plan, settings = prepare(trials, model, sampling, seed)

@@ -32,12 +32,12 @@ _VALUES_TO_LEARN_FROM = 10_000_000
 
 
 def default_settings(plan: Plan, seed: int) -> Settings:
-    """Per-urn parameters can put the posterior on a ridge, whose ends need smaller steps.
+    """Indexed parameters can put the posterior on a ridge, whose ends need smaller steps.
 
     With steps of one size, the sd of a path's energy error grows as the root of the number of
     latents. So in a large study a lower acceptance rate gives steps that are just as safe.
     """
-    usual = 0.95 if plan.estimates_urns else 0.9
+    usual = 0.95 if plan.estimates_indexed else 0.9
     growth = math.sqrt(max(plan.n_latents / _MANY_LATENTS, 1))
     acceptance = round(2 * float(ndtr(growth * ndtri(usual / 2))), 2)
     return Settings(seed, 1000, 500, target_accept=max(acceptance, _LEAST_ACCEPTANCE))
@@ -96,9 +96,9 @@ class Sampler:
 
     def as_it_stands(self) -> "Sampler":
         """Return a copy that keeps the draws so far, whatever becomes of the next ones."""
-        twin = copy(self)
-        twin.sampled, twin.statistics = dict(self.sampled), dict(self.statistics)
-        return twin
+        snapshot = copy(self)
+        snapshot.sampled, snapshot.statistics = dict(self.sampled), dict(self.statistics)
+        return snapshot
 
     def unvisited(self) -> list[str]:
         """Return the subjects who have a peak that the chains have missed."""

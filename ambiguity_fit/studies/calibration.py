@@ -10,14 +10,15 @@ from scipy import stats
 
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.observations import columns_read, planned_stimuli
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.quantities import named_draws
-from ambiguity_fit.model.simulation.people import Subjects, assign, with_people
 from ambiguity_fit.model.simulation.selection import refuse_adaptive
+from ambiguity_fit.model.simulation.sessions import Subjects, assign, with_people
 from ambiguity_fit.model.simulation.simulator import as_chain, simulate_population
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.studies.outcome import Outcome
@@ -27,7 +28,6 @@ from ambiguity_fit.studies.refitting import (
     refit,
     rehearse,
     replicate_table,
-    split_options,
 )
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
@@ -85,17 +85,28 @@ def calibrate(
     formula: str | Sequence[str] = (),
     correlate: str | Sequence[str] = (),
     bias: Mapping[str, float] | None = None,
-    **options: Any,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    cores: int | None = None,
+    scheduler: Any = None,
+    wait: float = Running.wait,
+    quiet: bool = False,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = Sampling.chains,
+    target_accept: float | None = None,
 ) -> Calibration:
     """Check that a Model's fits are right, on a design, for people drawn from its own priors.
 
+    The other arguments are those of `recover`, with one Model.
+
     Args:
-        model, design, subjects, replicates, formula, correlate, options: As for `recover`, with one
-            Model. A correlated column is drawn anew for the people who have a value in it.
+        correlate: As for `fit`. A column is drawn anew for the people who have a value in it.
         bias: Spoils the simulator on purpose, to see what the check would notice. Each value is
             added to a parameter: to its logarithm if it is positive, or its log-odds if a share.
     """
-    sampling, running = split_options(options)
+    sampling = Sampling(draws, tune, chains, target_accept)
+    running = Running(replicates, seed, out, cores, scheduler, wait, quiet)
     scenario = make_scenario(model, design, subjects)
     refuse_adaptive(scenario.design, "Calibration")
     fitted = scenario.model.with_formula(formula, correlate)
@@ -103,13 +114,13 @@ def calibrate(
     table = with_people(table, sessions)
     columns = columns_read(fitted, table)
     plan = make_plan(fitted, planned_stimuli(fitted.implementation, table, columns))
-    shiftable = [name for name, parameter in plan.parameters.items() if not parameter.per_urn]
+    shiftable = [name for name, parameter in plan.parameters.items() if not parameter.index]
     for name, shift in (bias or {}).items():
         if name not in shiftable or not isinstance(shift, int | float):
             raise InputError(f"A bias is a number. {unknown_name('parameter', name, shiftable)}")
     job = CalibrationJob(scenario, fitted, plan, table, dict(bias or {}), sampling)
     rehearse(job.simulate(0)[0], fitted, sampling)
-    return Calibration.of(run_study(job, Running(replicates=replicates, **running)))
+    return Calibration.of(run_study(job, running))
 
 
 @dataclass(frozen=True)
@@ -143,10 +154,10 @@ class CalibrationJob:
         fit = refit(trials, self.model, seed, self.sampling)
         observed, sampled = fit.observed(), fit.sampled()
         true, drawn = (named_draws(fit.plan, draws, observed) for draws in (truth, sampled))
-        forms, derived = fit.plan.forms, fit.plan.derived
+        equivalents, derived = fit.plan.equivalents, fit.plan.derived
         # Quantities that only restate others are not ranked. Nor is any subject but the first,
         # because subjects are exchangeable under the prior.
-        restated = (*(forms.received if forms else ()), derived.name if derived else "")
+        restated = (*(equivalents.received if equivalents else ()), derived.name if derived else "")
         pairs = {
             f"{'subject' if subject else 'group'} {labelled(name, level)}": (true[key], draws)
             for key, draws in drawn.items()

@@ -9,7 +9,7 @@ import pandas as pd
 from ambiguity_fit.arguments import checked_count
 from ambiguity_fit.declarations import Truth
 from ambiguity_fit.errors import InputError, unknown_name
-from ambiguity_fit.model.simulation.people import DEFAULT_SUBJECTS, numbered
+from ambiguity_fit.model.simulation.sessions import DEFAULT_SUBJECTS, numbered
 from ambiguity_fit.model.spec import ModelLike
 from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.numerics.arrays import Floats
@@ -19,7 +19,7 @@ from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.ridges import on_ridges, ridges_in
 from ambiguity_fit.results.summaries import UNDETERMINED_BELOW, WEAK_BELOW
 from ambiguity_fit.studies.fisher import LEAST_SPREAD, Information, one_list, trial_information
-from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
+from ambiguity_fit.studies.scenario import DesignLike, make_scenario
 from ambiguity_fit.tasks.personal import screened_design
 
 MAX_CANDIDATES = 5_000
@@ -96,7 +96,7 @@ def check_design(
         others = " that matters" if not table.query("scope == 'group'")["determined"].all() else ""
         summary = f"With {subjects} subjects, every group value in the table{others} is determined."
         messages.insert(0, summary)
-    if scenario.design.trials.columns.isin(scenario.task.twins.values()).any():
+    if scenario.design.trials.columns.isin(scenario.task.counterparts.values()).any():
         messages.append("This takes all sources alike. To check each one's value, run `recover`.")
     return DesignCheck(table, lost, messages)
 
@@ -137,12 +137,11 @@ def optimise_design(
 ) -> pd.DataFrame:
     """Pick the trials that minimise the expected variance of some parameters.
 
-    The list keeps at least one of each kind of candidate: each urn and colour, each kind of
-    answer, and a known risk.
+    The list keeps at least one of each kind of candidate, such as each kind of answer.
 
     Args:
-        candidates: A built-in design or a trial list to pick from. For lotteries, by default
-            all-masks. Or a fit, whose estimates are then the truth.
+        candidates: A built-in design or a trial list to pick from. By default, the task's own
+            pool. Or a fit, whose estimates are then the truth.
         trials: How many to pick. For the bandit, how many rounds.
         parameters: What to measure well: each subject's value, where it differs between people.
             By default the agent's first. Several count equally, by their relative variances.
@@ -150,7 +149,9 @@ def optimise_design(
         repeats: The most times that one candidate may be picked.
     """
     subjects = checked_count("subjects", subjects, 2, 1_000_000)
-    scenario = candidates_of(model, candidates, truth)
+    scenario = make_scenario(model, candidates, None, truth, used=())
+    if candidates is None:
+        scenario = make_scenario(model, scenario.task.candidates, None, truth)
     columns = scenario.model.implementation.columns
     pool = one_list(screened_design(scenario.design.trials, scenario.task.name, columns, False))
     checked_count("The number of candidates", len(pool), 1, MAX_CANDIDATES)
@@ -175,15 +176,6 @@ def optimise_design(
         info.by_trial, lambda total: variances(total) @ weights, kind, trials, repeats
     )
     return numbered(scenario.task, pool.iloc[np.sort(picked)])
-
-
-def candidates_of(
-    model: ModelLike | None, candidates: DesignLike, truth: Mapping[str, Truth] | None
-) -> Scenario:
-    scenario = make_scenario(model, candidates, None, truth, used=())
-    if candidates is None:
-        return make_scenario(model, scenario.task.candidates, None, truth)
-    return scenario
 
 
 def _exchange(

@@ -14,12 +14,12 @@ from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
-from ambiguity_fit.model.simulation.people import numbered
 from ambiguity_fit.model.simulation.selection import refuse_adaptive
+from ambiguity_fit.model.simulation.sessions import numbered
 from ambiguity_fit.model.simulation.simulator import Simulation, simulate
 from ambiguity_fit.model.terms.effects import slope
+from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.links import Link, parse_link, unbounding_link
-from ambiguity_fit.model.terms.per_urn import PerUrn
 from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats
@@ -104,7 +104,9 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
     position = trials.groupby(trials.get("subject", np.zeros(len(trials)))).cumcount()
     length = position.max() + 1
     repeats = int(np.clip(answers // (n * length * task.trials_per_row), 2, 200))
-    trials = trials.drop(columns=list(task.twins.values()), errors="ignore")  # one attitude for all
+    trials = trials.drop(
+        columns=list(task.counterparts.values()), errors="ignore"
+    )  # one attitude for all
     positioned = trials.assign(**{_POSITION: position})
     repeated = numbered(task, positioned.iloc[np.arange(len(trials)).repeat(repeats)])
     model = scenario.model.without_formula()
@@ -167,15 +169,15 @@ def _left_out(plan: Plan, truth: pd.DataFrame) -> list[str]:
 def _misfitted(plan: Plan, truth: pd.DataFrame) -> list[str]:
     """Name what differs between people but is fitted as one value, or is fixed at a wrong one."""
     fixed = {(name, ""): value for name, value in plan.fixed.items()}
-    for name, term in plan.having(PerUrn).items():
-        fixed |= {(name, urn): value for urn, value in term.fixed.items()}
+    for name, term in plan.having(Indexed).items():
+        fixed |= {(name, entry): value for entry, value in term.fixed.items()}
     alike = plan.parameters.keys() - plan.having(Varying).keys()
     rows = truth[truth["parameter"].isin(alike)].itertuples(index=False)
     return sorted(
         {
             name
-            for subject, name, urn, value in rows
-            if subject or not np.isclose(value, fixed.get((name, urn), value))
+            for subject, name, entry, value in rows
+            if subject or not np.isclose(value, fixed.get((name, entry), value))
         }
     )
 
@@ -193,13 +195,14 @@ def _with_true_rates(plan: Plan, truth: pd.DataFrame) -> Plan:
 def _true_latents(plan: Plan, truth: pd.DataFrame) -> tuple[dict[Key, Link], dict[Key, Floats]]:
     varying = plan.having(Varying)
     links = {Key(name): parse_link(term.link) for name, term in varying.items()}
-    for name, term in sorted(plan.having(Shared).items(), key=lambda item: bool(item[1].urns)):
+    for name, term in sorted(plan.having(Shared).items(), key=lambda item: bool(item[1].entries)):
         links |= {
-            Key(name, urn): unbounding_link(term.parameter.domain) for urn in term.urns or [""]
+            Key(name, entry): unbounding_link(term.parameter.domain)
+            for entry in term.entries or [""]
         }
     latents = {}
     for key, link in links.items():
-        rows = truth[(truth["parameter"] == key.parameter) & (truth["level"] == key.urn)]
+        rows = truth[(truth["parameter"] == key.parameter) & (truth["level"] == key.entry)]
         values = rows.loc[(rows["subject"] != "") == (key.parameter in varying), "value"]
         latents[key] = link.inverse(values.to_numpy())
     return links, latents
@@ -210,7 +213,7 @@ def _as_draw(plan: Plan, values: dict[Key, Floats]) -> Arrays:
         name: np.concatenate([x for key, x in values.items() if key.parameter == name])
         for name in dict.fromkeys(key.parameter for key in values)
     }
-    return draw | {k: draw[k][0] for k, term in plan.having(Shared).items() if not term.urns}
+    return draw | {k: draw[k][0] for k, term in plan.having(Shared).items() if not term.entries}
 
 
 def _prior_latents(plan: Plan, links: dict[Key, Link]) -> dict[Key, Floats]:

@@ -1,19 +1,55 @@
-"""Opens a study's folder."""
+"""Opens any saved result. Each kind's code is imported only when it is needed."""
 
-from ambiguity_fit.errors import InputError
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import ambiguity_fit as af
+from ambiguity_fit.agents.base import Agent
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.studies.calibration import Calibration
-from ambiguity_fit.studies.outcome import Outcome
-from ambiguity_fit.studies.power_tables import Power
-from ambiguity_fit.studies.recovery_tables import Recovery
+from ambiguity_fit.outputs import MAIN_FILES
+from ambiguity_fit.results.fit import load_fit
 from ambiguity_fit.studies.store import read_results
 
-_KINDS = {outcome.kind: outcome.of for outcome in (Recovery, Calibration, Power)}
+if TYPE_CHECKING:
+    from ambiguity_fit.studies.outcome import Outcome
+
+_OPENERS = {
+    MAIN_FILES["study"]: lambda folder: load_study(folder),
+    MAIN_FILES["comparison"]: lambda folder: af.Comparison.load(folder),
+    MAIN_FILES["types"]: lambda folder: af.Types.load(folder),
+}
 
 
-def load_study(folder: PathLike) -> Outcome:
+def load(path: PathLike, agent: Agent | None = None) -> Any:
+    """Open a saved fit, comparison, result of `types` or planning study, from its file or folder.
+
+    A fit's tables and checks need no agent. Whatever makes predictions looks the agent up by its
+    name, unless you give the `agent` here.
+    """
+    place = saved_place(path)
+    if not place.is_dir() or (place / MAIN_FILES["fit"]).exists():
+        return load_fit(place, agent)
+    for name, open_result in _OPENERS.items():
+        if (place / name).exists():
+            return open_result(place)
+    raise InputError(f"{place} has no result: none of {listed([MAIN_FILES['fit'], *_OPENERS])}.")
+
+
+def saved_place(path: PathLike) -> Path:
+    """Return the folder of a result that has one, and otherwise its file."""
+    is_main_file = Path(path).name in (MAIN_FILES["fit"], *_OPENERS) and Path(path).is_file()
+    return Path(path).parent if is_main_file else Path(path)
+
+
+def load_study(folder: PathLike) -> "Outcome":
     """Return the result of `recover`, `calibrate` or `power` from the folder that it wrote to."""
+    from ambiguity_fit.studies.calibration import Calibration
+    from ambiguity_fit.studies.power_tables import Power
+    from ambiguity_fit.studies.recovery_tables import Recovery
+
     results = read_results(folder)
-    if results.kind not in _KINDS:
-        raise InputError(f"{folder} holds a {results.kind} study, which a script of its own reads.")
-    return _KINDS[results.kind](results)
+    for outcome in (Recovery, Calibration, Power):
+        if outcome.kind == results.kind:
+            return outcome.of(results)
+    raise InputError(f"{folder} holds a {results.kind} study, which a script of its own reads.")

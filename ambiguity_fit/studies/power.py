@@ -2,43 +2,34 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.optimize import brentq
 
 from ambiguity_fit.arguments import Running, Sampling, checked_count
 from ambiguity_fit.declarations import Truth
 from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.simulation.people import resized
 from ambiguity_fit.model.simulation.selection import AdaptiveDesign
-from ambiguity_fit.model.simulation.simulator import Simulation, true_settings
+from ambiguity_fit.model.simulation.simulator import true_settings
 from ambiguity_fit.model.simulation.truth import population_of
-from ambiguity_fit.model.spec import Model, ModelLike
+from ambiguity_fit.model.spec import ModelLike
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.model.validation import is_by_source
-from ambiguity_fit.numerics.arrays import Floats
-from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.fisher import one_list
+from ambiguity_fit.studies.power_job import COVARIATE, PowerJob
 from ambiguity_fit.studies.power_tables import Power
+from ambiguity_fit.studies.quick_power import QuickPower, quick_power
 from ambiguity_fit.studies.refitting import (
-    agent_settings,
-    refit,
     rehearse,
-    split_options,
 )
 from ambiguity_fit.studies.runner import run_study
-from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
-from ambiguity_fit.studies.store import Replicate
-
-if TYPE_CHECKING:
-    from ambiguity_fit.studies.quick_power import QuickPower
+from ambiguity_fit.studies.scenario import DesignLike, make_scenario
 
 # Each question, its predictor, and its default effect.
 QUESTIONS = {
@@ -47,58 +38,10 @@ QUESTIONS = {
     "change": ("visit", 0.5),
     "correlation": ("", 0.3),
 }
-COVARIATE, USUAL_RETEST = "covariate", 0.7
+USUAL_RETEST = 0.7
 MAX_CONDITIONS = 200
 
 
-@overload
-def power(
-    model: ModelLike | None = None,
-    design: DesignLike = None,
-    subjects: int | Sequence[int] = (20, 40, 80),
-    replicates: int = 100,
-    *,
-    question: str = "groups",
-    parameter: str | None = None,
-    effect: float | None = None,
-    trials: int | Sequence[int] | None = None,
-    neutral: float | None = None,
-    truth: Mapping[str, Truth] | None = None,
-    quick: Literal[False] = False,
-    **options: Any,
-) -> Power: ...
-@overload
-def power(
-    model: ModelLike | None = None,
-    design: DesignLike = None,
-    subjects: int | Sequence[int] = (20, 40, 80),
-    replicates: int = 100,
-    *,
-    question: str = "groups",
-    parameter: str | None = None,
-    effect: float | None = None,
-    trials: int | Sequence[int] | None = None,
-    neutral: float | None = None,
-    truth: Mapping[str, Truth] | None = None,
-    quick: Literal[True],
-    **options: Any,
-) -> "QuickPower": ...
-@overload
-def power(
-    model: ModelLike | None = None,
-    design: DesignLike = None,
-    subjects: int | Sequence[int] = (20, 40, 80),
-    replicates: int = 100,
-    *,
-    question: str = "groups",
-    parameter: str | None = None,
-    effect: float | None = None,
-    trials: int | Sequence[int] | None = None,
-    neutral: float | None = None,
-    truth: Mapping[str, Truth] | None = None,
-    quick: bool,
-    **options: Any,
-) -> "Power | QuickPower": ...
 def power(
     model: ModelLike | None = None,
     design: DesignLike = None,
@@ -114,12 +57,22 @@ def power(
     neutral: float | None = None,
     truth: Mapping[str, Truth] | None = None,
     quick: bool = False,
-    **options: Any,
-) -> "Power | QuickPower":
+    seed: int | None = None,
+    out: PathLike | None = None,
+    cores: int | None = None,
+    scheduler: Any = None,
+    wait: float = Running.wait,
+    quiet: bool = False,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = Sampling.chains,
+    target_accept: float | None = None,
+) -> Power | QuickPower:
     """Estimate the chance that the 95% interval of an effect excludes 0, on the right side.
 
+    The other arguments are those of `recover`, with one Model.
+
     Args:
-        model, design, replicates, truth, options: As for `recover`, with one Model.
         subjects: One or more numbers of people in all. Two groups share them equally.
         question: "averse": is the group's median on the averse side of neutral? "groups": do two
             groups differ? "change": do people change between two visits? "correlation": does the
@@ -134,7 +87,8 @@ def power(
         quick: Approximate the power in seconds, without fitting anything. The result says where
             the approximation cannot be trusted.
     """
-    sampling, running = split_options(options)
+    sampling = Sampling(draws, tune, chains, target_accept)
+    running = Running(replicates, seed, out, cores, scheduler, wait, quiet)
     if question not in QUESTIONS:
         raise InputError(unknown_name("question", question, QUESTIONS))
     scenario = make_scenario(model, design, None, truth)
@@ -182,107 +136,11 @@ def power(
         of_partner=settings.get(partner or ""),
         retest=retest,
     )
-    how = Running(replicates=replicates, **running)
     if quick:
-        from ambiguity_fit.studies.quick_power import quick_power  # it imports this module
-
-        return quick_power(job, how)
+        return quick_power(job, running)
     for condition in range(0, job.n_conditions, 2):
         rehearse(job.simulate(condition, 0).trials, fitted, sampling)
-    return Power.of(run_study(job, how))
-
-
-@dataclass(frozen=True)
-class PowerJob:
-    """Each size has two conditions: with the effect, and then without."""
-
-    scenario: Scenario
-    model: Model
-    question: str
-    parameter: str
-    population: Truth
-    effect: float
-    direction: int  # +1 if the parameter rises with the effect
-    neutral: float | None
-    sizes: list[tuple[int, int]]
-    resize: bool
-    sampling: Sampling
-    partner: str | None = None
-    of_partner: Any = None  # its population
-    retest: float | None = None
-    kind = "power"
-
-    @property
-    def n_conditions(self) -> int:
-        return 2 * len(self.sizes)
-
-    def settings(self) -> dict[str, Any]:
-        particular = ["question", "parameter", "effect", "neutral", "sizes", "resize"]
-        particular += [name for name in ("partner", "retest") if getattr(self, name) is not None]
-        return {
-            "conditions": [
-                f"{subjects} subjects, {trials} trials, {effect}"
-                for subjects, trials in self.sizes
-                for effect in ("effect", "no effect")
-            ],
-            "scenarios": [self.scenario.settings()],
-            "fitted": {self.scenario.name: self.model.to_dict()},
-            **{name: getattr(self, name) for name in particular},
-            "sampling": asdict(self.sampling),
-        } | agent_settings([self.model], lambda: self.simulate(0, 0).trials)
-
-    def simulate(self, condition: int, seed: int) -> Simulation:
-        n, trials = self.sizes[condition // 2]
-        score, covariate = np.random.default_rng([seed, 1]).standard_normal((2, n))
-        return self.study(self.people(score, covariate, condition % 2 == 0), trials).simulate(seed)
-
-    def people(self, score: Floats, covariate: Floats, has_effect: bool) -> pd.DataFrame:
-        """Return a table of people. The effect shifts z-scores, so a population keeps its shape."""
-        n, effect = len(score), self.direction * abs(self.effect) * has_effect
-        population: Any = population_of(self.population)
-        people = pd.DataFrame({"subject": [f"s{number}" for number in range(1, n + 1)]})
-        if self.question == "groups":
-            people["group"] = np.resize(["A", "B"], n)
-            score = score + effect * np.resize([-0.5, 0.5], n)
-        elif self.question == "correlation":
-            of_partner = population_of(self.of_partner) if self.partner else None
-            people[self.partner or COVARIATE] = of_partner(covariate) if of_partner else covariate
-            score = effect * covariate + np.sqrt(1 - effect**2) * score
-        elif self.retest is not None:
-            later = self.retest * score + np.sqrt(1 - self.retest**2) * covariate
-            people = people.merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
-            score = np.column_stack([score - effect / 2, later + effect / 2]).ravel()
-        else:
-            score = score + (effect + _score_of(self.neutral, population))
-        people[self.parameter] = population(score)
-        return people
-
-    def study(self, people: pd.DataFrame, trials: int) -> Scenario:
-        table = self.scenario.design.trials.drop(columns=people.columns[1:], errors="ignore")
-        design = self.scenario.design
-        if isinstance(design, AdaptiveDesign):
-            design = replace(design, length=trials)
-        elif self.resize:
-            table = resized(self.scenario.task, table, trials)
-        design = replace(design, trials=table)
-        return replace(self.scenario, design=design, subjects=people)
-
-    def run(self, condition: int, seed: int) -> Replicate:
-        fit = refit(self.simulate(condition, seed).trials, self.model, seed, self.sampling)
-        row, null = self._tested(fit), self.neutral if self.question == "averse" else 0.0
-        side = int(row["lower"] > null) - int(row["upper"] < null)
-        return {
-            "converged": fit.checks.converged,
-            "detected": side == self.direction if condition % 2 == 0 else side != 0,
-            "determined": bool(row["determined"]),
-            **{name: float(row[name]) for name in ("median", "lower", "upper")},
-        }
-
-    def _tested(self, fit: Fit) -> pd.Series:
-        if self.question == "correlation":
-            return fit.correlations().iloc[0]
-        table = fit.group() if self.question == "averse" else fit.effects()
-        return table[table["parameter"] == self.parameter].iloc[0]
+    return Power.of(run_study(job, running))
 
 
 def _checked_retest(question: str, partner: str | None, retest: float | None) -> float | None:
@@ -322,16 +180,6 @@ def _averse_side(plan: Plan, parameter: str, neutral: float) -> int:
         return 1
     at, above = derive(plan, np.array([neutral, neutral + 0.1]))
     return 1 if above > at else -1
-
-
-def _score_of(value: float | None, population: Any) -> float:
-    try:
-        return brentq(lambda score: population(score) - value, -6, 6)
-    except ValueError:
-        raise InputError(
-            f"The true population never takes the neutral value {value:g}, so there is no group "
-            "without an effect to simulate. Give a wider one with --truth."
-        ) from None
 
 
 def _counts(name: str, given: int | Sequence[int], least: int) -> list[int]:

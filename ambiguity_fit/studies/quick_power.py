@@ -25,7 +25,7 @@ from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.ridges import Key, on_ridges, ridges_in
 from ambiguity_fit.results.summaries import WEAK_BELOW
 from ambiguity_fit.studies.fisher import Information, trial_information
-from ambiguity_fit.studies.power import COVARIATE, PowerJob
+from ambiguity_fit.studies.power_job import COVARIATE, PowerJob
 from ambiguity_fit.studies.power_tables import ENOUGH, effect_in_words, smallest_in_words
 
 FEW_PEOPLE = 20
@@ -115,7 +115,7 @@ def quick_power(job: PowerJob, running: Running) -> QuickPower:
         for doubt, reason in DOUBTS.items()
         if len(at := table[table["doubts"].str.contains(doubt)])
     ]
-    idle = [
+    unused = [
         name
         for given, usual in ((job.sampling, Sampling()), (running, Running(quiet=running.quiet)))
         for name, value in vars(given).items()
@@ -126,7 +126,7 @@ def quick_power(job: PowerJob, running: Running) -> QuickPower:
         "the size that you choose by simulation, without --quick.",
         *doubts,
         *_findings(table, effect_in_words(vars(job))),
-        *[f"These settings matter only to a simulated study: {listed(idle)}."] * bool(idle),
+        *[f"These settings matter only to a simulated study: {listed(unused)}."] * bool(unused),
     ]
     return QuickPower(table, messages, doubts, job.scenario.settings())
 

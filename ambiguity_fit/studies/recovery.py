@@ -7,9 +7,10 @@ from typing import Any
 from ambiguity_fit.analysis.comparison import compare
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.declarations import Parameter, Truth
+from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.declarations import declared_parameters, family_of
 from ambiguity_fit.model.resolving.formulas import parameters_on
-from ambiguity_fit.model.simulation.people import Subjects
+from ambiguity_fit.model.simulation.sessions import Subjects
 from ambiguity_fit.model.spec import Model, ModelLike, Models, named_models
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.recovery_tables import Recovery
@@ -18,7 +19,6 @@ from ambiguity_fit.studies.refitting import (
     all_estimates,
     refit,
     rehearse,
-    split_options,
 )
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
@@ -35,7 +35,16 @@ def recover(
     formula: str | Sequence[str] = (),
     correlate: str | Sequence[str] = (),
     truth: Mapping[str, Truth] | None = None,
-    **options: Any,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    cores: int | None = None,
+    scheduler: Any = None,
+    wait: float = Running.wait,
+    quiet: bool = False,
+    draws: int | None = None,
+    tune: int | None = None,
+    chains: int = Sampling.chains,
+    target_accept: float | None = None,
 ) -> Recovery:
     """Find out how well a design recovers what it is meant to measure.
 
@@ -48,10 +57,16 @@ def recover(
         fit_with: What is fitted: one Model or several. By default, every generating one.
         formula, correlate: As for `fit`, for each fitted Model.
         truth: True values, as for `simulate`. Each goes to the Models that have that parameter.
-        options: `seed`, `out`, `cores`, `scheduler` and `quiet` (see `Running`), and `draws`,
-            `tune`, `chains` and `target_accept` (see `fit`).
+        seed: Makes the study repeatable. By default that of `out`, or else a new one.
+        out: A folder that gets each result as it finishes. A rerun resumes from it.
+        cores: Workers on this machine. By default, as many as the job has cores.
+        scheduler: A Dask cluster, a client, or a scheduler's address, to use instead.
+        wait: How many minutes to wait while that has no worker.
+        quiet: Print no progress.
+        draws, tune, chains, target_accept: As for `fit`.
     """
-    sampling, running = split_options(options)
+    sampling = Sampling(draws, tune, chains, target_accept)
+    running = Running(replicates, seed, out, cores, scheduler, wait, quiet)
     generating = named_models(model) or {"": None}
     scenarios = [
         make_scenario(source, design, subjects, _truth_for(source, truth, generating), name)
@@ -66,7 +81,7 @@ def recover(
         for fitted_model in models.values():
             rehearse(trials, fitted_model, sampling)
     job = RecoveryJob(scenarios, models, sampling)
-    return Recovery.of(run_study(job, Running(replicates=replicates, **running)))
+    return Recovery.of(run_study(job, running))
 
 
 @dataclass(frozen=True)
@@ -117,7 +132,7 @@ def _described(fit: Fit, generating: Model) -> dict[str, Any]:
         "unlike": [name for name, p in plan.parameters.items() if true.get(name, p) != p],
         "ridges": [
             {
-                "parameter": str(key),
+                "parameter": key.in_words(plan),
                 "partners": (names := sorted({partner.name for partner in partners})),
                 "advice": plan.agent.advise(plan.topic(key.name), names, observed),
             }

@@ -3,15 +3,15 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import ambiguity_fit as af
-from ambiguity_fit.arguments import Running, Sampling
-from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.arguments import Sampling
+from ambiguity_fit.errors import listed
 from ambiguity_fit.model.evaluation import agent_signature
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
@@ -36,16 +36,6 @@ def rehearse(trials: Trials, model: Model, sampling: Sampling) -> None:
     from ambiguity_fit.sampling.run import prepare  # reading a study's results needs no sampler
 
     prepare(trials, model, sampling)
-
-
-def split_options(options: dict[str, Any]) -> tuple[Sampling, dict[str, Any]]:
-    """Separate the settings of each fit from those of the run."""
-    known = [option.name for option in (*fields(Sampling), *fields(Running))]
-    for name in options:
-        if name not in known:
-            raise InputError(unknown_name("option", name, known))
-    of_fit = {name: options[name] for name in asdict(Sampling()) if name in options}
-    return Sampling(**of_fit), {name: x for name, x in options.items() if name not in of_fit}
 
 
 def agent_settings(models: Iterable[Model], simulate: Callable[[], Trials]) -> dict[str, Any]:

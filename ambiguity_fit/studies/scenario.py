@@ -15,10 +15,10 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import draw_groups
-from ambiguity_fit.model.quantities import urn_draws
+from ambiguity_fit.model.quantities import indexed_draws
 from ambiguity_fit.model.resolving.formulas import parameters_on
-from ambiguity_fit.model.simulation.people import Subjects
 from ambiguity_fit.model.simulation.selection import AdaptiveDesign
+from ambiguity_fit.model.simulation.sessions import Subjects
 from ambiguity_fit.model.simulation.simulator import (
     Simulation,
     find_design,
@@ -27,7 +27,7 @@ from ambiguity_fit.model.simulation.simulator import (
 )
 from ambiguity_fit.model.spec import Model, ModelLike, model_name
 from ambiguity_fit.numerics.arrays import Arrays
-from ambiguity_fit.results.fit import Fit, is_saved_fit, load
+from ambiguity_fit.results.fit import Fit, is_saved_fit, load_fit
 from ambiguity_fit.tasks.base import Design, Task
 from ambiguity_fit.tasks.reading import read_design, read_people
 from ambiguity_fit.tasks.registry import TASKS
@@ -86,7 +86,7 @@ def make_scenario(
     `used` is as for `read_design`. Most studies write only estimates, and so keep every column.
     """
     if is_saved_fit(design):
-        design = load(cast(PathLike, design))
+        design = load_fit(cast(PathLike, design))
     fit = design if isinstance(design, Fit) else None
     model = model or (design.model if isinstance(design, AdaptiveDesign) else None)
     loaded = Model.load(
@@ -107,7 +107,7 @@ def make_scenario(
     trials = read_design(table, task.name, used=None)
     fitted = Design("a saved fit's", trials, _estimates(fit, medians, loaded))
     scenario = Scenario(name, loaded, fitted, subjects, given)
-    if model is not None or not (loaded.formula or loaded.correlate or fit.plan.twins):
+    if model is not None or not (loaded.formula or loaded.correlate or fit.plan.counterparts):
         return scenario
     if given or subjects is not None:
         raise InputError(
@@ -126,11 +126,13 @@ def _estimates(fit: Fit, medians: Arrays, model: Model) -> dict[str, Truth]:
     truth: dict[str, Any] = plan.fixed | {
         name: term.as_truth(medians)
         for name, term in plan.estimates.items()
-        if not term.parameter.per_urn
+        if not term.parameter.index
     }
-    for name, draws in urn_draws(plan, fit.sampled())[""].items() if plan.estimates_urns else ():
-        if not (plan.forms and name in plan.forms.usual):
-            truth[name] = dict(zip(plan.urns, np.median(draws, (0, 1)).tolist(), strict=True))
+    for name, draws in (
+        indexed_draws(plan, fit.sampled())[""].items() if plan.estimates_indexed else ()
+    ):
+        if not (plan.equivalents and name in plan.equivalents.usual):
+            truth[name] = dict(zip(plan.entries, np.median(draws, (0, 1)).tolist(), strict=True))
     of_model = parameters_on(plan, model)
     # The fit's other estimates were made without these, and go only with their absence.
     lacking = (p for k, p in of_model.items() if p.refines and k not in plan.terms)

@@ -13,7 +13,7 @@ PLACE, LINE = "@place", "@line"
 ANSWER = "@answer"  # while a layout is applied, tells apart the answers on one line
 LABEL = "@label of "  # with a header, names the hidden column of its value labels
 
-type Mask = pd.Series | np.ndarray
+type Selection = pd.Series | np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Place:
     def at(self, *lines: int) -> str:
         return f"{self.name}, {spans_in_words(self.unit, spans_of(lines))}"
 
-    def left_out(self, lines: Mask | list[int], reason: str, trials: int = 0) -> LeftOut:
+    def left_out(self, lines: Selection | list[int], reason: str, trials: int = 0) -> LeftOut:
         return LeftOut(self.name, reason, spans_of(lines), self.unit, trials)
 
 
@@ -72,7 +72,7 @@ class Rows:
     def without(self, *columns: str) -> "Rows":
         return replace(self, frame=self.frame.drop(columns=list(columns), errors="ignore"))
 
-    def leave_out(self, unwanted: Mask, reason: str, log: Log) -> "Rows":
+    def leave_out(self, unwanted: Selection, reason: str, log: Log) -> "Rows":
         """Drop rows, and log which and why."""
         if not unwanted.any():
             return self
@@ -80,14 +80,14 @@ class Rows:
             log.left_out.append(place.left_out(lines, reason, len(lines) * self.is_split))
         return replace(self, frame=self.frame[~unwanted].reset_index(drop=True))
 
-    def where(self, chosen: Mask) -> str:
+    def where(self, chosen: Selection) -> str:
         """For example "study.csv, lines 2-4, 9"."""
         by_place = self.frame[chosen].groupby(PLACE, sort=False)[LINE]
         place, lines = next(iter(by_place))
         others = f" (and in {by_place.ngroups - 1} more)" if by_place.ngroups > 1 else ""
         return place.at(*lines) + others
 
-    def refuse(self, bad: Mask, column: str, problem: str) -> None:
+    def refuse(self, bad: Selection, column: str, problem: str) -> None:
         """Raise InputError if any row is bad, naming the rows, the column and its values."""
         if not bad.any():
             return

@@ -71,6 +71,12 @@ class Schema:
     # Whether each row is from a file that this package wrote, which holds one whole session.
     in_session: Callable[[pd.DataFrame], pd.Series] = lambda frame: pd.Series(False, frame.index)
 
+    # The columns that may hold ordered words in place of numbers, and a check of rows that do.
+    worded: tuple[str, ...] = ()
+    check_worded: Callable[[Rows], None] = lambda rows: None
+    # Whether its stimuli are whatever columns an agent names, so that no header can reveal it.
+    is_open: bool = False
+
     def named(self, *kinds: str) -> list[str]:
         return [name for name, column in self.columns.items() if column.kind in kinds]
 
@@ -88,7 +94,7 @@ def resembles(header: str, name: str, column: Column) -> bool:
 
 
 def without_window(headers: list[str]) -> list[str]:
-    """A width beside a height is that of the screen, and not of a mask."""
+    """A width beside a height is that of the screen, and not of a stimulus."""
     size = [header for header in headers if name_key(header) in ("width", "height")]
     return [header for header in headers if len(size) < 2 or header not in size]
 

@@ -1,1 +1,1 @@
-"""Each kind of experiment: its stimuli, designs and trial generation."""
+"""What a task is, and how its trials are read. Each task has a folder of its own."""

@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.declarations import Constants, Truth
 from ambiguity_fit.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    from ambiguity_fit.figures import Curves
 
 MAX_TRIALS = 5_000_000  # in one simulation
 
@@ -18,19 +21,24 @@ type Answerer = Callable[[pd.DataFrame, pd.DataFrame], Floats]
 
 
 class Answer(NamedTuple):
-    """One of a task's answers: its `kind` of response, its mean, and what an agent predicts."""
+    """One of a task's answers: its `kind` of response, its mean, and what an agent predicts.
+
+    If a prediction `has_unit`, that is the user's own, and so its size is not known beforehand.
+    """
 
     kind: str
     mean: str
     predicted: str
+    has_unit: bool = False
 
 
 @dataclass(frozen=True)
-class Forms:
-    """Two sets of per-urn parameters that say the same thing, which is called `noun`.
+class EquivalentSets:
+    """Two sets of indexed parameters that say the same thing, which is called `noun`.
 
-    Each urn is estimated or fixed in one of them. Agents get the `received` set, and results have
-    both. `receive` turns values of the `usual` set into those, and `restate` turns them back.
+    Each entry is estimated or fixed in one of them. Agents get the `received` set, and results
+    have both. `receive` turns values of the `usual` set into those, and `restate` turns them back.
+    A report puts the estimates of the first `usual` one into the `sentence`.
     """
 
     noun: str
@@ -38,6 +46,7 @@ class Forms:
     received: tuple[str, ...]
     receive: Callable[..., tuple]
     restate: Callable[..., tuple]
+    sentence: str
 
     @property
     def sets(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -84,31 +93,36 @@ class Task(ABC):
     """Translates between a tidy table and what agents and responses work with."""
 
     name: ClassVar[str]
-    designs: ClassVar[Mapping[str, Callable[[], Design]]]
+    designs: ClassVar[Mapping[str, Callable[[], Design]]] = {}
     responses: ClassVar[Mapping[str, Answer]]
     regressors: ClassVar[Mapping[str, str]] = {}  # the meaning of each that its agents may give
     candidates: ClassVar[str | None] = None  # the design from which trials are picked by default
-    for_checks: ClassVar[tuple[str, ...]]  # designs that have every kind of answer between them
+    for_checks: ClassVar[
+        tuple[str, ...]
+    ] = ()  # designs that have every kind of answer between them
     trials_per_row: ClassVar[int] = 1  # of a design, roughly
     # The columns of the stimuli in which two trials must differ to call for different answers.
     distinguishing: ClassVar[tuple[str, ...]] = ()
     # Columns of the stimuli that two fits of the same answers may differ in.
     modelled: ClassVar[tuple[str, ...]] = ()
-    # Categorical columns of the stimuli. The first gives the levels of per-urn parameters.
-    urns: ClassVar[tuple[str, ...]] = ()
+    # The categorical column of the stimuli that indexed parameters have a value for each entry of,
+    # and then the same for a trial's second option.
+    index_columns: ClassVar[tuple[str, ...]] = ()
     # For each column that describes a trial's first option, the one that describes its second.
-    twins: ClassVar[Mapping[str, str]] = {}
-    forms: ClassVar[Forms | None] = None
+    counterparts: ClassVar[Mapping[str, str]] = {}
+    equivalents: ClassVar[EquivalentSets | None] = None
     totals: ClassVar[Totals | None] = None
     derived_name: ClassVar[str] = "premium"  # what results call an attitude once it is restated
     without_ambiguity: ClassVar[str] = "no trial bears on it"  # why an attitude is not estimated
     has_quick_power: ClassVar[bool] = False  # whether simulated power has borne it out
     # Tidy columns that are known only once a trial has been answered.
     feedback: ClassVar[tuple[str, ...]] = ()
-    # Tidy columns that were ordinary ones in fits of format 1.
-    since_format_2: ClassVar[tuple[str, ...]] = ()
     # One name for several columns, by which trials can be grouped.
     aliases: ClassVar[Mapping[str, list[str]]] = {}
+
+    @property
+    def index(self) -> str:
+        return self.index_columns[0] if self.index_columns else ""
 
     @abstractmethod
     def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -128,9 +142,9 @@ class Task(ABC):
         """Return the further columns of `answers` that say how each trial is to be answered."""
         return pd.DataFrame(index=design.index)
 
-    @abstractmethod
     def splits(self, table: pd.DataFrame) -> list[list[str]]:
         """Return the columns, or derived ones, to check a model by. The main way comes first."""
+        return []
 
     def shown(self, table: pd.DataFrame) -> list[str]:
         """Return the columns that say what a trial showed, if trials recur between people."""
@@ -177,7 +191,7 @@ class Task(ABC):
         return pd.DataFrame(index=table.index)
 
     def by_option(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return the columns of `twins` as text, which is blank where it makes no difference."""
+        """Return the columns of `counterparts` as text, blank where it makes no difference."""
         return pd.DataFrame(index=table.index)
 
     def place(self, where: Mapping[str, str]) -> str:
@@ -188,17 +202,21 @@ class Task(ABC):
         """Name and describe each constant that an agent has settled from the stimuli."""
         return []
 
-    def words(self, table: pd.DataFrame) -> Sequence[str]:
-        """Return the words that stand for outcomes in a table, from worst to best."""
-        return ()
-
     def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
         """Return the options that these stimuli call for, unless a Model says otherwise."""
         return {}
 
-    def colours(self, table: pd.DataFrame) -> Mapping[str, str]:
-        """Return, by urn, the colour that its per-urn parameters are about."""
-        return {}
+    def curves(self, kind: str, table: pd.DataFrame, stimuli: pd.DataFrame) -> list["Curves"]:
+        """Lay out the trials of one kind of answer as panels of curves."""
+        return []
+
+    def sections(self, fit: Any) -> list[Any]:
+        """Return the Sections that the page of a fit shows for this task alone."""
+        return []
+
+    def beliefs(self, fit: Any) -> Any:
+        """Return what `Fit.beliefs` reads from, or None if the fit has no beliefs."""
+        return None
 
     def kinds(self, design: pd.DataFrame) -> list[pd.Series]:
         """Return what a shorter trial list must keep some of each of."""

@@ -20,7 +20,7 @@ from ambiguity_fit.tables.record import Dropped, LeftOut, Log, spans_of
 from ambiguity_fit.tables.rows import ANSWER, LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema
 from ambiguity_fit.tables.sources import Opened, together, wanted_by
-from ambiguity_fit.tasks.lottery.words import as_text, ranked, refuse_prices
+from ambiguity_fit.tables.words import as_text, ranked
 
 type Check = Callable[[Rows, Schema], Rows]
 
@@ -92,14 +92,14 @@ def is_stub(sheet: Sheet, usual_rows: float) -> bool:
 def _checked(
     rows: Rows, source: Source, schema: Schema, words: Sequence[str], check: Check, log: Log
 ) -> Rows:
-    part = check(ranked(rows, words) if words else rows, schema)
+    part = check(ranked(rows, words, schema) if words else rows, schema)
     if source.lists and not schema.collapse:
         raise InputError(f"[lists] is for lotteries, and these are {schema.task} trials.")
     # Outcomes that are words have no prices, so lists of them are never looked for.
     if schema.collapse and check is not as_given and (source.lists or not words):
         part = schema.collapse(part, source.lists, log)
     if words:
-        refuse_prices(part)
+        schema.check_worded(part)
     return part
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
+from ambiguity_fit.arguments import TASK_FOLDERS
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.tables import cells, spelling, subjects
@@ -27,15 +28,15 @@ from ambiguity_fit.tables.sources import (
     open_sources,
     wanted_by,
 )
-from ambiguity_fit.tasks.lottery.words import (
+from ambiguity_fit.tables.words import (
     checked_words,
-    outcome_words,
+    ordered_words,
     worded,
     words_in_column,
 )
 from ambiguity_fit.tasks.parts import as_given, read_parts
 from ambiguity_fit.tasks.personal import screened_design, screened_people
-from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of
+from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of, unrecognisable
 from ambiguity_fit.tasks.trials import Trials
 
 _SUMMARY = r"(grand )?(total|sum|mean|average|median)s?:?"
@@ -60,14 +61,14 @@ def read(
         data: A file, a folder, several of either, or a DataFrame.
         layout: The name of a built-in layout, or a TOML file.
         columns: Your name for each tidy column, as in {"subject": "sub"}.
-        constants: One value for a whole tidy column, as in {"ref_prize": 5}.
+        constants: One value for a whole tidy column, as in {"p": 0.5}.
         participants: A table with one row per subject, whose columns are joined by id.
         exclude: The largest share allowed under each rule, as in {"missed": 0.2}.
         ignore: Columns to leave out of the table, by name or by a pattern with `*`.
         sheet: Which of a file's tables holds the trials: a sheet, struct or data frame.
         task: The kind of experiment. By default, the one whose columns the data have.
-        outcomes: If prizes are words, all of them from worst to best. A DataFrame whose `prize`
-            is an ordered Categorical needs none.
+        outcomes: If outcomes are words, all of them from worst to best. A DataFrame that has them
+            as an ordered Categorical needs none.
 
     Raises:
         InputError: If the data cannot be read without guessing.
@@ -81,10 +82,10 @@ def read(
     if layout is None:
         _suggest_built_in(source, fullest)
     schema = schema_of(task or study.task, [*fullest.rows.columns, *source.columns])
-    for name in constants or {}:
+    for name in () if schema.is_open else constants or {}:
         if name_key(name) not in schema.columns and f"ref_{name_key(name)}" not in schema.columns:
             raise InputError(unknown_name("tidy column", name, schema.columns))
-    order = outcomes if len(outcomes) else study.outcomes or outcome_words(data)
+    order = outcomes if len(outcomes) else study.outcomes or ordered_words(data, schema.worded)
     words = checked_words(order if len(order) else _given_order(opened), schema)
     scores = {} if participants is None else _take_scores_of_people(opened)
     parts = read_parts(opened, schema, words, _tidy, log)
@@ -110,9 +111,14 @@ def read(
     return Trials(schema.task, _indexed_as(data, _table(rows, schema, words), rows), log.record())
 
 
+def as_trials(data: Trials | Data, task: str) -> Trials:
+    """Return trials for an agent of this task. Those of another task are refused later."""
+    return data if isinstance(data, Trials) else read(data, task=unrecognisable(task))
+
+
 def read_design(
     data: PathLike | pd.DataFrame,
-    task: str = "lottery",
+    task: str = TASK_FOLDERS[0],
     words: Sequence[str] = (),
     keep_index: bool = False,
     used: Iterable[str] | None = (),
@@ -126,7 +132,8 @@ def read_design(
     schema, log = schema_of(task), Log()
     try:
         opened = open_sources(data, [Source()], TIDY_NAMES, log)
-        words = words or outcome_words(data) or checked_words(_given_order(opened), schema)
+        words = words or ordered_words(data, schema.worded)
+        words = words or checked_words(_given_order(opened), schema)
         rows = _joined(read_parts(opened, schema, words, as_given, log), opened, schema, log)
         if "subject" in rows:
             _check_subject(rows, schema)
@@ -261,7 +268,7 @@ def _joined(parts: list[Rows], opened: Opened, schema: Schema, log: Log) -> Rows
         )
     labels = [name for name in schema.named("label") if name in frame]
     rows = Rows(frame, parts[0].origins if len(parts) == 1 else {})
-    # The reference option names the same urns and colours as the lottery does.
+    # Both options of a trial draw on the same labels.
     for name in dict.fromkeys(name.removeprefix("ref_") for name in labels):
         alike = pd.concat({side: frame[side] for side in (name, f"ref_{name}") if side in labels})
         alike = spelling.unified(alike.rename(name), log)
@@ -291,7 +298,7 @@ def _table(rows: Rows, schema: Schema, words: Sequence[str]) -> pd.DataFrame:
     frame = rows.frame.drop(columns=[PLACE, LINE])
     tidy = {name: frame[name] for name in schema.columns if name in frame}
     carried = {name: cells.typed(frame[name]) for name in frame if name not in tidy}
-    return worded(pd.DataFrame(tidy | carried), words)
+    return worded(pd.DataFrame(tidy | carried), words, schema)
 
 
 def _indexed_as(data: Data, table: pd.DataFrame, rows: Rows) -> pd.DataFrame:

@@ -1,12 +1,10 @@
 """Every task, by the name that Trials and agents use."""
 
-from ambiguity_fit.tasks.bandit.task import BanditTask
-from ambiguity_fit.tasks.base import Answer, Task
-from ambiguity_fit.tasks.inference.task import InferenceTask
-from ambiguity_fit.tasks.lottery.task import LotteryTask
+from importlib import import_module
 
-_TASKS: list[Task] = [LotteryTask(), BanditTask(), InferenceTask()]
-TASKS: dict[str, Task] = {task.name: task for task in _TASKS}
-ANSWERS: dict[str, Answer] = {
-    key: answer for kind in TASKS.values() for key, answer in kind.responses.items()
-}
+from ambiguity_fit.arguments import TASK_FOLDERS
+from ambiguity_fit.tasks.base import Task
+
+TASKS: dict[str, Task] = {k: import_module(f"ambiguity_fit.{k}.task").TASK for k in TASK_FOLDERS}
+# The kind of response that each name of an answer stands for, in every task that has it.
+KINDS = {name: answer.kind for task in TASKS.values() for name, answer in task.responses.items()}

@@ -1,15 +1,16 @@
-"""Every task's table. A new task is one module with a Schema, and one entry here."""
+"""Every task's table. Reading needs only these, and so starts without loading any model."""
 
 from collections.abc import Iterable
+from importlib import import_module
 
+from ambiguity_fit.arguments import TASK_FOLDERS
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tables.schema import Schema
-from ambiguity_fit.tasks.bandit import table as bandit
-from ambiguity_fit.tasks.inference import table as inference
-from ambiguity_fit.tasks.lottery import table as lottery
 
-SCHEMAS = {schema.task: schema for schema in [lottery.SCHEMA, bandit.SCHEMA, inference.SCHEMA]}
+SCHEMAS: dict[str, Schema] = {
+    name: import_module(f"ambiguity_fit.{name}.table").SCHEMA for name in TASK_FOLDERS
+}
 TIDY_NAMES = {name for schema in SCHEMAS.values() for name in schema.columns}
 
 # Lottery files have columns called round, step or n too, so these say nothing about the task.
@@ -24,3 +25,8 @@ def schema_of(task: str | None, headers: Iterable[str] = ()) -> Schema:
     if task not in SCHEMAS:
         raise InputError(unknown_name("task", task, SCHEMAS))
     return SCHEMAS[task]
+
+
+def unrecognisable(task: str) -> str | None:
+    """Return a task's name if a reader has to be told it."""
+    return task if SCHEMAS[task].is_open else None

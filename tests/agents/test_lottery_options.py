@@ -58,7 +58,7 @@ def log_likelihood(table, model, person):
     plan, observed = planned(table, model)
     person = SPLINE | person | plan.fixed
     params = {name: np.array([person.get(name)], float) for name in plan.parameters}
-    shapes = np.array([BELIEFS.get(urn, (1, 1)) for urn in plan.urns], float).T.copy()
+    shapes = np.array([BELIEFS.get(urn, (1, 1)) for urn in plan.entries], float).T.copy()
     params |= dict(zip(("belief_a", "belief_b"), shapes, strict=True))
     likelihood = Likelihood(plan.agent, plan.constants)
     return likelihood.logp(

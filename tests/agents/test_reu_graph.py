@@ -11,12 +11,12 @@ import pytensor.tensor as pt
 import pytest
 
 import ambiguity_fit as af
-from ambiguity_fit.agents.lottery import believer
-from ambiguity_fit.agents.lottery.power_mean_op import UniformPowerMean
 from ambiguity_fit.agents.registry import get_agent
+from ambiguity_fit.lottery.agents import believer
+from ambiguity_fit.lottery.agents.power_mean_op import UniformPowerMean
+from ambiguity_fit.lottery.theory.nodes import COARSE_SHAPE, lay_nodes
+from ambiguity_fit.lottery.theory.uniform_mean import uniform_terms
 from ambiguity_fit.model.likelihood import Likelihood
-from ambiguity_fit.numerics.nodes import COARSE_SHAPE, lay_nodes
-from ambiguity_fit.theory.uniform_mean import uniform_terms
 from tests.oracles import exact_matching
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "reference" / "fenced_beta.csv")

@@ -1,4 +1,4 @@
-"""The package's own vectorised statistics give ArviZ's values."""
+"""What the package adds around ArviZ's statistics: axes, weights with no tail, and verdicts."""
 
 import arviz as az
 import numpy as np
@@ -7,7 +7,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
-from ambiguity_fit.analysis.importance import smoothed, tail_length
+from ambiguity_fit.analysis.importance import smoothed
 from ambiguity_fit.analysis.sensitivity import power_scaling
 from ambiguity_fit.numerics.arrays import quantiles
 from ambiguity_fit.results.diagnostics import diagnose
@@ -41,14 +41,15 @@ def awkward_draws(shape):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ess_and_r_hat(shape):
-    draws, axes = awkward_draws(shape), {"chain_axis": 0, "draw_axis": 1}
+    draws = awkward_draws(shape)[..., ::6]
+    tree = az.from_dict({"posterior": {"x": draws}})
     theirs = {
-        "ess_bulk": array_stats.ess(draws, method="bulk", **axes),
-        "ess_tail": array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
-        "r_hat": array_stats.rhat(draws, **axes),
+        "ess_bulk": az.ess(tree, method="bulk"),
+        "ess_tail": az.ess(tree, method="tail", prob=(0.05, 0.95)),
+        "r_hat": az.rhat(tree),
     }
     for name, ours in diagnose(draws).items():
-        np.testing.assert_allclose(ours, theirs[name], rtol=1e-10, err_msg=name)
+        np.testing.assert_allclose(ours, theirs[name]["x"], rtol=1e-10, err_msg=name)
 
 
 def test_chains_that_each_stay_where_they_began_do_not_pass():
@@ -76,7 +77,7 @@ def test_pareto_smoothing(size, efficiency):
             *(rng.standard_cauchy(noise.shape), np.log(rng.random(noise.shape))),
         ]
     )
-    for row, ours, k in zip(rows, *smoothed(rows, tail_length(size, efficiency)), strict=True):
+    for row, ours, k in zip(rows, *smoothed(rows, efficiency), strict=True):
         try:
             theirs, their_k = array_stats.psislw(-row, r_eff=efficiency)
         except ValueError:  # there is no tail to smooth

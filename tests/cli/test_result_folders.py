@@ -11,7 +11,7 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
-from ambiguity_fit.reporting import writing
+from ambiguity_fit.reporting import report as writing
 from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.sampling import run as fitting
 from ambiguity_fit.sampling.sampler import Sampler
@@ -181,24 +181,20 @@ EARLIER = {
 
 
 @pytest.mark.parametrize("kind", EARLIER)
-def test_a_command_runs_again_onto_the_results_of_0_2_0(kind, run, capsys):
+def test_results_with_no_stamps_open_and_are_replaced_only_on_request(kind, run, capsys):
     shutil.copytree(STORED / "format-1-folders", ".", dirs_exist_ok=True)
     line, name = EARLIER[kind]
-    path = Path(kind, name)
-    original = path.read_bytes()
-    path.write_bytes(original + original.splitlines(keepends=True)[-1])
-    assert run(line) == 2 and name in capsys.readouterr().err
-    path.write_bytes(original)
-    os.utime(path, (0, 0))
-    assert run(line) in (0, 3)
-    assert not list(Path("fit").glob("regressors.csv")) if kind == "fit" else path.exists()
+    opened = {"fit": "Fit", "recovery": "Recovery", "comparison": "Comparison"}
+    if kind in opened:
+        assert type(af.load(kind)).__name__ == opened[kind]
+    before = contents(kind)
+    assert run(line) == 2 and "--overwrite" in capsys.readouterr().err
+    assert contents(kind) == before
+    assert run(f"{line} --overwrite") in (0, 3) and Path(kind, name).exists()
 
 
-def test_design_optimise_runs_again_onto_its_list_of_0_2_0(run):
-    path = Path(shutil.copy(STORED / "format-1-folders" / "list.csv", "."))
-    original = path.read_text()
-    line = "design optimise narrow-masks --model maxmin --trials 5 --out list.csv"
-    path.write_text(original.replace("0.0,", "0.01,", 1))
-    assert run(line) == 2
-    path.write_text(original)
-    assert run(line) == 0
+def test_load_opens_every_kind_of_result_from_its_folder_or_file(tmp_path):
+    assert isinstance(af.load(STORED / "format-1-types"), af.Types)
+    assert af.load(STORED / "format-1-power" / "study.json").kind == "power"
+    with pytest.raises(af.InputError, match="has no result"):
+        af.load(tmp_path)

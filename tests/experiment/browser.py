@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from ambiguity_fit.experiment.jspsych import ADDRESS, VERSION
+from ambiguity_fit.lottery.experiment.jspsych import ADDRESS, VERSION
 from tests.experiment.hosts import Hosts, serving
 
 PHONE, LAPTOP = {"width": 360, "height": 640}, {"width": 1366, "height": 768}

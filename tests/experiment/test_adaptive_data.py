@@ -6,7 +6,7 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
-from ambiguity_fit.experiment.engine import Engine
+from ambiguity_fit.lottery.experiment.engine import Engine
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.results.checks.selection import adaptive_findings, excess_variance
@@ -61,7 +61,7 @@ def test_the_plan_is_that_of_the_candidates_whatever_was_shown():
         return planned(af.Model("reu"), trials)
 
     (whole, _), (plan, observed) = plan_of([0, 1, 2, 3], None), plan_of([0], carried)
-    assert (plan.terms, plan.urns, plan.derived) == (whole.terms, whole.urns, whole.derived)
+    assert (plan.terms, plan.entries, plan.derived) == (whole.terms, whole.entries, whole.derived)
     assert observed["mirrored"].all()  # red is the urn's second colour, though blue was never shown
     assert "rho" in plan_of([0], None)[0].fixed
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import ambiguity_fit as af
-from ambiguity_fit.experiment.addresses import DATAPIPE
-from ambiguity_fit.experiment.jspsych import ADDRESS
+from ambiguity_fit.lottery.experiment.addresses import DATAPIPE
+from ambiguity_fit.lottery.experiment.jspsych import ADDRESS
 from tests.conftest import ROOT
 from tests.experiment.browser import BRIEF, MIXED, Person, next_screen
 from tests.experiment.hosts import HANGS, OURS, QUESTIONNAIRE, REPLY_LOST

@@ -13,8 +13,8 @@ from scipy.special import entr, expit
 from scipy.stats import chisquare, norm
 
 import ambiguity_fit as af
-from ambiguity_fit.experiment.engine import Engine
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.experiment.engine import Engine
 
 pytestmark = pytest.mark.usefixtures("chosen_seeds")
 

@@ -9,8 +9,8 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
-from ambiguity_fit.tasks.lottery.columns import COLUMNS
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.columns import COLUMNS
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 
 SCREENS = Path(__file__).with_name("screens")
 

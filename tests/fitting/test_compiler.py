@@ -7,8 +7,9 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.agents.registry import all_agents
+from ambiguity_fit.numerics.graphs import Graph
 from ambiguity_fit.numerics.kernel_op import allow_compiling
-from ambiguity_fit.numerics.tape import Graph
+from ambiguity_fit.numerics.tape import playing
 from ambiguity_fit.results.checks.convergence import Run
 from ambiguity_fit.sampling import retries, run, sampler
 from ambiguity_fit.sampling.centring import Deviations, PseudoLikelihood, scores
@@ -36,9 +37,9 @@ def more_coefficients(fit):
     table = fit.trials.table.query("subject != 'p2'")
     number = table["subject"].factorize()[0]
     table = table.assign(site=np.array(list("abc"))[number % 3], age=20 + number**2 % 17)
-    formula = "aversion ~ group * visit + site + age + run"
+    formula = ["aversion ~ group * visit + site + age + run", "rho + sensitivity ~ 1"]
     priors = {"rho": {"link": "2*expit(x)"}}
-    return table, af.Model("maxmin", formula=formula, effects={"aversion": 0.3}, priors=priors)
+    return table, replace(fit.model, formula=formula, effects={"aversion": 0.3}, priors=priors)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +72,8 @@ EVERY_FAMILY = {
     ],
 )
 def test_no_built_in_model_is_compiled_whole(model, design, monkeypatch):
-    monkeypatch.delattr(Graph, "whole")
-    monkeypatch.delattr(Graph, "in_python")
+    monkeypatch.delattr(playing, "_whole")
+    monkeypatch.delattr(Graph, "function")
     density = build_density(*planned(af.simulate(model, design, 3, seed=1).trials.table, model))
     assert_as_pymc(compile_density(density), density)
 

@@ -128,7 +128,7 @@ def test_real_beliefs_trade_off_with_phi_until_one_is_fixed(fitted):
     assert "phi" in free.checks.undetermined
     assert any("trades off with the beliefs" in text for text in free.checks.messages)
 
-    (unseen,) = set(free.plan.urns) - {"narrow", "skew", "wide"}
+    (unseen,) = set(free.plan.entries) - {"narrow", "skew", "wide"}
     model = af.Model("reu", fixed={"belief_mean": {unseen: 0.5}})
     fit = af.fit(free.trials, model, seed=1, quiet=True)
     print(fit.settings, fit.checks, fit.group().to_string(), sep="\n")

@@ -13,7 +13,7 @@ STANDARD = af.simulate("reu", "both-colours", 3, seed=1).trials.table
 
 def test_centred_masks_without_urns_leave_beliefs_uniform():
     plan, _ = planned(LEVY, "reu")
-    assert not plan.estimates_urns
+    assert not plan.estimates_indexed
     assert list(plan.having(Varying)) == ["phi", "rho", "bend", "twist", "sensitivity"]
     assert "beliefs: not estimated" in describe_plan(af.Model("reu"), plan)
 

@@ -38,7 +38,7 @@ def test_round_trips_through_toml(source, tmp_path):
         ('agent = "reu"\n[options]\nmargin = 1', "from 0 to 0.25"),
         ('agent = "reu"\n[options]\ncensored = "no"', "unquoted"),
         ('agent = "reu"\n[fixed]\nbelief_mean = 50', "between 0 and 1"),
-        ('agent = "reu"\n[fixed]\nphi = { A = 1 }', "people, not urns"),
+        ('agent = "reu"\n[fixed]\nphi = { A = 1 }', "belongs to people"),
         ('agent = "reu"\n[fixed]\nrho = nan', "unquoted number"),
         ('agent = "reu"\nestimate = ["rho"]\n[fixed]\nrho = 1', "cannot also be estimated"),
         ('agent = "reu"\nestimate = ["belief_a", "belief_mean"]', "Estimate either"),

@@ -9,7 +9,10 @@ import pytest
 from pytensor.raise_op import Assert
 from scipy import special
 
-from ambiguity_fit.numerics.tape import Graph, Tape, tape_or_python
+from ambiguity_fit.numerics.graphs import Graph
+from ambiguity_fit.numerics.route import for_analysis
+from ambiguity_fit.numerics.tape import playing
+from ambiguity_fit.numerics.tape.playing import Tape
 
 N = 40
 X, INDEX, RUNS, DATA = pt.dvector("x"), pt.ivector("index"), pt.ivector("runs"), pt.dmatrix("data")
@@ -73,12 +76,12 @@ def compared(output, repeats=4):
 
 @pytest.mark.parametrize("name", STEP_BY_STEP)
 def test_values_and_gradients_with_nothing_compiled(name, monkeypatch):
-    monkeypatch.delattr(Graph, "whole")
+    monkeypatch.delattr(playing, "_whole")
     compared(STEP_BY_STEP[name])
 
 
 def test_operations_that_are_graphs_themselves_stay_stable(monkeypatch):
-    monkeypatch.delattr(Graph, "whole")
+    monkeypatch.delattr(playing, "_whole")
     total, points = pt.logsumexp(900 * X), np.random.default_rng(1).normal(size=(3, N))
     graph = Graph(INPUTS, [total, pt.grad(total, X) / 900, pt.special.softmax(900 * X, axis=0)])
     found, *shares = Tape(graph, ARRAYS, ["x"]).over({"x": points}, 3)
@@ -130,7 +133,7 @@ def test_wrong_indices_and_sizes_are_refused_before_any_step_reads_them(output, 
 
 def test_without_a_tape_every_draw_is_checked():
     def played(output, *values):
-        player = tape_or_python(Graph(INPUTS, [output]), ARRAYS, ["x"])
+        player = for_analysis(Graph(INPUTS, [output]), ARRAYS, ["x"])
         return player.over({"x": np.outer(values, np.ones(N))}, len(values))[0]
 
     looked_up = DATA[0, X[0].astype(int)]

@@ -168,7 +168,7 @@ def test_the_formula_for_sources_is_added_to_others_and_can_be_declined(sources)
     assert not planned(sources, af.Model("maxmin", formula="aversion ~ 1"))[0].predictors
     assert not planned(alone, "maxmin")[0].predictors
     capitals = sources.rename(columns={"source": "Source", "ref_source": "Ref_Source"})
-    assert planned(capitals, "maxmin")[0].twins == {"source": "ref_source"}
+    assert planned(capitals, "maxmin")[0].counterparts == {"source": "ref_source"}
 
 
 def test_people_who_lack_a_predictor_are_left_out_on_request_and_named(table):

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
-from ambiguity_fit.tasks.lottery.curves import choice_curves, stated_curves
-from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
-from ambiguity_fit.tasks.lottery.task import LotteryTask
+from ambiguity_fit.lottery.curves import choice_curves, stated_curves
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.task import LotteryTask
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.io import savemat
 
 from ambiguity_fit import InputError, read
-from ambiguity_fit.tasks.starter.writing import starter_layout
+from ambiguity_fit.tasks.starter.layout_text import starter_layout
 
 CASES = Path(__file__).parents[1] / "cases"
 

@@ -106,8 +106,8 @@ def test_rows_that_another_source_reads_are_not_called_left_out(load):
 
 @pytest.mark.slow
 def test_a_harmless_remark_stays_out_of_the_verdict_and_words_need_no_model(save):
+    from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
     from ambiguity_fit.reporting.finding import verdict_of
-    from ambiguity_fit.tasks.lottery.designs import LOTTERY_DESIGNS
 
     design = LOTTERY_DESIGNS["levels"]().trials
     table = af.simulate("maxmin", design, subjects=8, seed=1).trials.table

@@ -5,10 +5,10 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
+from ambiguity_fit.lottery.answers import dominated
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.resolving.formulas import parameters_on
-from ambiguity_fit.tasks.lottery.answers import dominated
 
 PLAIN = {"subject": ["a", "b"], "p_low": 0, "p_high": 1, "prize": 20, "ref_prize": 5, "choice": 1}
 MASKED = {"ref_p_low": 0.2, "ref_p_high": 0.8}

@@ -6,7 +6,7 @@ import pytest
 
 import ambiguity_fit as af
 from ambiguity_fit.tasks.personal import shareable
-from ambiguity_fit.tasks.starter.writing import starter_layout
+from ambiguity_fit.tasks.starter.layout_text import starter_layout
 
 N = 12
 PEOPLE = pd.DataFrame(

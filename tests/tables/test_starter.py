@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from ambiguity_fit.tasks.reading import read
-from ambiguity_fit.tasks.starter.writing import starter_layout
+from ambiguity_fit.tasks.starter.layout_text import starter_layout
 from tests.tables import exports
 
 RULES = "subject|p|ambiguity|prize|choice"

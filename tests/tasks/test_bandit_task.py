@@ -7,9 +7,9 @@ from scipy.special import logit
 from scipy.stats import kstest
 
 import ambiguity_fit as af
+from ambiguity_fit.bandit.task import BanditTask
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.tables.writing import write_csv
-from ambiguity_fit.tasks.bandit.task import BanditTask
 from ambiguity_fit.theory.bandit.beliefs import stopping_cdf
 
 BANDIT = {"r": 0.2, "theta_lo": 0, "theta_hi": 1, "sigma": 0.4, "delta": 0.9}

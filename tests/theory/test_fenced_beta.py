@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import ambiguity_fit as af
-from ambiguity_fit.theory.fenced_beta import fenced_density, with_margin
+from ambiguity_fit.lottery.theory.fenced_beta import fenced_density, with_margin
 from tests.oracles import exact_matching
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "reference" / "fenced_beta.csv")

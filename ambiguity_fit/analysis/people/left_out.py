@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.importance import log_sum, pareto_limit, smoothed, tail_length
+from ambiguity_fit.analysis.importance import log_sum, pareto_limit, smoothed
 from ambiguity_fit.analysis.people.particles import Integrator, integrators, population_draws
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.plan import Plan
@@ -76,6 +76,6 @@ def _scored(
             score = own if scorer.plan is plan else np.fmax(scorer.log_likelihood(chunk).T, -1e250)
         ratios = log_weights[pd.Index(plan.subjects).get_indexer(chunk["subject"])]
         ratios = ratios if people.leaves_out else ratios - own
-        weights, k = smoothed(ratios, tail_length(ratios.shape[1], 1.0))
+        weights, k = smoothed(ratios)
         found.loc[chunk.index] = np.column_stack([log_sum(weights + score), k])
     return found.to_numpy()

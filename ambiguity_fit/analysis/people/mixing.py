@@ -38,7 +38,7 @@ from ambiguity_fit.sampling.sampler import Sampler
 from ambiguity_fit.tables.labels import joined
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tasks.personal import shareable
-from ambiguity_fit.tasks.reading import read
+from ambiguity_fit.tasks.reading import as_trials
 from ambiguity_fit.tasks.trials import Trials
 
 MOST_TYPES, LEAST_PEOPLE = 6, 4
@@ -80,7 +80,8 @@ def types(
     """
     named = {name: Model.load(source) for name, source in named_models(models).items()}
     checked_count("The number of Models", len(named), 2, MOST_TYPES)
-    trials, seed = trials if isinstance(trials, Trials) else read(trials), chosen_seed(seed)
+    task = next(iter(named.values())).implementation.task
+    trials, seed = as_trials(trials, task), chosen_seed(seed)
     sampling = Sampling(draws=draws, tune=tune, chains=chains, target_accept=target_accept)
     cores = None if cores is None else checked_count("cores", cores, 1, 4096)
     prepared = (prepare(trials, model, sampling, seed) for model in named.values())
@@ -169,7 +170,7 @@ def _check(plans: dict[str, Plan]) -> None:
                 "out of that Model."
             )
         for other, earlier in list(plans.items())[:position]:
-            if replace(plan, decisions=(), idle={}) == replace(earlier, decisions=(), idle={}):
+            if replace(plan, decisions=(), unused={}) == replace(earlier, decisions=(), unused={}):
                 raise InputError(f"On these trials {other} and {name} are one model. Give it once.")
             if any(plan.options.get(k) != earlier.options.get(k) for k in ("rounded", "censored")):
                 raise InputError(

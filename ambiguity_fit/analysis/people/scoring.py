@@ -110,8 +110,8 @@ def _observed(fit: Fit, trials: Trials) -> pd.DataFrame:
     columns = new_columns(plan, table.loc[shown.index], shown, nobody)
     changing = [
         *(k for k, column in plan.coded.items() if column.within),
-        *plan.twins,
-        *plan.twins.values(),
+        *plan.counterparts,
+        *plan.counterparts.values(),
     ]
     lasting = columns.drop(columns=[PREFIX + name for name in changing], errors="ignore")
     for key, counts in lasting.replace("", None).groupby(shown["subject"]).nunique().items():

@@ -118,8 +118,10 @@ def restricted(predictor: Predictor, informative: pd.DataFrame) -> Predictor | N
         return None
     if not predictor.levels:
         return _centred(predictor, informative)
-    idle = tuple(level for position, level in enumerate(predictor.levels) if position not in values)
-    return replace(predictor, idle=idle)
+    uninformative = tuple(
+        level for position, level in enumerate(predictor.levels) if position not in values
+    )
+    return replace(predictor, uninformative=uninformative)
 
 
 def on_every_row(column: pd.Series, subject: pd.Series) -> pd.Series:

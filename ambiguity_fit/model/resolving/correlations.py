@@ -91,12 +91,12 @@ def _coordinates(parameter: str, name: str, plan: Plan, n_measures: int) -> list
     if name == plan.task.derived_name:
         parameter, values = name, derive(plan, values)
     rows = (
-        zip(term.urns, term.intercept_rows, strict=True)
+        zip(term.entries, term.intercept_rows, strict=True)
         if isinstance(term, Regression)
         else [("", 0)]
     )
     sign = 1 if values[1] > values[0] else -1
-    return [Coordinate(labelled(parameter, urn), first + row, sign) for urn, row in rows]
+    return [Coordinate(labelled(parameter, entry), first + row, sign) for entry, row in rows]
 
 
 def _measures(
@@ -131,7 +131,7 @@ def _measures(
             terms=products,
             personal=((),),
             predictors=predictors,
-            groupings=groupings_of(key, groups, ("",)),
+            groupings=groupings_of(key, groups, ("",), f"{key}_index"),
             column=column,
             scores=(),
         ).scored((values[list(plan.subjects)] - column.centre) / column.scale)

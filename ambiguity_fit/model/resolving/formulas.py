@@ -22,13 +22,13 @@ from ambiguity_fit.model.resolving.inheritance import estimable, heirs_in_words,
 from ambiguity_fit.model.resolving.missing import lacking
 from ambiguity_fit.model.resolving.regressions import (
     grouping_in_words,
-    idle_in_words,
     predictor_in_words,
     resolve,
+    uninformative_in_words,
 )
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.formulas import Formula, parse_formula
-from ambiguity_fit.model.terms.per_urn import PerUrn
+from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, by_option
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank
@@ -39,15 +39,19 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
     """Turn each parameter that has a formula, or inherits one, into a Regression."""
     own = by_member(model.formulas, plan.parameters)
     effects = by_member(model.effects, plan.parameters)
-    twins = {name: twin for name, twin in plan.task.twins.items() if PREFIX + twin in stimuli}
+    counterparts = {
+        name: counterpart
+        for name, counterpart in plan.task.counterparts.items()
+        if PREFIX + counterpart in stimuli
+    }
     inherited = {
-        name: formula if is_by_option(plan, name) else formula.without(set(twins))
+        name: formula if is_by_option(plan, name) else formula.without(set(counterparts))
         for name, formula in inherited_formulas(plan, own).items()
     }
-    formulas, said = _with_twins(plan, own | inherited, twins, stimuli)
+    formulas, said = _with_counterparts(plan, own | inherited, counterparts, stimuli)
     inherited = {name: formula for name, formula in inherited.items() if formula == formulas[name]}
     asked = {name: formula for name, formula in formulas.items() if name not in inherited}
-    predictors, groupings = _columns(plan, asked, twins, stimuli, said)
+    predictors, groupings = _columns(plan, asked, counterparts, stimuli, said)
     for key in (PREFIX + name for name, predictor in predictors.items() if not predictor.within):
         stimuli = stimuli.assign(**{key: on_every_row(stimuli[key], stimuli["subject"])})
     terms, heirs = dict(plan.terms), {}
@@ -60,7 +64,7 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
             formula = formula.without(predictors.keys() - with_effects)
             isolating = informs & plan.agent.isolates(plan.topic(name), stimuli)
             informs = isolating if isolating.any() else informs
-        paired = {k: twin for k, twin in twins.items() if k in formula.columns}
+        paired = {k: counterpart for k, counterpart in counterparts.items() if k in formula.columns}
         informative = by_option(stimuli[informs], paired)
         shown = {column: restricted(predictors[column], informative) for column in formula.columns}
         kept = {column: predictor for column, predictor in shown.items() if predictor}
@@ -74,16 +78,18 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
                 terms[name] = heirs[name] = replace(regression, is_inherited=True)
             continue
         said += [
-            idle_in_words(name, predictors[column], predictor, informative)
+            uninformative_in_words(name, predictors[column], predictor, informative)
             for column, predictor in shown.items()
-            if not predictor or predictor.idle
+            if not predictor or predictor.uninformative
         ]
         with_effects |= kept.keys()
         is_plain = isinstance(plain, Varying) or not formula.personal
         if is_plain and not (kept or formula.groupings):
             continue
         regression, term = resolved(formula), terms[name]
-        terms[name] = replace(term, estimate=regression) if isinstance(term, PerUrn) else regression
+        terms[name] = (
+            replace(term, estimate=regression) if isinstance(term, Indexed) else regression
+        )
         if isinstance(plain, Shared) and regression.personal and not formula.personal:
             said.append(
                 f"{name}: one for each subject, or chance differences between people would pass "
@@ -95,7 +101,7 @@ def with_formulas(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
 def _columns(
     plan: Plan,
     formulas: Mapping[str, Formula],
-    twins: Mapping[str, str],
+    counterparts: Mapping[str, str],
     stimuli: pd.DataFrame,
     said: list[str],
 ) -> tuple[dict[str, Predictor], dict[str, Predictor]]:
@@ -103,12 +109,14 @@ def _columns(
     categories = {name for formula in formulas.values() for name in formula.categories}
     predictors: dict[str, Predictor] = {}
     for name in dict.fromkeys(name for formula in formulas.values() for name in formula.columns):
-        rows = by_option(stimuli, {k: twin for k, twin in twins.items() if k == name})
+        rows = by_option(
+            stimuli, {k: counterpart for k, counterpart in counterparts.items() if k == name}
+        )
         blank = is_blank(column_text(rows[PREFIX + name]), NO_LABEL)
         users = [k for k, formula in formulas.items() if name in formula.columns]
         refuse_blanks(name, lacking(plan.agent, users, rows, blank), rows)
         predictor = make_predictor(name, rows[~blank], plan.subjects, name in categories)
-        predictors[name] = replace(predictor, twin=twins.get(name, ""))
+        predictors[name] = replace(predictor, counterpart=counterparts.get(name, ""))
         said.append(predictor_in_words(predictor, rows[~blank]))
         if blank.any():
             said[-1] += f" It is blank in {counted(int(blank.sum()), 'trial')} that do not need it."
@@ -149,23 +157,24 @@ def is_by_option(plan: Plan, name: str) -> bool:
         for method in (agent.predict, agent.is_by_option)
     )
     own = Agent.parameters(agent, plan.responses) if predicts and not declares else ()
-    is_whole = any(p.name == topic and not p.per_urn and p != agent.attitude for p in own)
+    is_whole = any(p.name == topic and not p.index and p != agent.attitude for p in own)
     return agent.is_by_option(topic) and not is_whole
 
 
-def _with_twins(
-    plan: Plan, formulas: dict[str, Formula], twins: Mapping[str, str], stimuli: pd.DataFrame
+def _with_counterparts(
+    plan: Plan, formulas: dict[str, Formula], counterparts: Mapping[str, str], stimuli: pd.DataFrame
 ) -> tuple[dict[str, Formula], list[str]]:
-    """Check the formulas that name a column with a twin. If none does, the attitude gets it."""
+    """Check the formulas whose columns have counterparts. If none has one, the attitude gets it."""
     attitude, said = plan.agent.attitude and plan.agent.attitude.name, []
-    for column, twin in twins.items():
+    for column, counterpart in counterparts.items():
         users = [name for name, formula in formulas.items() if column in formula.columns]
         if any(
-            {twin, column} & {*each.groupings} or twin in each.columns for each in formulas.values()
+            {counterpart, column} & {*each.groupings} or counterpart in each.columns
+            for each in formulas.values()
         ):
             raise InputError(
-                f"With a column {twin}, write {column} as a plain predictor. It then stands for "
-                f"each option's own {column}."
+                f"With a column {counterpart}, write {column} as a plain predictor. It then "
+                f"stands for each option's own {column}."
             )
         if whole := [name for name in users if not is_by_option(plan, name)]:
             raise InputError(
@@ -177,12 +186,12 @@ def _with_twins(
             continue
         given, added = formulas.get(attitude), parse_formula(f"{attitude} ~ {column}")
         is_declined = given and not (given.columns or given.groupings)
-        differs = by_option(stimuli, {column: twin})[PREFIX + column].nunique() > 1
+        differs = by_option(stimuli, {column: counterpart})[PREFIX + column].nunique() > 1
         if differs and not is_declined and is_by_option(plan, attitude):
             added = replace(given, terms=(*given.terms, (column,))) if given else added
             formulas = formulas | {attitude: added}
             said.append(
-                f"{attitude}: one for each {column}, because the trials have {twin}. To overrule "
-                f'this, give the formula "{attitude} ~ 1".'
+                f"{attitude}: one for each {column}, because the trials have {counterpart}. To "
+                f'overrule this, give the formula "{attitude} ~ 1".'
             )
     return formulas, said

@@ -19,7 +19,7 @@ from ambiguity_fit.tasks.schemas import SCHEMAS
 def inherited_formulas(plan: Plan, own: Mapping[str, Formula]) -> dict[str, Formula]:
     """Return a formula for each personal parameter that has none of its own."""
     formulas, read = {}, set(SCHEMAS[plan.task.name].named("number"))
-    # What the agent reads already, such as a prize, acts on the others through the model itself.
+    # What the agent reads already, such as an amount, acts on the others through the model itself.
     offered = {name: formula.without(read) for name, formula in own.items()}
     for name in (name for name in plan.having(Varying) if name not in own):
         refined = plan.parameters[name].refines

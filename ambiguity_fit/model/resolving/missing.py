@@ -38,7 +38,9 @@ def without_missing(trials: Trials, model: Model) -> tuple[Trials, list[str]]:
     """Return the trials that have every column of the Model's formulas, and what was left out."""
     said, excluded, task = [], [], TASKS[trials.task]
     dropped = list(trials.record.dropped)
-    paired = [name for name, twin in task.twins.items() if twin in trials.table]
+    paired = [
+        name for name, counterpart in task.counterparts.items() if counterpart in trials.table
+    ]
     for name in (name for name in model.predictors if name not in paired):
         table = trials.numbered
         blank = is_blank(column_text(column_named(task.name, table, name)), NO_LABEL)

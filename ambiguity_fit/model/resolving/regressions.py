@@ -13,7 +13,7 @@ from ambiguity_fit.model.terms.groupings import Grouping
 from ambiguity_fit.model.terms.linear import columns
 from ambiguity_fit.model.terms.plain import Shared, Varying
 from ambiguity_fit.model.terms.predictors import MAX_COMBINATIONS, PREFIX, Predictor
-from ambiguity_fit.model.terms.priors import lone_prior, parse_prior
+from ambiguity_fit.model.terms.priors import parse_prior, single_subject_prior
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.tables.cells import column_text
 from ambiguity_fit.tables.record import counted
@@ -62,9 +62,12 @@ def resolve(
     centre, scale = parse_prior(str(population.mu)).arguments.values()
     effect = scale if effect is None else effect
     if n_subjects == 1:
-        personal, scale = (), lone_prior(population)[1] if isinstance(prior, Population) else scale
+        personal, scale = (
+            (),
+            single_subject_prior(population)[1] if isinstance(prior, Population) else scale,
+        )
     combinations = math.prod(len(predictor.active) or 1 for predictor in predictors.values())
-    urns = getattr(plain, "urns", ()) or ("",)
+    entries = getattr(plain, "entries", ()) or ("",)
     regression = Regression(
         plain.parameter,
         population.link,
@@ -75,10 +78,10 @@ def resolve(
         formula.terms,
         personal,
         predictors,
-        urns,
+        entries,
         by_term=combinations > MAX_COMBINATIONS,
-        is_lone=n_subjects == 1,
-        groupings=groupings_of(name, groupings, urns),
+        is_single=n_subjects == 1,
+        groupings=groupings_of(name, groupings, entries, plain.dimension),
     )
     if (size := sum(map(regression.width, formula.terms))) > MAX_COEFFICIENTS:
         raise InputError(
@@ -95,10 +98,10 @@ def resolve(
 
 
 def groupings_of(
-    name: str, columns: list[Predictor], urns: tuple[str, ...]
+    name: str, columns: list[Predictor], entries: tuple[str, ...], dimension: str
 ) -> tuple[Grouping, ...]:
     return tuple(
-        Grouping(column, name, f"{name}_grouping_{number}", urns)
+        Grouping(column, name, f"{name}_grouping_{number}", entries, dimension)
         for number, column in enumerate(columns, start=1)
     )
 
@@ -151,14 +154,14 @@ def grouping_in_words(column: Predictor, trials: pd.DataFrame) -> str:
     )
 
 
-def idle_in_words(
+def uninformative_in_words(
     name: str, predictor: Predictor, kept: Predictor | None, informative: pd.DataFrame
 ) -> str:
     """Say what part of a predictor is left out of one parameter's formula."""
     if kept:
         return (
-            f"{name}: none for {predictor.name} = {listed(kept.idle)}, which enters no average, "
-            "because no trial there bears on it."
+            f"{name}: none for {predictor.name} = {listed(kept.uninformative)}, which enters no "
+            "average, because no trial there bears on it."
         )
     value = column_text(informative[PREFIX + predictor.name]).iloc[0]
     return (

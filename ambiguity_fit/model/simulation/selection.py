@@ -35,8 +35,8 @@ class AdaptiveDesign(Design):
     def truth_for(self, plan: Plan) -> dict[str, Truth]:
         """Return the true values that mean the same under another Plan."""
         return {
-            name: {urn: value[urn] for urn in plan.urns if urn in value}  # type: ignore[operator,index]
-            if plan.parameters[name].per_urn
+            name: {entry: value[entry] for entry in plan.entries if entry in value}  # type: ignore[operator,index]
+            if plan.parameters[name].index
             else value
             for name, value in self.truth.items()
             if name in plan.terms and self.meant.get(name) in (plan.parameters[name], None)

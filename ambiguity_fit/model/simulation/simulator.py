@@ -13,7 +13,7 @@ from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import all_agents
 from ambiguity_fit.arguments import DEFAULT_AGENT, chosen_seed
 from ambiguity_fit.declarations import Truth
-from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.declarations import STATED, by_member, declared_parameters
 from ambiguity_fit.model.likelihood import Likelihood
@@ -22,13 +22,13 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_measures, draw_people
 from ambiguity_fit.model.quantities import named_draws
-from ambiguity_fit.model.simulation.people import Subjects, assign, with_people
+from ambiguity_fit.model.simulation.by_source import lay_sources
 from ambiguity_fit.model.simulation.selection import AdaptiveDesign
-from ambiguity_fit.model.simulation.sources import lay_sources
+from ambiguity_fit.model.simulation.sessions import Subjects, assign, with_people
 from ambiguity_fit.model.simulation.truth import draw_truth, truth_table, typical
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.links import unbounding_link
-from ambiguity_fit.model.units import UNITS, copied_urns, lay_units, unit_values
+from ambiguity_fit.model.units import UNITS, copied_entries, lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.responses.stated import SLIP
 from ambiguity_fit.tasks.base import Design
@@ -86,8 +86,8 @@ def simulate(
     rng = np.random.default_rng(seed)
     sources, table = lay_sources(plan, table)
     drawn = draw_truth(plan, layers, sessions, sources, rng)
-    holder = np.arange(len(drawn.sessions)) if drawn.has_own_urns else None
-    answered = partial(_answered, plan, table, drawn.sessions, drawn.values, holder, rng)
+    copy_of = np.arange(len(drawn.sessions)) if drawn.has_own_entries else None
+    answered = partial(_answered, plan, table, drawn.sessions, drawn.values, copy_of, rng)
     trials = chosen.run(answered, rng) if isinstance(chosen, AdaptiveDesign) else answered()
     return Simulation(trials, truth_table(plan, drawn), seed)
 
@@ -130,7 +130,7 @@ def simulate_draw(
         values[name] = link(link.inverse(values[name]) + shift)
     people = pd.DataFrame({"subject": pd.Index(plan.subjects)[units.subject]})
     design = design.assign(**units.trials.filter(UNITS).rename(columns={"unit": "subject"}))
-    trials = _answered(plan, design, people, values, units.holder, rng)
+    trials = _answered(plan, design, people, values, units.copy_of, rng)
     rows = [
         (*key, value.item()) for key, value in named_draws(plan, as_chain(draw), stimuli).items()
     ]
@@ -147,7 +147,7 @@ def _answered(
     design: pd.DataFrame,
     people: pd.DataFrame,
     values: Arrays,
-    holder: np.ndarray | None,
+    copy_of: np.ndarray | None,
     rng: np.random.Generator,
 ) -> Trials:
     """Simulate answers to a design whose `subject` is a position in `people` and in `values`."""
@@ -157,7 +157,7 @@ def _answered(
         if columns:
             stimuli = with_columns(task.name, stimuli, with_people(rows, people), columns)
         asked = stimuli.assign(unit=rows["subject"], **rows.filter(UNITS[1:]))
-        asked = asked if holder is None else copied_urns(plan, asked, holder)
+        asked = asked if copy_of is None else copied_entries(plan, asked, copy_of)
         return likelihood.draw(likelihood.blocks(asked), values, rng)
 
     table = task.simulate(design, answer, rng).drop(columns=list(UNITS[1:]), errors="ignore")
@@ -209,7 +209,7 @@ def _with_truth(
     usual = {
         name: typical(plan.agent.rescale(parameter, stimuli))
         for name, parameter in plan.parameters.items()
-        if not (plan.forms and name in plan.forms.usual)
+        if not (plan.equivalents and name in plan.equivalents.usual)
     }
     # Whoever states a parameter, and none of its refinements, means it to hold as it is.
     usual |= {k: p.absent or 0.0 for k, p in plan.parameters.items() if p.refines in stated}
@@ -228,6 +228,9 @@ def find_design(
     if isinstance(design, Design):
         return design
     task = TASKS[agent.task]
+    if design is None and not task.designs:
+        columns = listed(agent.columns)
+        raise InputError(f"{agent.name} needs a design: a file of trials that has {columns}.")
     if design is None:
         design = next(iter(task.designs))
     if isinstance(design, str) and design in task.designs:

@@ -14,8 +14,8 @@ from ambiguity_fit.declarations import Parameter, Truth
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.planning import by_urn, given_form
-from ambiguity_fit.model.simulation.sources import ALIKE, by_source, check_sources
+from ambiguity_fit.model.planning import by_entry, given_set
+from ambiguity_fit.model.simulation.by_source import ALIKE, by_source, check_sources
 from ambiguity_fit.model.terms.base import statistic_name
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
@@ -34,14 +34,14 @@ class DrawnTruth:
         values: What the agent receives, with a unit for each session and source.
         populations: The median and spread of each parameter that was not given by session.
         sessions: The table of people, without its true values, with a row for each unit.
-        has_own_urns: Whether each session has a copy of the urns, with values of its own.
+        has_own_entries: Whether each session has a copy of the index, with values of its own.
         of_sources: For each parameter that differs by source, the medians of those that are drawn.
     """
 
     values: Arrays
     populations: dict[str, tuple[float, float]]
     sessions: pd.DataFrame
-    has_own_urns: bool
+    has_own_entries: bool
     sources: tuple[str, ...]
     of_sources: dict[str, dict[str, float]]
 
@@ -56,8 +56,8 @@ def draw_truth(
     """Draw each subject's parameters. Later layers override earlier; `sessions` overrides all."""
     given, n = _given_columns(plan, sessions, sources), len(plan.subjects)
     person = pd.Index(plan.subjects).get_indexer(sessions["subject"])
-    values, populations, of_sources = _per_urn(plan, layers), {}, {}
-    for name in (name for name, parameter in plan.parameters.items() if not parameter.per_urn):
+    values, populations, of_sources = _indexed(plan, layers), {}, {}
+    for name in (name for name, parameter in plan.parameters.items() if not parameter.index):
         truths, columns, centres = by_source(plan, name, layers, sources), [], []
         differs = any(truth != truths[0] for truth in truths)
         is_drawn = name not in given and any(map(population_of, truths))
@@ -77,18 +77,20 @@ def draw_truth(
             below, median, above = centres[0]
             populations[name] = (median, abs(above - below) / 2)
     unit = np.arange(len(sessions)).repeat(len(sources))
-    of_urns = given[[k for k in given if plan.parameters[k.partition(".")[0]].per_urn]].iloc[unit]
-    if len(of_urns.columns):
-        copies = [_per_urn(plan, [*layers, nested(row)]) for row in of_urns.to_dict("records")]
-        values |= {name: np.concatenate([urns[name] for urns in copies]) for name in copies[0]}
+    of_entries = given[[k for k in given if plan.parameters[k.partition(".")[0]].index]].iloc[unit]
+    if len(of_entries.columns):
+        copies = [_indexed(plan, [*layers, nested(row)]) for row in of_entries.to_dict("records")]
+        values |= {
+            name: np.concatenate([entries[name] for entries in copies]) for name in copies[0]
+        }
     sessions = sessions.drop(columns=given.columns).iloc[unit].reset_index(drop=True)
-    return DrawnTruth(values, populations, sessions, not of_urns.empty, sources, of_sources)
+    return DrawnTruth(values, populations, sessions, not of_entries.empty, sources, of_sources)
 
 
 def typical(parameter: Parameter) -> Truth:
     """Return what is simulated by default: what the agent says, or the middle of the prior."""
     prior, value = parameter.prior, parameter.typical
-    if value is not None and not (parameter.per_urn and isinstance(value, str)):
+    if value is not None and not (parameter.index and isinstance(value, str)):
         return value
     if isinstance(prior, str):
         return float(parse_prior(value or prior).median())
@@ -108,13 +110,15 @@ def population_of(truth: Truth) -> Callable[[Any], Any] | None:
 
 
 def nested(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn keys such as belief_mean.A into a value for each urn."""
+    """Turn keys such as belief_mean.A into a value for each entry."""
     by_name: dict[str, Any] = {}
     for key, value in settings.items():
-        name, _, urn = key.partition(".")
-        if name in by_name and not (urn and isinstance(by_name[name], dict)):
-            raise InputError(f"{name} is given both for every urn and for one. Give it one way.")
-        by_name[name] = by_name.get(name, {}) | {urn: value} if urn else value
+        name, _, entry = key.partition(".")
+        if name in by_name and not (entry and isinstance(by_name[name], dict)):
+            raise InputError(
+                f"{name} is given both by itself and as {name}.LABEL. Give it one way."
+            )
+        by_name[name] = by_name.get(name, {}) | {entry: value} if entry else value
     return by_name
 
 
@@ -137,12 +141,12 @@ def _given_columns(plan: Plan, sessions: pd.DataFrame, sources: tuple[str, ...])
 
 def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
     """Lay the truth out under the names that a fit's summaries use."""
-    per_urn = [name for name, parameter in plan.parameters.items() if parameter.per_urn]
+    indexed = [name for name, parameter in plan.parameters.items() if parameter.index]
     alike = {name for name, (_, spread) in truth.populations.items() if spread == 0}
     people = {
         (name, ""): truth.values[name]
         for name in plan.parameters
-        if name in plan.having(Varying) or name not in (*alike, *per_urn)
+        if name in plan.having(Varying) or name not in (*alike, *indexed)
     }
     group: list[tuple[str, str, float]] = []
     for name, (median, spread) in truth.populations.items():
@@ -162,13 +166,15 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
         if truth.populations.keys() >= set(members):
             medians = totals.of([truth.populations[name][0] for name in members])
             group += [(*key, median) for key, median in zip(keys, medians, strict=True)]
-    in_all_forms = plan.forms.both(truth.values) if plan.forms else truth.values
-    for name in per_urn:
-        by_urns = zip(plan.urns, in_all_forms[name].reshape(-1, len(plan.urns)).T, strict=True)
-        if truth.has_own_urns:
-            people |= {(name, urn): values for urn, values in by_urns}
+    in_both_sets = plan.equivalents.both(truth.values) if plan.equivalents else truth.values
+    for name in indexed:
+        by_entries = zip(
+            plan.entries, in_both_sets[name].reshape(-1, len(plan.entries)).T, strict=True
+        )
+        if truth.has_own_entries:
+            people |= {(name, entry): values for entry, values in by_entries}
         else:
-            group += [(name, urn, values[0]) for urn, values in by_urns]
+            group += [(name, entry, values[0]) for entry, values in by_entries]
     group += [
         (name, *pair) for name, medians in truth.of_sources.items() for pair in medians.items()
     ]
@@ -176,9 +182,9 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
     differing |= {derived.name} if derived and derived.parameter in differing else set()
     units = zip(_levels(truth.sessions), itertools.cycle(truth.sources))
     rows = [("", *row) for row in group] + [
-        (subject, name, joined(urn, level, source * (name in differing)), values[unit])
+        (subject, name, joined(entry, level, source * (name in differing)), values[unit])
         for unit, ((subject, level), source) in enumerate(units)
-        for (name, urn), values in people.items()
+        for (name, entry), values in people.items()
         if name in differing or source == truth.sources[0]
     ]
     table = pd.DataFrame(rows, columns=["subject", "parameter", "level", "value"])
@@ -194,17 +200,15 @@ def _levels(sessions: pd.DataFrame) -> list[tuple[str, str]]:
     ]
 
 
-def _per_urn(plan: Plan, layers: Sequence[Mapping[str, Truth]]) -> Arrays:
-    """Return the per-urn values that the agent receives. Each layer changes what it mentions."""
-    forms, urns = plan.forms, plan.urns
-    names = [
-        k for k, p in plan.parameters.items() if p.per_urn and not (forms and k in forms.usual)
-    ]
-    by_position = [dict.fromkeys(names, 1.0) for _ in urns]
-    for layer, (urn, values) in itertools.product(layers, zip(urns, by_position, strict=True)):
-        if forms and given_form(forms, layer, urn, urns) == forms.usual:
-            current = forms.both(values)
-            usual = (by_urn(layer, name, urns).get(urn, current[name]) for name in forms.usual)
-            values.update(zip(forms.received, forms.receive(*usual), strict=True))
-        values.update({name: by_urn(layer, name, urns).get(urn, values[name]) for name in names})
-    return {name: np.array([values[name] for values in by_position]) for name in names}
+def _indexed(plan: Plan, layers: Sequence[Mapping[str, Truth]]) -> Arrays:
+    """Return the indexed values that the agent receives. Each layer changes what it mentions."""
+    sets, index = plan.equivalents, plan.index
+    names = [k for k, p in plan.parameters.items() if p.index and not (sets and k in sets.usual)]
+    found = {entry: dict.fromkeys(names, 1.0) for entry in index.entries}
+    for layer, (entry, values) in itertools.product(layers, found.items()):
+        if sets and given_set(sets, layer, entry, index) == sets.usual:
+            current = sets.both(values)
+            usual = (by_entry(layer, name, index).get(entry, current[name]) for name in sets.usual)
+            values.update(zip(sets.received, sets.receive(*usual), strict=True))
+        values.update({k: by_entry(layer, k, index).get(entry, values[k]) for k in names})
+    return {name: np.array([values[name] for values in found.values()]) for name in names}

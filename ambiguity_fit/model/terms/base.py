@@ -64,7 +64,7 @@ class Quantity:
     parameter: str
     draws: Floats
     latent: Floats
-    urn: str = ""
+    entry: str = ""
     cell: str = ""
     statistic: str = ""
 
@@ -74,7 +74,7 @@ class Quantity:
 
     @property
     def level(self) -> str:
-        return joined(self.urn, self.cell)
+        return joined(self.entry, self.cell)
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,16 @@ class Term(ABC):
     @property
     def name(self) -> str:
         return self.parameter.name
+
+    @property
+    def dimension(self) -> str:
+        """What traces call the axis of its entries, which has a length of 1 if it has no index."""
+        return self.key(self.parameter.index or "index")
+
+    def for_entries(self, entries: Sequence[str]) -> str:
+        """Return the words that say which entries of its index a statement is about."""
+        noun = self.parameter.index + ("s" if len(entries) > 1 else "")
+        return f", for {noun} {listed(entries)}" if any(entries) else ""
 
     def key(self, part: str) -> str:
         """Return the name of one of its variables, as traces have it."""
@@ -192,7 +202,3 @@ def statistic_name(parameter: str, statistic: str) -> str:
 def spread(link: Link, mu: Floats, sigma: Floats) -> Floats:
     """Return half the distance from a population's 16th to its 84th percentile."""
     return np.abs(link(mu + sigma) - link(mu - sigma)) / 2
-
-
-def for_urns(urns: tuple[str, ...]) -> str:
-    return "" if urns == ("",) else f", for urn{'s' * (len(urns) > 1)} {listed(urns)}"

@@ -17,7 +17,7 @@ _STEP = 1e-3
 
 @dataclass(frozen=True)
 class Effect:
-    """Draws of one difference or slope. `level` is the urn, where the parameter has one."""
+    """Draws of one difference or slope. `level` is the entry, where the parameter has an index."""
 
     parameter: str
     level: str
@@ -77,8 +77,8 @@ def effect_draws(
             else:
                 draws, meaning = gradient * latent, _slope_in_words(shown, regression, term)
             effects += [
-                Effect(shown, urn, contrast.label, meaning, draws[..., u], latent[..., u])
-                for u, urn in enumerate(regression.urns)
+                Effect(shown, entry, contrast.label, meaning, draws[..., u], latent[..., u])
+                for u, entry in enumerate(regression.entries)
             ]
     return effects
 

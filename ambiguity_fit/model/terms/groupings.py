@@ -19,14 +19,16 @@ class Grouping:
     """Each level shifts a parameter's latent by a Normal amount, with a mean of 0.
 
     Attributes:
-        effects: The name of the variable that holds the shifts, by urn and level. It is numbered,
+        effects: The name of the variable that holds the shifts, by entry and level. It is numbered,
             because not every column's name can be a variable's.
+        dimension: What traces call the axis of the `entries`.
     """
 
     column: Predictor
     parameter: str
     effects: str
-    urns: tuple[str, ...]
+    entries: tuple[str, ...]
+    dimension: str
 
     @property
     def sigma(self) -> str:
@@ -35,14 +37,14 @@ class Grouping:
 
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:
-        return {f"{self.parameter}_urn": self.urns, f"{self.effects}_level": self.column.levels}
+        return {self.dimension: self.entries, f"{self.effects}_level": self.column.levels}
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.urns), len(self.column.levels)
+        return len(self.entries), len(self.column.levels)
 
     def shifts(self, values: Values, arrays: Values) -> Any:
-        """Return the shift of each urn, for each of the people or units that `arrays` is about."""
+        """Return the shift of each entry, for each person or unit that `arrays` is about."""
         return values[self.effects][..., arrays[self.effects]]
 
     def labelled(self, draws: Values) -> Labelled:
@@ -51,12 +53,12 @@ class Grouping:
     def group(self, draws: Values, link: Link, intercepts: Floats) -> Iterator[Quantity]:
         """Yield the spread between levels and, unless they are many, each one's median person."""
         name, levels, sigma = self.column.name, self.column.levels, draws[self.sigma]
-        for u, urn in enumerate(self.urns):
+        for u, entry in enumerate(self.entries):
             mu = intercepts[..., u]
-            yield Quantity(self.parameter, spread(link, mu, sigma), sigma, urn, "", f"{name}_sd")
+            yield Quantity(self.parameter, spread(link, mu, sigma), sigma, entry, "", f"{name}_sd")
             for position, level in enumerate(levels if len(levels) <= MAX_LEVELS else ()):
                 latent = mu + draws[self.effects][..., u, position]
-                yield Quantity(self.parameter, link(latent), latent, urn, level, f"by_{name}")
+                yield Quantity(self.parameter, link(latent), latent, entry, level, f"by_{name}")
 
     def of_people(self, rows: pd.DataFrame) -> "Grouping":
         """Add the new levels of other people. Somebody who has none gets one of their own."""

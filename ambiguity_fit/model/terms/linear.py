@@ -4,9 +4,9 @@ Each subject has a coefficient for each column that changes within subjects, the
 the first. Each of those is a regression on what differs between subjects, plus a deviation if its
 term is personal. Draws are three arrays, after any leading dimensions:
 
-    coefficients  (urn, coefficient)           the population's
+    coefficients  (entry, coefficient)         the population's
     spreads       (personal term,)             the standard deviation of each term's deviations
-    people        (urn, within column, subject)
+    people        (entry, within column, subject)
 """
 
 import math
@@ -39,7 +39,7 @@ class LinearModel:
         centre: The mean of the intercept's Normal prior, whose sd is `scale`.
         effect: The prior sd of a difference between levels, or over two sd of a number.
         sd: The prior of each personal term's spread.
-        urns: The urns that it is estimated for, each with coefficients of its own, or ("",).
+        entries: Those that it is estimated for, each with its own coefficients, or ("",).
         by_term: Whether estimates are listed term by term, because the categories have too many
             combinations to list.
     """
@@ -52,7 +52,7 @@ class LinearModel:
     terms: tuple[Product, ...]
     personal: tuple[Product, ...]
     predictors: dict[str, Predictor]
-    urns: tuple[str, ...] = ("",)
+    entries: tuple[str, ...] = ("",)
     by_term: bool = False
 
     @property
@@ -115,7 +115,7 @@ class LinearModel:
         ).reshape(-1, len(terms))
 
     def cell_latent(self, coefficients: Floats, cell: dict[str, int]) -> Floats:
-        """Return the median person's latent in one cell, with the urns as the last axis."""
+        """Return the median person's latent in one cell, with the entries as the last axis."""
         return coefficients @ self.design(cell_bases(self.predictors.values(), cell))[0]
 
     def _scales(self, within: Product, between: list[Product]) -> Floats:

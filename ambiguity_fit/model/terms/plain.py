@@ -17,11 +17,10 @@ from ambiguity_fit.model.terms.base import (
     Term,
     Values,
     Variable,
-    for_urns,
     spread,
 )
 from ambiguity_fit.model.terms.links import parse_link, unbounding_link
-from ambiguity_fit.model.terms.priors import Prior, lone_prior, parse_prior
+from ambiguity_fit.model.terms.priors import Prior, parse_prior, single_subject_prior
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 
 
@@ -44,28 +43,28 @@ class Fixed(Term):
 
 @dataclass(frozen=True)
 class Shared(Estimate):
-    """One estimated value for everybody or, given `urns`, one for each of them."""
+    """One estimated value for everybody or, given `entries`, one for each of them."""
 
     prior: str
-    urns: tuple[str, ...] = ()
+    entries: tuple[str, ...] = ()
     kind: Literal["shared"] = "shared"
     rank = 0
 
     def variables(self) -> dict[str, Variable]:
-        if not self.urns:
+        if not self.entries:
             return {self.name: Variable(parse_prior(self.prior))}
         # A wide prior's median may be an extreme value, from which a chain may never escape.
         usual = parse_prior(str(self.parameter.prior)).median()
-        return {self.name: Variable(parse_prior(self.prior), {self.key("urn"): self.urns}, usual)}
+        return {self.name: Variable(parse_prior(self.prior), {self.dimension: self.entries}, usual)}
 
     def at_units(self, values: Values, arrays: Values) -> Any:
-        return values[self.name] if self.urns else values[self.name][..., None] * arrays["ones"]
+        return values[self.name] if self.entries else values[self.name][..., None] * arrays["ones"]
 
     def labelled(self, draws: Values) -> Labelled:
-        return {} if self.urns else {self.name: ((), draws[self.name])}
+        return {} if self.entries else {self.name: ((), draws[self.name])}
 
     def group(self, draws: Values) -> Iterator[Quantity]:
-        if not self.urns:
+        if not self.entries:
             latent = unbounding_link(self.parameter.domain).inverse(draws[self.name])
             yield Quantity(self.name, draws[self.name], latent)
 
@@ -73,7 +72,11 @@ class Shared(Estimate):
         return draw[self.name].tolist()
 
     def in_words(self) -> list[str]:
-        return [self.prior + for_urns(self.urns) if self.urns else prior_in_words(self.prior)]
+        return [
+            self.prior + self.for_entries(self.entries)
+            if self.entries
+            else prior_in_words(self.prior)
+        ]
 
 
 @dataclass(frozen=True)
@@ -147,14 +150,14 @@ class Varying(Estimate):
 
 
 @dataclass(frozen=True)
-class Lone(Varying):
+class SingleSubject(Varying):
     """The value of a study's only subject, under the prior that the population implies."""
 
-    kind: Literal["lone"] = "lone"  # type: ignore[assignment]
+    kind: Literal["single subject"] = "single subject"  # type: ignore[assignment]
     rank = 3
 
     def variables(self) -> dict[str, Variable]:
-        mu, sigma = lone_prior(self.prior)
+        mu, sigma = single_subject_prior(self.prior)
         return {self.key("latent"): Variable(Prior("Normal", {"mu": mu, "sigma": sigma}))}
 
     @property
@@ -178,15 +181,17 @@ class Lone(Varying):
         return draw[self.name].item()
 
     def in_words(self) -> list[str]:
-        return ["{}, x ~ Normal({:.3g}, {:.3g})".format(self.link, *lone_prior(self.prior))]
+        return [
+            "{}, x ~ Normal({:.3g}, {:.3g})".format(self.link, *single_subject_prior(self.prior))
+        ]
 
     def _variance(self, draws: Values) -> float:
-        return lone_prior(self.prior)[1] ** 2
+        return single_subject_prior(self.prior)[1] ** 2
 
 
-def prior_in_words(prior: Population | str, per_urn: bool = False) -> str:
+def prior_in_words(prior: Population | str, index: str = "") -> str:
     if isinstance(prior, str):
-        return f"one for {'each urn' if per_urn else 'everybody'}: {prior}"
+        return f"one for {f'each {index}' if index else 'everybody'}: {prior}"
     mu, sd = (
         f"~ {part}" if isinstance(part, str) else f"= {part:g}" for part in (prior.mu, prior.sd)
     )

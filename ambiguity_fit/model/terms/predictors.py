@@ -27,9 +27,9 @@ class Predictor:
     """A category with `levels`, or else a number with a `centre` and a `scale`.
 
     A value is a number, or the position of a level. `by_subject` has one for each subject,
-    unless the predictor changes within subjects. The `idle` levels have no trial that bears on the
-    parameter, so they get no coefficient and enter no average. If it describes one option of a
-    trial, its `twin` is the column that describes the other.
+    unless the predictor changes within subjects. No trial at an `uninformative` level bears on the
+    parameter, so it gets no coefficient and enters no average. If it describes one option of a
+    trial, its `counterpart` is the column that describes the other.
     """
 
     name: str
@@ -37,8 +37,8 @@ class Predictor:
     centre: float = 0.0
     scale: float = 1.0
     by_subject: tuple[float, ...] = ()
-    idle: tuple[str, ...] = ()
-    twin: str = ""
+    uninformative: tuple[str, ...] = ()
+    counterpart: str = ""
 
     @property
     def within(self) -> bool:
@@ -46,8 +46,12 @@ class Predictor:
 
     @property
     def active(self) -> list[int]:
-        """The positions of the levels that are not idle."""
-        return [position for position, level in enumerate(self.levels) if level not in self.idle]
+        """The positions of the levels that are informative."""
+        return [
+            position
+            for position, level in enumerate(self.levels)
+            if level not in self.uninformative
+        ]
 
     @property
     def width(self) -> int:
@@ -64,8 +68,8 @@ class Predictor:
         if not self.levels:
             return pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
         text = column_text(column)
-        if self.twin:  # it is blank where it makes no difference, so any level will do
-            other = column_text(trials[PREFIX + self.twin])
+        if self.counterpart:  # it is blank where it makes no difference, so any level will do
+            other = column_text(trials[PREFIX + self.counterpart])
             text = text.mask(text == "", other).replace("", self.levels[self.active[0]])
         position = pd.Index(self.levels).get_indexer(text)
         return np.where(position < 0, np.nan, position)
@@ -88,18 +92,18 @@ class Predictor:
         return by_level[np.nan_to_num(values, nan=-1).astype(int)]
 
 
-def of_other_option(trials: pd.DataFrame, twins: Mapping[str, str]) -> pd.DataFrame:
-    """Return trials as their second option sees them, with each predictor and its twin swapped."""
-    names = {PREFIX + name: PREFIX + twin for name, twin in twins.items()}
-    return trials.rename(columns=names | {twin: name for name, twin in names.items()})
+def of_other_option(trials: pd.DataFrame, counterparts: Mapping[str, str]) -> pd.DataFrame:
+    """Return trials as their second option sees them, with predictors and counterparts swapped."""
+    names = {PREFIX + name: PREFIX + counterpart for name, counterpart in counterparts.items()}
+    return trials.rename(columns=names | {counterpart: name for name, counterpart in names.items()})
 
 
-def by_option(trials: pd.DataFrame, twins: Mapping[str, str]) -> pd.DataFrame:
+def by_option(trials: pd.DataFrame, counterparts: Mapping[str, str]) -> pd.DataFrame:
     """Return a row for each option that has these predictors or, given none, for each trial."""
-    if not twins:
+    if not counterparts:
         return trials
-    both = pd.concat([trials, of_other_option(trials, twins)], ignore_index=True)
-    both = both[(both[[PREFIX + name for name in twins]] != "").all(axis=1)]
+    both = pd.concat([trials, of_other_option(trials, counterparts)], ignore_index=True)
+    both = both[(both[[PREFIX + name for name in counterparts]] != "").all(axis=1)]
     return both if len(both) else trials
 
 

@@ -112,7 +112,7 @@ def mean_and_variance(prior: str | float) -> tuple[float, float]:
     return parse_prior(prior).scipy.stats() if isinstance(prior, str) else (prior, 0.0)
 
 
-def lone_prior(population: Population) -> tuple[float, float]:
+def single_subject_prior(population: Population) -> tuple[float, float]:
     """Return the mean and sd that the hierarchy implies for the latent of one person."""
     centre, centre_variance = mean_and_variance(population.mu)
     spread, spread_variance = mean_and_variance(population.sd)

@@ -16,7 +16,6 @@ from ambiguity_fit.model.terms.base import (
     Quantity,
     Values,
     Variable,
-    for_urns,
     spread,
 )
 from ambiguity_fit.model.terms.effects import Effect, contrasts, effect_draws, slope
@@ -31,12 +30,12 @@ from ambiguity_fit.tables.labels import joined
 
 @dataclass(frozen=True)
 class Regression(LinearModel, Estimate):
-    """In a study of one subject it `is_lone`, and has no population.
+    """In a study of one subject it `is_single`, and has no population.
 
     It `is_inherited` if it has the predictors of other parameters' formulas, and none of its own.
     """
 
-    is_lone: bool = False
+    is_single: bool = False
     groupings: tuple[Grouping, ...] = ()
     is_inherited: bool = False
     kind: Literal["regression"] = "regression"
@@ -52,7 +51,7 @@ class Regression(LinearModel, Estimate):
             for _ in range(self.width(between))
         )
         names = names.mask(names.duplicated(keep=False), names + " " + _numbers(names))
-        dims = {self.key("urn"): self.urns, self.key("coefficient"): names.tolist()}
+        dims = {self.dimension: self.entries, self.key("coefficient"): names.tolist()}
         normal = Prior("Normal", {"mu": mu, "sigma": sigma})
         variables = {self.key("coefficients"): Variable(normal, dims)}
         if personal := [":".join(term) or "intercept" for term in self.personal]:
@@ -66,11 +65,11 @@ class Regression(LinearModel, Estimate):
 
     @property
     def n_latents(self) -> int:
-        return len(self.urns) * sum(map(self.width, self.personal))
+        return len(self.entries) * sum(map(self.width, self.personal))
 
     @property
     def people_dims(self) -> tuple[str, ...]:
-        return self.key("urn"), self.key("column"), "subject"
+        return self.dimension, self.key("column"), "subject"
 
     @property
     def columns(self) -> dict[str, Predictor]:
@@ -79,8 +78,8 @@ class Regression(LinearModel, Estimate):
 
     @property
     def intercept_rows(self) -> range:
-        """Where each urn's intercept is among a subject's latents, if the intercept is personal."""
-        return range(0, self.n_latents, self.n_latents // len(self.urns))
+        """Where each entry's intercept is among a subject's latents, if it is personal."""
+        return range(0, self.n_latents, self.n_latents // len(self.entries))
 
     def count_latents(self, arrays: Values) -> Any:
         return arrays["personal_rows"].shape[0]
@@ -96,19 +95,19 @@ class Regression(LinearModel, Estimate):
     def arrays(self, n: int) -> Arrays:
         """Lay the coefficients out as a matrix, which times the `between` design gives the means.
 
-        That has a row for each urn and within column. So the size of a formula is data too.
+        That has a row for each entry and within column. So the size of a formula is data too.
         """
         terms = list(dict.fromkeys(term for each in self.crossings for term in each.between))
         term_of = np.repeat(range(len(terms)), list(map(self.width, terms)))
         rows = [crossing for crossing in self.crossings for _ in range(crossing.width)]
-        rows *= len(self.urns)
+        rows *= len(self.entries)
         position, count = np.full((len(rows), len(term_of)), -1), 0
         for row, crossing in zip(position, rows, strict=True):
             for term in crossing.between:
                 row[term_of == terms.index(term)] = count + np.arange(self.width(term))
                 count += self.width(term)
         is_personal = np.array([crossing.term in self.personal for crossing in rows])
-        by_urn, bases = np.arange(len(rows)).reshape(len(self.urns), -1), self.between_bases()
+        by_entry, bases = np.arange(len(rows)).reshape(len(self.entries), -1), self.between_bases()
         return parse_link(self.link).numbers() | {
             "between": np.hstack([columns(term, bases, n) for term in terms]).T,
             "coefficient": np.maximum(position, 0),
@@ -117,10 +116,10 @@ class Regression(LinearModel, Estimate):
             "spread": np.array(
                 [self.personal.index(each.term) for each in rows if each.term in self.personal]
             ),
-            "row": by_urn,
-            "latent": np.maximum(is_personal.cumsum() - 1, 0)[by_urn],
-            "is_personal": is_personal[by_urn].astype(float),
-            "is_intercept": (np.arange(len(rows))[:, None] == by_urn[:, 0]).astype(float),
+            "row": by_entry,
+            "latent": np.maximum(is_personal.cumsum() - 1, 0)[by_entry],
+            "is_personal": is_personal[by_entry].astype(float),
+            "is_intercept": (np.arange(len(rows))[:, None] == by_entry[:, 0]).astype(float),
             **{each.effects: np.array(each.column.by_subject, int) for each in self._lasting},
         }
 
@@ -133,7 +132,7 @@ class Regression(LinearModel, Estimate):
 
     def people(self, values: Values, arrays: Values, latents: Any) -> dict[str, Any]:
         rows = latents if self._is_all_personal else self._means(values, arrays)
-        people = rows[..., arrays["row"], :] if self.parameter.per_urn else rows[..., None, :, :]
+        people = rows[..., arrays["row"], :] if self.parameter.index else rows[..., None, :, :]
         if self.personal and not self._is_all_personal:
             is_personal = arrays["is_personal"][:, :, None]
             people = people * (1 - is_personal) + latents[..., arrays["latent"], :] * is_personal
@@ -157,21 +156,21 @@ class Regression(LinearModel, Estimate):
         }
 
     def at_units(self, values: Values, arrays: Values) -> Any:
-        """For a per-urn parameter, the result is by holder and urn."""
+        """For an indexed parameter, the result is by copy and entry."""
         people = values[self.key("people")]
-        people = people if self.parameter.per_urn else people[..., 0, :, :]
+        people = people if self.parameter.index else people[..., 0, :, :]
         people = people[..., arrays.get("subject", slice(None))]
         latent = (people * arrays["within"]).sum(axis=-2) if self.within else people[..., 0, :]
         for each in (each for each in self.groupings if each.column.within):
             shifts = each.shifts(values, arrays)
-            latent = latent + (shifts if self.parameter.per_urn else shifts[..., 0, :])
-        latent = latent.mT[..., arrays["holder_unit"], :] if self.parameter.per_urn else latent
+            latent = latent + (shifts if self.parameter.index else shifts[..., 0, :])
+        latent = latent.mT[..., arrays["copy_unit"], :] if self.parameter.index else latent
         return parse_link(self.link)(latent, arrays)
 
     def labelled(self, draws: Values) -> Labelled:
         labelled, people = self._labelled_population(draws), draws[self.key("people")]
         labelled[self.key("people")] = self.people_dims, people
-        if not self.parameter.per_urn:
+        if not self.parameter.index:
             labelled[self.name] = ("subject",), parse_link(self.link)(people[..., 0, 0, :])
         return labelled
 
@@ -180,35 +179,35 @@ class Regression(LinearModel, Estimate):
         return labelled | {k: x for each in self.groupings for k, x in each.labelled(draws).items()}
 
     def levels(self, draws: Values) -> Iterator[Quantity]:
-        """Yield the median person's value for each urn and cell."""
+        """Yield the median person's value for each entry and cell."""
         by_cell = {
             label: self.cell_latent(draws[self.key("coefficients")], cell)
             for label, cell in cells(self.predictors.values(), self.listed_terms).items()
         }
-        for position, urn in enumerate(self.urns):
+        for position, entry in enumerate(self.entries):
             for label, latents in by_cell.items():
                 latent = latents[..., position]
-                yield Quantity(self.name, parse_link(self.link)(latent), latent, urn, label)
+                yield Quantity(self.name, parse_link(self.link)(latent), latent, entry, label)
 
     def effects(self, draws: Values) -> list[Effect]:
         return effect_draws(self, draws[self.key("coefficients")], self.name, parse_link(self.link))
 
     def group(self, draws: Values) -> Iterator[Quantity]:
         """After the levels, yield how people differ: overall, in each effect, and how stably."""
-        if not (self.is_lone or self.parameter.per_urn):
+        if not (self.is_single or self.parameter.index):
             yield from self.levels(draws)
         link = parse_link(self.link)
         for position, term in enumerate(self.personal):
             spreads = draws[self.key("spreads")]
             sigma = spreads[..., position]
-            for u, urn in enumerate(self.urns):
+            for u, entry in enumerate(self.entries):
                 mu = draws[self.key("coefficients")][..., u, 0]
                 if not term:
-                    yield Quantity(self.name, spread(link, mu, sigma), sigma, urn, statistic="sd")
+                    yield Quantity(self.name, spread(link, mu, sigma), sigma, entry, statistic="sd")
                 for contrast in contrasts(self, term) if term else ():
                     length = np.linalg.norm(columns(term, contrast.bases, 1))
                     natural = np.abs(slope(link, mu)) * length * sigma
-                    yield Quantity(self.name, natural, sigma, urn, contrast.label, "effect_sd")
+                    yield Quantity(self.name, natural, sigma, entry, contrast.label, "effect_sd")
             if len(term) == 1 and (k := len(self.predictors[term[0]].active)):
                 stable = spreads[..., 0] ** 2
                 correlation = (stable - sigma**2) / (stable + (k - 1) * sigma**2)
@@ -217,14 +216,16 @@ class Regression(LinearModel, Estimate):
             yield from each.group(draws, link, draws[self.key("coefficients")][..., 0])
 
     def subjects(self, draws: Values, ids: Sequence[str], trials: pd.DataFrame) -> Iterator[People]:
-        if not (self.personal or self.is_lone):
+        if not (self.personal or self.is_single):
             return
-        trials = by_option(trials, {each.name: each.twin for each in self.within if each.twin})
+        trials = by_option(
+            trials, {each.name: each.counterpart for each in self.within if each.counterpart}
+        )
         values = {predictor.name: predictor.values(trials) for predictor in self.within}
         for label, cell in cells(self.within, self.listed_terms).items():
             bases = cell_bases(self.predictors.values(), cell)
             weights = self.within_design(bases)[0]
-            if self.is_lone:
+            if self.is_single:
                 variance = self.prior()[1] ** 2 @ self.design(bases)[0] ** 2
             else:
                 variance = (
@@ -234,10 +235,12 @@ class Regression(LinearModel, Estimate):
             for predictor, position in cell.items():
                 in_cell &= values[predictor] == position
             seen = pd.Index(ids).isin(trials.loc[in_cell, "subject"])
-            for u, urn in enumerate(self.urns):
+            for u, entry in enumerate(self.entries):
                 latent = weights @ draws[self.key("people")][..., u, :, :]
                 natural = parse_link(self.link)(latent)
-                yield People(self.name, joined(urn, label), natural, latent, float(variance), seen)
+                yield People(
+                    self.name, joined(entry, label), natural, latent, float(variance), seen
+                )
 
     def as_truth(self, draw: Values) -> Truth:
         mu = float(draw[self.key("coefficients")][0, 0])
@@ -254,7 +257,7 @@ class Regression(LinearModel, Estimate):
         by_subject = f" + ({personal} | subject)" if personal else ", the same for every subject"
         spreads = f", each sd {'~' if isinstance(self.sd, str) else '='} {self.sd}"
         return [
-            f"{self.link}, x ~ {terms}{by_subject}{for_urns(self.urns)}",
+            f"{self.link}, x ~ {terms}{by_subject}{self.for_entries(self.entries)}",
             f"intercept ~ Normal({self.centre:g}, {self.scale:.3g}), "
             f"effects ~ Normal(0, {self.effect:g}){spreads * bool(personal or self.groupings)}",
         ]

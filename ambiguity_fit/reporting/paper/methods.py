@@ -7,7 +7,6 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.formulas import Product
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.reporting.paper.references import SOURCES, as_bibtex
-from ambiguity_fit.results.checks.convergence import Run
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 from ambiguity_fit.tables.record import counted
 
@@ -81,8 +80,8 @@ def _theory(plan: Plan) -> tuple[str, dict[str, str]]:
 
 def _parameters(plan: Plan) -> list[str]:
     """Say which parameters were personal, shared or fixed."""
-    names = [name for name in plan.estimates if not plan.parameters[name].per_urn]
-    by_urn = [name for name in plan.estimates if name not in names]
+    names = [name for name in plan.estimates if not plan.parameters[name].index]
+    by_entry = [name for name in plan.estimates if name not in names]
     personal = [name for name, term in plan.estimates.items() if term.n_latents]
     said = []
     if not plan.has_population:
@@ -94,15 +93,17 @@ def _parameters(plan: Plan) -> list[str]:
         )
     if plan.has_population and (shared := [k for k in plan.estimates if k not in personal]):
         said.append(f"Participants shared the value{'s' * (len(shared) > 1)} of {_and(shared)}.")
-    if by_urn:
-        each = " separately for each urn" * (len(plan.urns) > 1)
-        said += [f"We estimated {_and(by_urn)}{each}."] * (bool(each) or not plan.has_population)
+    if by_entry:
+        each = f" separately for each {plan.task.index}" if len(plan.entries) > 1 else ""
+        said += [f"We estimated {_and(by_entry)}{each}."] * (bool(each) or not plan.has_population)
     # A rate that is fixed at 0 is no part of the model, and the table of priors lists it.
     fixed = {k: x for k, x in plan.fixed.items() if not (x == 0 and 0 in plan.parameters[k].ends)}
-    if plan.forms and plan.estimates.keys().isdisjoint(plan.forms.names):
-        alike = (f"{k} = {plan.constants[k]:g}" for k in plan.forms.received if k in plan.constants)
+    if plan.equivalents and plan.estimates.keys().isdisjoint(plan.equivalents.names):
+        alike = (
+            f"{k} = {plan.constants[k]:g}" for k in plan.equivalents.received if k in plan.constants
+        )
         values = _and(alike) or "see the table of priors"
-        said.append(f"We assumed the {plan.forms.noun} instead of estimating it ({values}).")
+        said.append(f"We assumed the {plan.equivalents.noun} instead of estimating it ({values}).")
     values = _and(f"{name} at {value:g}" for name, value in fixed.items())
     return said + [f"We fixed {values}."] * bool(fixed)
 
@@ -130,7 +131,7 @@ def _between_people(plan: Plan) -> list[str]:
         for name, some in groupings
         if some
     ]
-    said += [f"Each option was valued according to its own {name}." for name in plan.twins]
+    said += [f"Each option was valued according to its own {name}." for name in plan.counterparts]
     if plan.correlation:
         names = _and(each.name for each in plan.correlation.named)
         said.append(
@@ -179,7 +180,7 @@ def _diagnostics(fit: Fit) -> str:
     if not checks.converged:
         return "THE SAMPLER DID NOT CONVERGE, SO THIS FIT MUST NOT BE REPORTED."
     said = [
-        f"Run {n} had {_faults(run)}, and {_THEN[run.then]}."
+        f"Run {n} had {' and '.join(run.faults(in_full=False))}, and {_THEN[run.then]}."
         for n, run in enumerate(checks.runs[:-1], 1)
     ]
     # A fit of format 1 has no `runs`, and describes earlier runs only in its messages.
@@ -203,7 +204,3 @@ def _diagnostics(fit: Fit) -> str:
     if checks.describes_data is False:
         said.append("Posterior predictive checks showed that the model did not describe the data.")
     return " ".join(said)
-
-
-def _faults(run: Run) -> str:
-    return " and ".join(fault.partition(" (")[0] for fault in run.faults())

@@ -16,8 +16,8 @@ from ambiguity_fit.model.terms.base import statistic_name
 from ambiguity_fit.reporting.naming import meaning_of, neutral_value
 from ambiguity_fit.reporting.paper.formats import WRITERS, PaperTable
 from ambiguity_fit.reporting.paper.rounding import estimate_columns, interval, number
-from ambiguity_fit.reporting.writing import open_saved
 from ambiguity_fit.results.fit import Fit
+from ambiguity_fit.studies.loading import load
 from ambiguity_fit.tables.record import counted
 
 DAGGER = "\N{DAGGER}"
@@ -56,7 +56,7 @@ def table(
     """
     if format not in WRITERS:
         raise InputError(unknown_name("format", format, WRITERS))
-    opened = open_saved(result)[0] if isinstance(result, str | os.PathLike) else result
+    opened = load(result) if isinstance(result, str | os.PathLike) else result
     if not (makers := TABLES.get(type(opened).__name__)):
         raise InputError(
             f"There is no table for {type(opened).__name__}. Give a fit, a comparison or types."
@@ -97,7 +97,8 @@ def effects_table(fit: Fit, *names: str) -> PaperTable:
     if (rows := fit.effects()).empty:
         raise InputError('This fit has no effects. Fit it with a formula, such as "phi ~ group".')
     rows = _of_parameters(fit.plan, rows, names)
-    words = {"Parameter": rows["parameter"], "Urn": rows["level"], "Effect": rows["term"]}
+    index = fit.plan.task.index.capitalize()
+    words = {"Parameter": rows["parameter"], index: rows["level"], "Effect": rows["term"]}
     kinds = rows.drop_duplicates("meaning")
     notes = [
         _INTERVALS,

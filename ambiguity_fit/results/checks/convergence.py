@@ -92,19 +92,19 @@ class Run:
             int(statistics["maxdepth_reached"].sum()),
         )
 
-    def faults(self) -> list[str]:
+    def faults(self, in_full: bool = True) -> list[str]:
         """Return each way in which the run falls short. A missing diagnostic counts as a fault."""
-        faults = [counted(self.divergences, "divergence")] if self.divergences else []
+        found = {counted(self.divergences, "divergence"): ""} if self.divergences else {}
         if self.max_r_hat is None:
-            faults.append("no R-hat, which needs at least 2 chains that move")
+            found["no R-hat, which needs at least 2 chains that move"] = ""
         elif self.max_r_hat > MAX_R_HAT:
-            faults.append(f"R-hat up to {self.max_r_hat:.3f} (the limit is {MAX_R_HAT})")
+            found[f"R-hat up to {self.max_r_hat:.3f}"] = f" (the limit is {MAX_R_HAT})"
         for name, ess in (("bulk", self.min_ess_bulk), ("tail", self.min_ess_tail)):
             if (ess or 0) < MIN_ESS:
-                faults.append(f"{name} ESS down to {int(ess or 0)} ({MIN_ESS} needed)")
+                found[f"{name} ESS down to {int(ess or 0)}"] = f" ({MIN_ESS} needed)"
         if self.unvisited:
-            faults.append(f"a peak that no chain reached (for subject {listed(self.unvisited)})")
-        return faults
+            found["a peak that no chain reached"] = f" (for subject {listed(self.unvisited)})"
+        return [fault + detail for fault, detail in found.items()] if in_full else list(found)
 
 
 def slow_subjects(summaries: Summaries) -> list[str]:

@@ -28,9 +28,9 @@ def ridge_findings(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[F
         told |= {key, *partners}
         names = {partner.parameter for partner in partners}
         figures = {
-            "what": f"{'group ' * (plan.has_population and not key.term)}{key}",
-            "partners": {str(partner): r for partner, r in partners.items()},
-            "with_beliefs": bool(plan.forms and names.intersection(plan.forms.names)),
+            "what": f"{'group ' * (plan.has_population and not key.term)}{key.in_words(plan)}",
+            "partners": {partner.in_words(plan): r for partner, r in partners.items()},
+            "with_beliefs": bool(plan.equivalents and names.intersection(plan.equivalents.names)),
             "advice": plan.agent.advise(plan.topic(key.name), names, observed),
         }
         findings.append(Finding("ridge", "warn", key.name, figures))

@@ -63,8 +63,13 @@ def answer_findings(
     """Return the ways in which people's answers differ from those of a model or a mixture."""
     plans = [part.plan for part, _ in evaluator.parts]
     plan, task, table = evaluator.plan, TASKS[trials.task], trials.numbered
-    main = {name: column_named(task.name, table, name) for name in task.splits(table)[0]}
-    shown = table.loc[observed.index, task.shown(table)]
+    if usual := task.splits(table):
+        main = [pd.DataFrame({name: column_named(task.name, table, name) for name in usual[0]})]
+        shown = table.loc[observed.index, task.shown(table)]
+    else:  # only the agents know what describes a trial
+        read = list(dict.fromkeys(name for each in plans for name in each.declared.columns))
+        shown = table.loc[observed.index, read]
+        main = [_quarters(shown[name]).to_frame() for name in read]
     columns = carried.grouping_columns(
         table, observed, [name for each in plans for name in carried.used_columns(each)]
     )
@@ -74,7 +79,7 @@ def answer_findings(
     levels = {name: _binned(predictor, observed) for name, predictor in predictors.items()}
     of_columns = {name: x for name, x in columns.items() if not _follows_from(x, shown)}
     keys = {
-        **{("trials", "main"): pd.DataFrame(main), ("trials", "stimulus"): _recurring(shown)},
+        **{("trials", str(k)): x for k, x in enumerate([*main, _recurring(shown)])},
         **{("predictor", k): x.to_frame("level").join(parts) for k, x in levels.items()},
         **{("column", k): x.to_frame("level").join(parts) for k, x in of_columns.items()},
     }
@@ -90,7 +95,7 @@ def answer_findings(
         return {name: figures for name, figures in found.items() if figures}
 
     findings, advice = _option_findings(evaluator, observed)
-    for figures in list(misses("trials").values())[:1]:
+    for figures in list(misses("trials", _FALSE_ALARM / max(len(main), 1)).values())[:1]:
         findings.insert(0, Finding("miss", "warn", "", figures | {"advice": advice}))
     for name, figures in misses("predictor").items():
         owner = next(each for each in plans if name in each.predictors)
@@ -161,6 +166,13 @@ def _binned(predictor: Predictor, observed: pd.DataFrame) -> pd.Series:
     values = pd.Series(predictor.values(observed), observed.index)
     if predictor.levels:
         return values.map(dict(enumerate(predictor.levels)))
+    return _quarters(values)
+
+
+def _quarters(values: pd.Series) -> pd.Series:
+    """Name the quarter of a number's values that each lies in. Text stays as it is."""
+    if values.dtype.kind not in "iuf":
+        return values
     quarters = values.groupby(
         pd.qcut(values, 4, duplicates="drop") if values.nunique() > 5 else values
     )

@@ -99,7 +99,7 @@ def posterior_findings(
     doubts = [text for text in trials.warnings if text not in harmless]
     return [
         *(Finding("data", "warn", "", {"text": text}) for text in doubts),
-        *(Finding("idle setting", "warn", key, {"why": why}) for key, why in plan.idle.items()),
+        *(Finding("idle setting", "warn", key, {"why": why}) for key, why in plan.unused.items()),
         *determination.identification_findings(summaries, plan),
         *determination.ridge_findings(summaries.ridges, plan, observed),
         *determination.prior_findings(summaries, plan, observed),

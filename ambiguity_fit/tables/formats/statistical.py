@@ -152,7 +152,7 @@ def _columns(table: _DataFrame, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _vector(values: Any) -> pd.Series:
-    """R's NA is masked in whole numbers and truth values, None in text, and NaN otherwise."""
+    """R's NA is flagged in whole numbers and truth values, None in text, and NaN otherwise."""
     if isinstance(values, _DataFrame | dict | list):
         return pd.Series(["(nested)"])
     array = np.ma.ravel(values if isinstance(values, np.ndarray) else np.asarray(values))

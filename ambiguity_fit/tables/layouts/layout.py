@@ -29,7 +29,7 @@ from ambiguity_fit.tables.cells import cell_text, name_key
 from ambiguity_fit.tables.layouts import patterns
 
 RUN = "@run"
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parents[2].glob("*/layouts/*.toml"))}
 
 
 def _as_text(value: object) -> str:

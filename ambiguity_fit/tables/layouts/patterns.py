@@ -30,12 +30,12 @@ def parsed(pattern: str) -> tuple[str, list[str], list[str]]:
     if len(pieces) // 2 > MOST_GAPS:
         raise ValueError(f"a pattern may have at most {MOST_GAPS} fields and stars")
     if "{" in literal or "}" in literal or not all(name.isidentifier() for name in names):
-        raise ValueError(f"in {pattern!r}, write each field as one word in braces, like {{prize}}")
+        raise ValueError(f"in {pattern!r}, write each field as one word in braces, like {{amount}}")
     if len(set(names)) < len(names):
         raise ValueError(f"{pattern!r} names a field twice")
     if "" in pieces[2:-1:2]:
         raise ValueError(f"in {pattern!r}, two fields or stars need some text between them")
-    # Otherwise "Risk_{p}_{prize}" would take in Risk_50_20_RT, with a prize of "20_RT".
+    # Otherwise "Risk_{p}_{amount}" would take in Risk_50_20_RT, with an amount of "20_RT".
     field = "[^/_]+?" if "_" in literal else "[^/]+?"
     parts = (
         re.escape(piece) if n % 2 == 0 else "[^/]*" if piece[0] == "*" else f"(?P<f{n}>{field})"

@@ -70,7 +70,7 @@ def rules_for(
             return [
                 "# The column is 0 or 1. If that is the width, so that 1 hides the whole chance:",
                 f"# {name} = {quoted(header)}",
-                "# If it is only a flag for masked trials, give the width that they had:",
+                "# If it is only a flag for trials with hidden odds, give the width that they had:",
                 f"# {name} = {{ from = {quoted(header)}, recode = {{ 0 = 0, 1 = ? }} }}",
             ]
         steps = _steps(name, column, values, marks, header in pressed)

@@ -1,6 +1,0 @@
-"""Theories of masked lotteries."""
-
-from ambiguity_fit.agents.lottery.base import LotteryAgent
-from ambiguity_fit.agents.lottery.believer import Believer
-
-__all__ = ["Believer", "LotteryAgent"]

@@ -1,0 +1,386 @@
+"""What all lottery agents share: the way from a matching probability to each response."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.agents.base import Agent, naming_what_is_there, numbers_in
+from ambiguity_fit.declarations import (
+    Constants,
+    Decision,
+    DerivedQuantity,
+    Option,
+    Parameter,
+    Population,
+)
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.lottery.agents import risk, spline, utility, valuation
+from ambiguity_fit.lottery.agents.regressors import lottery_regressors
+from ambiguity_fit.lottery.answers import leads
+from ambiguity_fit.lottery.columns import SIDES
+from ambiguity_fit.lottery.task import OUTCOMES
+from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
+from ambiguity_fit.responses.choice import uncapped
+from ambiguity_fit.tasks.base import Task
+
+MASK = ["low", "high", "urn", "mirrored", "hits", "misses"]
+_BY_MASK = "_by_mask_"  # before the name of each array that only `match` gets
+
+MASK_PENALTY = Option(
+    "mask_penalty",
+    "any mask lowers m by a fixed penalty, whatever its width",
+    False,
+    is_extension=True,
+)
+PENALTY = Parameter(
+    "penalty",
+    "chance of winning that is given up to avoid any mask, on top of the agent's own attitude",
+    Population("0.25*tanh(x)", "Normal(0, 1)"),
+    typical="Normal(0.05, 0.03)",
+    domain=(-1.0, 1.0),
+    needs=("mask_penalty", True),
+)
+
+_ADVICE = {
+    "rho": "More trials with known probabilities, at several prizes, would determine it.",
+    "bend": "Trials with known probabilities, at more chances and prizes, would determine it.",
+    "twist": "Trials with known probabilities, at more chances and prizes, would determine it.",
+    "loss_aversion": "Trials that set losses of several sizes against gains would determine it.",
+    "prelec": "Choices or prices at known chances near 0 and near 1 would determine it.",
+    "penalty": "Both very narrow and wide masks are needed to tell a penalty from an attitude.",
+    "step": "Choices that set each outcome against the next, at many known chances, would help.",
+    "insensitivity": "Masks whose midpoints are far from one half, on both sides, would help.",
+}
+_UTILITY = "Options were valued by expected utility, where utility was the amount to the power rho."
+_SPLINE = (
+    "Options were valued by expected utility. Log utility was a linear spline of the log amount, "
+    "with knots at {knots}. Its average slope was rho, and {shapes} let the slope change with the "
+    "amount."
+)
+_EXTENSIONS = {
+    "penalty": "Any mask lowered the chance of the better outcome by a fixed penalty.",
+    "loss_aversion": "The utility of a loss was multiplied by a loss aversion.",
+    "step_1": "Each outcome had an ordered value of its own, from 0 (worst) to 1 (best).",
+    "dominance": "An option that could not pay less than the other had a further advantage.",
+    "prelec": "Chances were weighted by a one-parameter function (Prelec, 1998), gains from the "
+    "best down and losses from the worst up.",
+}
+_OF_RISK = (
+    utility.RHO,
+    *spline.SHAPES,
+    utility.LOSS_AVERSION,
+    utility.STEP,
+    valuation.PRELEC,
+    valuation.DOMINANCE,
+)
+_RULES = {
+    "range": ", divided by the trial's range of utility",
+    "difference": "",
+    "ratio": ", divided by the sum of the two values' sizes",
+}
+
+
+class LotteryAgent(Agent):
+    """An agent that turns each mask into a matching probability, and then values it as a risk."""
+
+    task = "lottery"
+    uses_draws: ClassVar[bool] = False
+
+    def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
+        """Precompute arrays for distinct pairs of a `unit` and a MASK, with any `columns`."""
+        return {
+            "midpoint": ((masks["low"] + masks["high"]) / 2).to_numpy(),
+            "width": (masks["high"] - masks["low"]).to_numpy(),
+            "urn": urn_index(masks),
+        } | numbers_in(masks[["low", "high", "mirrored"]])
+
+    @abstractmethod
+    def match(self, params: Tensors, data: Tensors) -> TensorVariable:
+        """Return the matching probability of each pair. Here `data` has an entry for each pair."""
+
+    def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
+        curve = () if set(responses) == {"matching_p"} else (utility.RHO, *spline.SHAPES)
+        valuing = (PENALTY, *curve, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
+        valuing += (valuation.DOMINANCE,) if "choice" in responses else ()
+        return (*super().parameters(responses), *valuing)
+
+    def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
+        rule = (valuation.CHOICE_RULE,) if "choice" in responses else ()
+        return (
+            *super().options_for(responses),
+            MASK_PENALTY,
+            utility.UTILITY,
+            valuation.WEIGHTING,
+            *rule,
+        )
+
+    def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
+        self._refuse_draws(stimuli)
+        if options["utility"] == "levels":
+            return {"levels": utility.find_levels(stimuli)}
+        if "word" in stimuli and (stimuli["response"] != "matching_p").any():
+            raise InputError(
+                "The outcomes are words, which have an order but no size. Fit them with a Model "
+                f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
+            )
+        knots = options["utility"] == "spline" and _knots(stimuli)
+        return {"knots": knots} if knots else {}
+
+    def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
+        if parameter == utility.STEP and "levels" in options:
+            return utility.steps(list(options["levels"]))
+        if parameter == valuation.PRELEC and options["weighting"] == "auto":
+            is_offered = options["utility"] == "spline"
+            return (replace(parameter, optional=True, refines="rho"),) if is_offered else ()
+        in_money = options.get("choice_rule") == "difference" and options["utility"] != "levels"
+        if parameter.name == "sensitivity" and in_money:
+            return (uncapped(parameter),)
+        return (parameter,)
+
+    def ignored(self, response: str, constants: Constants) -> list[str]:
+        if not _needs_outcomes(response, constants):
+            return [*OUTCOMES, "scale"]
+        if "levels" in constants or spline.is_bent(constants) or _in_money(response, constants):
+            return []
+        return ["scale"]
+
+    def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
+        self._refuse_draws(rows)
+        shown = rows.filter(["unit", *MASK, *self.columns])
+        masked_reference = response == "choice" and (rows["ref_low"] < rows["ref_high"]).any()
+        if masked_reference:
+            shown = pd.concat([shown, shown.assign(**_reference_masks(rows))], ignore_index=True)
+        masks, index = distinct(shown, list(shown.columns))
+        data = {"row_mask": index[: len(rows)], "mask_unit": masks["unit"].to_numpy()}
+        if self.is_built_in:
+            data |= self.prepare_masks(masks, constants)
+        else:
+            data |= self._by_row_and_mask(rows, masks, constants)
+        if constants.get("mask_penalty"):
+            data["is_masked"] = (masks["low"] < masks["high"]).to_numpy()
+        if not _needs_outcomes(response, constants):
+            if np.array_equal(index, np.arange(len(rows))):
+                del data["row_mask"]
+            return data
+        shown = rows.filter(["unit", *["ref_low"] * (not masked_reference), *OUTCOMES, "scale"])
+        stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
+        data["stakes_unit"] = stakes["unit"].to_numpy()
+        if response == "choice" and constants.get("dominance") != 0:
+            data["dominance_sign"] = valuation.dominance(stakes)
+        if masked_reference:
+            data["row_ref_mask"] = index[len(rows) :]
+        else:
+            data["ref_chance"] = stakes["ref_low"].to_numpy()
+        return data | utility.prepare_outcomes(stakes, constants, _in_money(response, constants))
+
+    def predict(
+        self, params: Tensors, data: Tensors, response: str, constants: Constants
+    ) -> TensorVariable:
+        by_mask = {k.removeprefix(_BY_MASK): x for k, x in data.items() if k.startswith(_BY_MASK)}
+        with naming_what_is_there(f"match of {self.name}", params, by_mask or data):
+            m = self.match(params, by_mask or data)
+        if "penalty" in params:
+            m = m - params["penalty"][data["mask_unit"]] * data["is_masked"]
+        if not _needs_outcomes(response, constants):
+            return m[data["row_mask"]] if "row_mask" in data else m
+        valued = valuation.certainty_equivalent if response == "ce" else valuation.compared
+        return valued(m, params, data, constants)
+
+    def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
+        mixed = bool(utility.mixes_signs(stimuli).any())
+        reason = f"{'some trials' if mixed else 'no trials'} set a loss against a gain"
+        losses = Decision("loss_aversion", {"loss_aversion": 1.0}, mixed, reason)
+        informed = bool(utility.rho_matters(stimuli[stimuli["low"] == stimuli["high"]]).any())
+        reason = f"{'some trials' if informed else 'no trials'} with known probabilities bear on it"
+        return [Decision("rho", {"rho": 1.0}, informed, reason), losses]
+
+    def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
+        return [*self.decide(stimuli), *risk.decide(options, stimuli, _showing_utility(stimuli))]
+
+    def derived(self, stimuli: pd.DataFrame) -> DerivedQuantity | None:
+        masked = masked_options(stimuli)
+        if self.attitude is None or masked.empty:
+            return None
+        lows, highs = masked["low"].to_numpy(), masked["high"].to_numpy()
+        least, most = _known_range(stimuli)
+        # Take the widest mask whose lower half the known chances cover, or most nearly cover.
+        outside = np.maximum(least - lows, 0) + np.maximum((lows + highs) / 2 - most, 0)
+        ranks = [lows, np.abs(lows + highs - 1), lows - highs, outside * (least < most)]
+        best = np.lexsort(np.round(ranks, 9))[0]
+        low, high = float(lows[best]), float(highs[best])
+        known = f"{100 * least:.3g}% to " * (least < most) + f"{100 * most:.3g}%"
+        return DerivedQuantity(
+            Task.derived_name,
+            "percentage points of winning chance given up to avoid the mask "
+            f"[{low:.3g}, {high:.3g}], under a uniform belief",
+            "percentage points",
+            self.attitude.name,
+            {"low": low, "high": high, "urn": "", "mirrored": False, "response": "matching_p"},
+            neutral=(low + high) / 2,
+            scale=-100.0,
+            others={"belief_a": 1.0, "belief_b": 1.0},
+            beyond={PENALTY.name: "Any mask costs a chance of {}, whatever its width."},
+            reach=(100 * ((low + high) / 2 - most), 100 * ((low + high) / 2 - least)),
+            out_of_reach=f"It amounts to a chance beyond the known ones on offer ({known}), so no "
+            "answer shows it directly, and its size rests on the model's curves.",
+        )
+
+    def in_words(self, parameters: Collection[str], stimuli: pd.DataFrame) -> list[str]:
+        # An agent of the user's may value options in its own way.
+        said = []
+        if "rho" in parameters and type(self).predict is LotteryAgent.predict:
+            shapes = " and ".join(each.name for each in spline.SHAPES if each.name in parameters)
+            knots = _knots(stimuli) if shapes else {}
+            amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
+            said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
+        said += [text for name, text in _EXTENSIONS.items() if name in parameters]
+        how = "belief by Bayes' rule" if "belief_a" in parameters else "estimate of the chance"
+        return said + [f"Draws from an urn updated the {how}."] * ("hits" in stimuli)
+
+    def predicted(self, response: str, constants: Constants) -> str:
+        rule = _RULES[constants.get("choice_rule", "range")] * (response == "choice")
+        return super().predicted(response, constants) + rule
+
+    def bias_when_neutral(
+        self, predict: Callable[[pd.DataFrame], Floats], stimuli: pd.DataFrame
+    ) -> float:
+        """Whatever a neutral person believes, their bets on an urn's two colours add up to 1."""
+        bets = stimuli.assign(response="matching_p")
+        opposite = bets.assign(
+            low=1 - bets["high"], high=1 - bets["low"], mirrored=~bets["mirrored"]
+        )
+        if "hits" in bets:
+            opposite = opposite.assign(hits=bets["misses"], misses=bets["hits"])
+        m, is_known = predict(bets), bets["low"] == bets["high"]
+        return float(np.abs([m + predict(opposite) - 1, (m - bets["low"]) * is_known]).max())
+
+    def regressors(self, posterior: Any, stimuli: pd.DataFrame, table: pd.DataFrame) -> Arrays:
+        # What a subclass adds in `predict`, such as a bias, is no part of an option's value.
+        return lottery_regressors(posterior, partial(LotteryAgent.predict, self), stimuli, table)
+
+    def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
+        if not _is_trade_off(stimuli).any():
+            return "No trial is a trade-off, so check the columns that give the two options."
+        if self.attitude and parameter == self.attitude.name:
+            if masked_options(stimuli).empty:
+                return "No trial has a mask, so check the columns that give the masks."
+            if "rho" in partners:
+                return "Trials with known probabilities, at several prizes, would separate them."
+            if "penalty" in partners:
+                return _ADVICE["penalty"]
+        return _ADVICE.get(parameter, "")
+
+    def remedy(self, constants: Constants) -> str:
+        if self.attitude is None:
+            return "Try an agent that has an attitude to ambiguity, such as reu or maxmin."
+        return super().remedy(constants)
+
+    def bears_on(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
+        if parameter == utility.LOSS_AVERSION.name:
+            return utility.mixes_signs(stimuli)
+        if parameter in (each.name for each in _OF_RISK):
+            return stimuli["response"] != "matching_p"
+        if not self.is_built_in and (self.attitude is None or parameter != self.attitude.name):
+            return super().bears_on(parameter, stimuli)
+        return (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
+
+    def isolates(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
+        low, high, ref_low, ref_high = (stimuli[k] for k in ("low", "high", "ref_low", "ref_high"))
+        if parameter in (each.name for each in _OF_RISK):
+            return (low == high) & (ref_low == ref_high)
+        if parameter == "sensitivity":  # between like options, it only scales a preference
+            outcomes = stimuli[OUTCOMES].to_numpy()
+            differs = (outcomes[:, :2] != outcomes[:, 2:]).any(axis=1)
+            return (low != ref_low) | (high != ref_high) | differs
+        return super().isolates(parameter, stimuli)
+
+    def is_by_option(self, parameter: str) -> bool:
+        return parameter in {p.name for p in self.parameters(self.responses) if p not in _OF_RISK}
+
+    def _by_row_and_mask(
+        self, rows: pd.DataFrame, masks: pd.DataFrame, constants: Constants
+    ) -> Arrays:
+        """Keep apart the arrays of `predict` and `match`, whose entries differ in order."""
+        if taken := {"midpoint", "width"}.intersection(self.columns):
+            raise InputError(f"{min(taken)} is worked out from the mask. Rename your column.")
+        by_row, by_mask = (
+            LotteryAgent.prepare_masks(self, table, constants)
+            | numbers_in(table[list(self.columns)])
+            for table in (rows, masks)
+        )
+        by_mask |= self.prepare_masks(masks, constants)
+        by_mask |= dict.fromkeys(["unit", "mask_unit"], masks["unit"].to_numpy())
+        return by_row | {_BY_MASK + name: array for name, array in by_mask.items()}
+
+    def _refuse_draws(self, stimuli: pd.DataFrame) -> None:
+        if not self.uses_draws and stimuli.filter(["hits", "misses"]).to_numpy().any():
+            raise InputError(
+                f"Some trials have draws, and {self.name} has no way to learn from them. Use reu, "
+                "reu-exp, neutral or regret, or leave those trials out with [keep] in a layout."
+            )
+
+
+def urn_index(masks: pd.DataFrame) -> np.ndarray:
+    """Return each mask's position in a per-urn parameter. A known risk has no urn, and gets 0."""
+    return np.maximum(masks["urn"].cat.codes.to_numpy(dtype=int), 0)
+
+
+def masked_options(stimuli: pd.DataFrame) -> pd.DataFrame:
+    """Return the MASK of every lottery and reference option that hides its chance."""
+    masks = stimuli.filter(MASK)
+    if "ref_urn" in stimuli:
+        masks = pd.concat([masks, _reference_masks(stimuli).filter(MASK)], ignore_index=True)
+    return masks[masks["low"] < masks["high"]]
+
+
+def _is_trade_off(stimuli: pd.DataFrame) -> pd.Series:
+    """Whether each trial is a stated value, or a choice where neither option dominates."""
+    amounts = stimuli[["better", "worse", "ref_better", "ref_worse"]].to_numpy().T
+    edges = (stimuli[[f"{side}low", f"{side}high"]].to_numpy().T for side in ("", "ref_"))
+    ahead, behind = leads(amounts, *edges)
+    return (stimuli["response"] != "choice") | (ahead & behind)
+
+
+def _known_range(stimuli: pd.DataFrame) -> tuple[float, float]:
+    """Return the least and the greatest known chance that a mask can be compared with."""
+    trials = stimuli[_is_trade_off(stimuli)]
+    chances = pd.concat([trials[f"{k}low"][trials[f"{k}low"] == trials[f"{k}high"]] for k in SIDES])
+    chances = chances[(chances > 0) & (chances < 1)]
+    if chances.empty or (stimuli["response"] == "matching_p").any():
+        return 0.0, 1.0
+    return float(chances.min()), float(chances.max())
+
+
+def _showing_utility(stimuli: pd.DataFrame) -> pd.DataFrame:
+    """Return the trade-offs with known odds whose answers depend on the curve of utility."""
+    known = stimuli[stimuli["low"] == stimuli["high"]]
+    return known[utility.rho_matters(known) & _is_trade_off(known).to_numpy()]
+
+
+def _knots(stimuli: pd.DataFrame) -> dict[str, float]:
+    """Return the spline's knots. Those of all the trials serve a Model that overrules the Plan."""
+    valued = stimuli[stimuli["response"] != "matching_p"]
+    return spline.find_knots(_showing_utility(stimuli)) or spline.find_knots(valued)
+
+
+def _in_money(response: str, constants: Constants) -> bool:
+    """Whether a prediction depends on the unit of money."""
+    rule = constants.get("choice_rule")
+    return response == "choice" and rule in ("difference", *valuation.VALUE_OF)
+
+
+def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
+    masks = stimuli.filter([f"ref_{name}" for name in ("unit", *MASK)])
+    return masks.rename(columns=lambda name: name.removeprefix("ref_"))
+
+
+def _needs_outcomes(response: str, constants: Constants) -> bool:
+    """A price is the matching probability itself if utility and weights are both linear."""
+    linear = [constants.get(name) for name in ("rho", "loss_aversion", "prelec")] == [1, 1, 1]
+    return response == "choice" or (response == "ce" and (spline.is_bent(constants) or not linear))

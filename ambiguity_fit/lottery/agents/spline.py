@@ -1,0 +1,104 @@
+"""A utility whose power may differ between small, middling and large amounts.
+
+On log scales, a power is a straight line with the slope rho. The spline has three straight pieces,
+which meet that line at the least and the greatest of four knots. docs/models.md has the formula.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.declarations import Constants, Parameter, Population
+from ambiguity_fit.lottery.task import OUTCOMES
+from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
+
+BEND = Parameter(
+    "bend",
+    "how much steeper utility's power is for small amounts than for large ones; 0 is one power",
+    Population("x", "Normal(0, 1)"),
+    typical="Normal(0.3, 0.6)",
+    needs=("utility", "spline"),
+    optional=True,
+    absent=0.0,
+    refines="rho",
+)
+TWIST = Parameter(
+    "twist",
+    "how much steeper utility's power is for middling amounts than for the others; 0 is no steeper",
+    Population("x", "Normal(0, 1)"),
+    typical="Normal(0, 0.6)",
+    needs=("utility", "spline"),
+    optional=True,
+    absent=0.0,
+    refines="rho",
+)
+SHAPES = (BEND, TWIST)
+
+_KNOTS = ("least", "lower", "upper", "greatest")
+
+
+def find_knots(known: pd.DataFrame) -> dict[str, float]:
+    """Return the knots, which part into thirds the amounts that trials with known odds compare."""
+    if len(ordered := sizes(known)) < 3:
+        return {}
+    positions = np.linspace(0, len(ordered) - 1, len(_KNOTS)).round().astype(int)
+    return dict(zip(_KNOTS, ordered[positions].tolist(), strict=True))
+
+
+def sizes(known: pd.DataFrame) -> Floats:
+    """Return the sizes of the outcomes, and of a neutral person's prices, in order."""
+    amounts = known[OUTCOMES].mul(known["scale"], axis="index")
+    expected = known["low"] * amounts["better"] + (1 - known["low"]) * amounts["worse"]
+    found = np.abs(np.r_[amounts.to_numpy().ravel(), expected[known["response"] == "ce"]])
+    rounded = {float(f"{size:.10g}") for size in np.unique(found)}
+    return np.array(sorted(size for size in rounded if size > 1e-9 * found.max()))
+
+
+def is_bent(constants: Constants) -> bool:
+    """Whether utility may differ from a plain power."""
+    return "knots" in constants and any(constants.get(shape.name) != 0 for shape in SHAPES)
+
+
+def prepare(log_sizes: Floats, log_knots: Floats) -> Arrays:
+    """Return how far each size lies along each piece. The outer pieces go on past their knots."""
+    least, lower, upper, _ = log_knots
+    along = [
+        np.minimum(log_sizes, lower) - least,
+        log_sizes.clip(lower, upper) - lower,
+        np.maximum(log_sizes, upper) - upper,
+    ]
+    return {"pair_along": np.array(along), "log_knots": log_knots}
+
+
+class Spline(NamedTuple):
+    """Each unit's log utility at the least knot, and its power on each piece."""
+
+    start: TensorVariable
+    powers: list[TensorVariable]
+    log_knots: TensorVariable
+
+    @classmethod
+    def of(cls, params: Tensors, data: Tensors) -> "Spline":
+        rho, knots = params["rho"], data["log_knots"]
+        bend, twist = (params.get(shape.name, 0.0) for shape in SHAPES)
+        steepness = [pt.exp(bend), pt.exp(twist), pt.exp(-bend)]
+        rise = sum(each * (knots[k + 1] - knots[k]) for k, each in enumerate(steepness))
+        power = rho * (knots[3] - knots[0]) / rise
+        return cls(rho * knots[0], [power * each for each in steepness], knots)
+
+    def log_utility(self, along: TensorVariable, unit: TensorVariable) -> TensorVariable:
+        return self.start[unit] + sum(x[unit] * along[k] for k, x in enumerate(self.powers))
+
+    def log_size(self, log_utility: TensorVariable, unit: TensorVariable) -> TensorVariable:
+        """Undo `log_utility`."""
+        least, lower, upper = (self.log_knots[k] for k in range(3))
+        first, second, third = self.powers
+        at_lower = self.start + first * (lower - least)
+        above, middle = log_utility - at_lower[unit], (second * (upper - lower))[unit]
+        beyond = pt.maximum(above - middle, 0)
+        below = pt.minimum(above, 0)
+        between = above - below - beyond
+        return lower + below / first[unit] + between / second[unit] + beyond / third[unit]

@@ -1,0 +1,202 @@
+"""Utility: a power of each amount, a spline of such powers, or a free value for each outcome.
+
+Stakes are a unit with a trial's outcomes. Each utility is computed once for each unit.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
+
+from ambiguity_fit.declarations import POSITIVE, SHARE, Constants, Option, Parameter, Population
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.lottery.agents import spline
+from ambiguity_fit.lottery.quantities import level_values
+from ambiguity_fit.lottery.task import OUTCOMES
+from ambiguity_fit.numerics.arrays import Arrays, Tensors
+
+MAX_LEVELS = 12
+_TINY = 1e-150
+
+UTILITY = Option(
+    "utility",
+    '"spline": a power of each amount that may change with its size, one "power" for all, or '
+    '"levels": a free value for each outcome',
+    "spline",
+    choices=("spline", "power", "levels"),
+    is_extension=True,
+)
+RHO = Parameter(
+    "rho",
+    "curvature of utility, u(x) = sign(x) |x|^rho; below 1 is risk averse for gains",
+    Population("3*expit(x)", "Normal(-1, 1)"),
+    typical="LogNormal(-0.2, 0.3)",
+    domain=POSITIVE,
+    needs=("utility", "spline", "power"),
+)
+LOSS_AVERSION = Parameter(
+    "loss_aversion",
+    "how many times as much a loss weighs as a gain of the same size",
+    Population("exp(x)", "Normal(0, 1)"),
+    typical="LogNormal(0.5, 0.3)",
+    domain=POSITIVE,
+    needs=("utility", "spline", "power"),
+    optional=True,
+    absent=1.0,
+)
+STEP = Parameter(
+    "step",
+    "an outcome's value as a share of the next better one's; step_1, step_2 and so on",
+    Population("expit(x)", "Normal(0, 1)"),
+    typical=0.5,
+    domain=SHARE,
+    needs=("utility", "levels"),
+    family="step",
+)
+
+
+def find_levels(stimuli: pd.DataFrame) -> dict[str, float]:
+    """Return the name and amount of each outcome that the trials offer, from worst to best."""
+    priced = stimuli[stimuli["response"] != "matching_p"]
+    offered = np.unique(_amounts(priced if len(priced) else stimuli))
+    sizes = sorted({float(f"{size:.10g}") + 0.0 for size in offered[: 100 * MAX_LEVELS]})
+    if len(sizes) > MAX_LEVELS:
+        raise InputError(
+            f'utility = "levels" gives each outcome a value of its own, for up to {MAX_LEVELS} '
+            f"outcomes, and these trials have more: {listed(f'{size:g}' for size in sizes)}."
+        )
+    if "word" in stimuli:
+        return {stimuli["word"].cat.categories[round(rank)]: rank for rank in sizes}
+    return {f"{size:.10g}": size for size in sizes}
+
+
+def steps(levels: Sequence[str]) -> tuple[Parameter, ...]:
+    """Return a step for each outcome but the worst and best, centred on evenly spaced values."""
+    return tuple(
+        replace(
+            STEP,
+            name=f"step_{k}",
+            meaning=f"the value of {levels[k]}, as a share of the value of {levels[k + 1]}",
+            prior=Population("expit(x)", f"Normal({math.log(k):.3g}, 1)"),
+            typical=f"LogitNormal({math.log(k):.3g}, 0.5)",
+        )
+        for k in range(1, len(levels) - 1)
+    )
+
+
+def level_of(stimuli: pd.DataFrame, constants: Constants) -> np.ndarray:
+    """Return the position among the levels of each of the OUTCOMES, or -1 if it has none."""
+    sizes = np.array(list(constants["levels"].values()))
+    amounts = _amounts(stimuli)
+    nearest = np.searchsorted((sizes[1:] + sizes[:-1]) / 2, amounts)
+    return np.where(np.abs(sizes[nearest] - amounts) <= 1e-9 * np.abs(sizes).max(), nearest, -1)
+
+
+def _amounts(stimuli: pd.DataFrame) -> np.ndarray:
+    return stimuli[OUTCOMES].mul(stimuli.get("scale", 1.0), axis="index").to_numpy()
+
+
+def prepare_outcomes(stakes: pd.DataFrame, constants: Constants, in_money: bool) -> Arrays:
+    """Index each of the stakes' OUTCOMES, then its best and its worst, by unit and amount."""
+    amounts = outcomes = _amounts(stakes)
+    if is_bent := spline.is_bent(constants):
+        # Rounded shares of a knot are identical in every unit of money.
+        knots = np.array(list(constants["knots"].values()))
+        money = 1.0 if in_money else knots[-1]
+        log_knots = np.log(knots / money).round(9)
+        amounts = outcomes = amounts if in_money else (amounts / money).round(11)
+    if "levels" in constants:
+        outcomes = level_of(stakes, constants)
+        if (outcomes < 0).any():
+            raise InputError(
+                "The trials have an outcome that the fit has no value for. It knows "
+                f"{listed(constants['levels'], MAX_LEVELS)}."
+            )
+    outcomes = np.vstack([outcomes.T, outcomes.max(axis=1), outcomes.min(axis=1)])
+    sizes, size = np.unique(outcomes, return_inverse=True)
+    unit = stakes["unit"].to_numpy(dtype=int)
+    pairs, pair = np.unique(unit * len(sizes) + size, return_inverse=True)
+    size = sizes[pairs % len(sizes)]
+    data = {"outcome_pair": pair, "pair_unit": pairs // len(sizes), "amounts": amounts.T[:2]}
+    if "levels" in constants:
+        return data | {"pair_level": size.astype(float)}
+    data["pair_sign"], log_size = np.sign(size), np.log(abs(size) + (size == 0))
+    return data | (spline.prepare(log_size, log_knots) if is_bent else {"pair_log_size": log_size})
+
+
+def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[TensorVariable]:
+    """Return, by stakes, the utility of each of the OUTCOMES, of the best and of the worst."""
+    unit = data["pair_unit"]
+    if "levels" in constants:
+        utility = pt.minimum(data["pair_level"], 1)
+        for k, share in enumerate(_shares(params, constants), start=1):
+            utility *= pt.switch(data["pair_level"] <= k, share[unit], 1.0)
+    else:
+        if "pair_along" in data:
+            log_utility = spline.Spline.of(params, data).log_utility(data["pair_along"], unit)
+        else:
+            log_utility = params["rho"][unit] * data["pair_log_size"]
+        utility = data["pair_sign"] * pt.exp(log_utility)
+        if "loss_aversion" in params:
+            utility *= pt.switch(data["pair_sign"] < 0, params["loss_aversion"][unit], 1.0)
+    return [utility[data["outcome_pair"][which]] for which in range(6)]
+
+
+def sure_amount(
+    value: TensorVariable, params: Tensors, data: Tensors, constants: Constants
+) -> TensorVariable:
+    """Return the amount that has this utility. Between two levels, utility is a straight line."""
+    unit = data["unit"]
+    if "levels" in constants:
+        sizes = list(constants["levels"].values())
+        values = [0.0, *(level[unit] for level in level_values(_shares(params, constants))), 1.0]
+        return sizes[0] + sum(
+            (sizes[k + 1] - sizes[k]) * pt.clip((value - lower) / (upper - lower), 0, 1)
+            for k, (lower, upper) in enumerate(itertools.pairwise(values))
+        )
+    if "loss_aversion" in params:
+        value = pt.switch(value < 0, value / params["loss_aversion"][unit], value)
+    # V is exactly 0 on some masks, where the logarithm would spoil the gradient.
+    log_utility = pt.log(pt.maximum(pt.abs(value), _TINY))
+    if "pair_along" in data:
+        return pt.sign(value) * pt.exp(spline.Spline.of(params, data).log_size(log_utility, unit))
+    return pt.sign(value) * pt.exp(log_utility / params["rho"][unit])
+
+
+def _shares(params: Tensors, constants: Constants) -> list[TensorVariable]:
+    return [params[step.name] for step in steps(list(constants["levels"]))]
+
+
+def rho_matters(known: pd.DataFrame) -> np.ndarray:
+    """Return, for trials with known probabilities, whether the prediction changes with rho."""
+    p, ref_p = known["low"].to_numpy(), known["ref_low"].to_numpy()
+    outcomes = known[OUTCOMES].to_numpy().T
+
+    def advantage(rho: float) -> np.ndarray:
+        u = np.sign(outcomes) * np.abs(outcomes) ** rho
+        difference = p * u[0] + (1 - p) * u[1] - ref_p * u[2] - (1 - ref_p) * u[3]
+        return difference / np.maximum(np.ptp(u, axis=0), _TINY)
+
+    in_choice = (known["response"] == "choice") & (np.abs(advantage(1) - advantage(0.5)) > 1e-9)
+    in_choice &= known["ref_low"] == known["ref_high"]
+    fair_coin = (p == 0.5) & (outcomes[0] == -outcomes[1])
+    in_price = (known["response"] == "ce") & (p > 0) & (p < 1) & ~fair_coin
+    return (in_choice | in_price).to_numpy()
+
+
+def mixes_signs(stimuli: pd.DataFrame) -> pd.Series:
+    """Return whether each answer weighs a loss against a gain."""
+    mixed = pd.Series(False, stimuli.index)
+    for response, columns in (("ce", OUTCOMES[:2]), ("choice", OUTCOMES)):
+        outcomes = stimuli[columns]
+        mixed |= (
+            (stimuli["response"] == response)
+            & (outcomes.min(axis=1) < 0)
+            & (outcomes.max(axis=1) > 0)
+        )
+    return mixed

@@ -1,0 +1,84 @@
+"""Baillon's two indices, from matching probabilities on three events and their unions."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.files import PathLike
+from ambiguity_fit.lottery.outcomes import amounts
+from ambiguity_fit.lottery.stated import as_numbers
+from ambiguity_fit.tables.cells import column_text, name_key
+from ambiguity_fit.tasks.reading import read
+from ambiguity_fit.tasks.trials import Trials
+
+_HOW = (
+    "Name three events and their three unions, as in red, green, blue, red+green, red+blue and "
+    "green+blue, or as in E1, E2, E3, E12, E13 and E23."
+)
+
+
+def ambiguity_indices(
+    trials: Trials | pd.DataFrame | PathLike, by: str | Sequence[str] = (), *, event: str = "event"
+) -> pd.DataFrame:
+    """Return each subject's ambiguity aversion and insensitivity, with no model.
+
+    With `ms` and `mc` the mean matching probability of the single events and of the unions,
+    aversion is 1 - ms - mc and insensitivity is 1 - 3 (mc - ms). Repeats of an event are averaged
+    first, and an interval counts as its middle. Both are blank where any of the six has no answer,
+    and `missing` names those.
+
+    Args:
+        trials: The output of `read`, or a tidy table.
+        by: Columns to split each subject's trials by, such as a source or a visit.
+        event: The column that names the event that was bet on. It is blank on other trials.
+    """
+    table = as_numbers((trials if isinstance(trials, Trials) else read(trials)).numbered)
+    split = [by] if isinstance(by, str) else by
+    keys = list(dict.fromkeys(_header(table, name) for name in ("subject", *split)))
+    names = column_text(table[_header(table, event)]).str.strip()
+    table = table[names != ""].assign(**{"@event": names})
+    if "matching_p" not in table or table["matching_p"].isna().all():
+        raise InputError(f"No trial has both an {event} and a matching_p. {_HOW}")
+    if (amounts(table)["prize"] < amounts(table)["other"]).any():
+        raise InputError(
+            "Some events bring the worse outcome. The indices need bets that win on their event."
+        )
+    parts = {name: _parts(name) for name in table["@event"].unique()}
+    rows = []
+    for key, bets in table.groupby(keys, sort=False, dropna=False):
+        singles = sorted({single for name in bets["@event"].unique() for single in parts[name]})
+        if len(singles) > 3 or any(len(parts[name]) > 2 for name in bets["@event"].unique()):
+            raise InputError(
+                f"Subject {key[0]} has the events {listed(bets['@event'].unique())}. {_HOW} If "
+                "there are several sets of six, split them with --by."
+            )
+        answers = bets["matching_p"].groupby(bets["@event"].map(parts).map("+".join)).mean()
+        unions = ["+".join(pair) for pair in itertools.combinations(singles, 2)]
+        answers = answers.reindex([*singles, *unions])
+        missing = [*answers.index[answers.isna()], *["a third event"] * (len(singles) < 3)]
+        means = (None, None) if missing else (answers[singles].mean(), answers[unions].mean())
+        rows.append((*key, *means, listed(missing)))
+    indices = pd.DataFrame(rows, columns=[*keys, "ms", "mc", "missing"])
+    ms, mc = (indices.pop(name).astype(float) for name in ("ms", "mc"))
+    missing = indices.pop("missing")
+    return indices.assign(
+        aversion=1 - ms - mc, insensitivity=1 - 3 * (mc - ms), ms=ms, mc=mc, missing=missing
+    )
+
+
+def _header(table: pd.DataFrame, name: str) -> str:
+    for header in table:
+        if name_key(header) == name_key(name):
+            return header
+    raise InputError(unknown_name("column", name, table))
+
+
+def _parts(event: str) -> tuple[str, ...]:
+    """Return the single events that an event is made of, in one spelling and order."""
+    parts = [part.strip().casefold() for part in event.split("+")]
+    if len(parts) == 1 and (numbered := re.fullmatch(r"(\D*)([123])([123])", parts[0])):
+        parts = [numbered[1] + digit for digit in numbered.groups()[1:]]
+    return tuple(sorted(set(parts)))

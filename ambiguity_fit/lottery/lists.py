@@ -1,0 +1,172 @@
+"""Choices that make up a price list, a bisection or a staircase, collapsed to one interval each.
+
+A list with one switch is one answer. Treating its rows as independent would overstate precision.
+"""
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.lottery.columns import CANDIDATES, COLUMNS, IN_LIST, is_masked
+from ambiguity_fit.lottery.list_signs import LEAST_ROWS, found_lists
+from ambiguity_fit.lottery.outcomes import amounts
+from ambiguity_fit.tables.intervals import list_text
+from ambiguity_fit.tables.layouts.layout import Lists
+from ambiguity_fit.tables.layouts.rules import find_column
+from ambiguity_fit.tables.record import Log, counted
+from ambiguity_fit.tables.rows import LINE, PLACE, Rows
+
+_LOTTERY = ["p_low", "p_high", "prize", "other", "urn", "bet_on", "draws", "hits"]
+_OF_A_CHOICE = [name for name in COLUMNS if name.startswith(("ref_", "choice", "catch_", IN_LIST))]
+_FOUND = (
+    "The choices are in order and seldom switch twice, so they were read as price lists. If each "
+    f"was made by itself, add --set {IN_LIST}=0. "
+)
+
+
+def collapse(rows: Rows, settings: Lists | None, log: Log) -> Rows:
+    """Replace each list that has one switch at most by a row with its interval.
+
+    With no settings, the lists are those that the column IN_LIST or the choices themselves show.
+    """
+    if "choice" not in rows:
+        if settings:
+            raise InputError(f"[lists] collapses choices, but {rows.file} has no column 'choice'.")
+        return rows
+    frame, lottery = rows.frame, [name for name in _LOTTERY if name in rows]
+    by = [find_column(rows, name, "under [lists]") for name in settings.by] if settings else []
+    steps, lists = _steps(frame, by), None
+    if not settings:
+        if is_told := IN_LIST in rows and bool((frame[IN_LIST] == 1).any()):
+            steps = steps[frame[IN_LIST][steps.index] == 1]
+        elif steps.empty or CANDIDATES in rows or "ref_source" in rows:
+            return rows
+        lists = found_lists(rows, steps, is_told)
+        if lists is not None and lists.empty:
+            return rows
+    if lists is not None:
+        steps = steps.loc[lists.index].assign(list=lists)
+    else:
+        _check_lists(rows, steps, settings or Lists())
+    if IN_LIST in rows:  # what is left stays as it is when the tidy table is read again
+        frame = frame.assign(**{IN_LIST: 0.0})
+
+    lists = steps.assign(
+        low=steps["offer"].where(steps["choice"] == 1),
+        high=steps["offer"].where(steps["choice"] == 0),
+        kind=_numbered(frame, lottery),
+        row=steps.index,
+    ).groupby("list")
+    intervals = lists.agg(
+        {"low": "max", "high": "min"} | dict.fromkeys(["response", "kind", "row"], "first")
+    )
+    offered = lists["offer"].agg(list_text).astype("str")
+    # In a bisection the offers differ between people, so there is no fixed list to record.
+    is_fixed = offered.groupby([intervals["kind"], intervals["response"]]).transform("nunique") == 1
+    intervals["values"] = offered.where(is_fixed)
+    unclear = intervals["low"] >= intervals["high"]
+    _report(frame, steps, frame.loc[intervals.loc[unclear, "row"], "subject"], len(intervals), log)
+    if not settings and IN_LIST not in rows:
+        log.notes[-1] = _FOUND + log.notes[-1]
+    members = steps.loc[~steps["list"].map(unclear), "list"]
+    return Rows(_replaced(frame, members, intervals[~unclear], log), rows.origins)
+
+
+def may_pass_for_lists(table: pd.DataFrame) -> bool:
+    """Whether a table of choices sets one lottery against as many offers as a list has."""
+    if not {"choice", "ref_p", "ref_other"} <= set(table) or "ref_source" in table:
+        return False
+    steps = _steps(table.assign(**amounts(table)), [])
+    return bool(steps.groupby("list")["offer"].nunique().max() >= LEAST_ROWS)
+
+
+def _steps(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Return the choices of one person and lottery that have several offers, as a `list` each."""
+    asking = _numbered(frame, [k for k in ("subject", PLACE, *_LOTTERY, *by) if k in frame])
+    steps = (
+        _offers(frame, asking).assign(asking=asking, choice=frame["choice"]).dropna(subset="offer")
+    )
+    steps["list"] = _numbered(steps, ["asking", "response"])
+    return steps[steps.groupby("list")["offer"].transform("nunique") > 1]
+
+
+def _check_lists(rows: Rows, steps: pd.DataFrame, settings: Lists) -> None:
+    if steps.empty:
+        raise InputError(
+            f"There is no list in {rows.file}. In a list, one lottery is set against several "
+            "sure amounts (ref_prize), or against several known chances (ref_p) of its own prize."
+        )
+    if not settings.staircase:
+        rows.refuse(
+            rows.frame.index.isin(steps.index[steps.duplicated(["list", "offer"])]),
+            "subject",
+            "That person met the same offer for the same lottery before. If these are several "
+            'lists, name the column that tells them apart, as in by = "list" under [lists] in a '
+            "layout. If it is one staircase, add staircase = true there.",
+        )
+
+
+def _numbered(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
+    return frame.groupby(keys, dropna=False, sort=False).ngroup()
+
+
+def _offers(frame: pd.DataFrame, asking: pd.Series) -> pd.DataFrame:
+    """Return which `response` each choice is a step towards, and its `offer` on that scale."""
+    prize, other, ref, chance = (frame[k] for k in ("prize", "other", "ref_prize", "ref_p"))
+    usable = ~is_masked(frame, "ref_") & (prize != other)
+    if "catch_answer" in frame:
+        usable &= frame["catch_answer"].isna()
+    if IN_LIST in frame:
+        usable &= frame[IN_LIST] != 0
+    sure = usable & (chance == 1)
+    matched = usable & (
+        ((ref == prize) & (frame["ref_other"] == other))
+        | ((ref == other) & (frame["ref_other"] == prize))
+    )
+    # A sure offer of the whole prize fits both kinds of list, so the other offers decide.
+    matched &= ~sure | (matched & ~sure).groupby(asking).transform("any")
+    of_better = chance.where(ref > frame["ref_other"], 1 - chance).round(12)
+    return pd.DataFrame(
+        {
+            "response": np.where(matched, "matching_p", "ce"),
+            "offer": of_better.where(matched, ref.where(sure)),
+        }
+    )
+
+
+def _replaced(
+    frame: pd.DataFrame, members: pd.Series, lists: pd.DataFrame, log: Log
+) -> pd.DataFrame:
+    """Put each list's interval in the place of its first row."""
+    carried = [name for name in frame if name not in (*COLUMNS, PLACE, LINE)]
+    steady = frame.loc[members.index, carried].groupby(members).nunique() <= 1
+    first = (
+        frame.loc[lists["row"]].set_axis(lists.index).drop(columns=_OF_A_CHOICE, errors="ignore")
+    )
+    first[carried] = first[carried].where(steady, "")
+    for response, edges in lists.groupby("response"):
+        low, high = COLUMNS[response].edges
+        first = first.assign(**{low: edges["low"], high: edges["high"]})
+    if lists["values"].notna().any():
+        first["list_values"] = lists["values"]
+    if changing := [name for name in carried if not steady[name].all()]:
+        log.notes.append(f"Blank for a list within which they change: {listed(changing, 20)}.")
+    rest = frame.drop(index=members.index)
+    parts = [first.set_axis(lists["row"]), *[rest] * bool(len(rest))]
+    return pd.concat(parts).sort_index().reset_index(drop=True)
+
+
+def _report(frame: pd.DataFrame, steps: pd.DataFrame, unclear: pd.Series, n: int, log: Log) -> None:
+    said = [f"Of {counted(n, 'list')}, {n - len(unclear):,} became one interval each."]
+    if len(unclear):
+        counts = unclear.value_counts()
+        said.append(
+            f"The other {len(unclear):,} switch more than once or the wrong way, and stay choices. "
+            f"They belong to {counted(len(counts), 'subject')}: "
+            f"{listed((f'{who} ({count})' for who, count in counts.items()), 50)}."
+        )
+    if skipped := steps["choice"].isna().sum():
+        said.append(f"The lists have {counted(skipped, 'row')} with no answer.")
+    if alone := frame["choice"].drop(index=steps.index).count():
+        said.append(f"Also kept: {counted(alone, 'choice')} outside any list.")
+    log.notes.append(" ".join(said))

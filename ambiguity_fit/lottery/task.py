@@ -1,0 +1,298 @@
+"""Masked lotteries: from the tidy table to stimuli, and back."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ambiguity_fit.declarations import Constants
+from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.lottery.answer_cells import answered_cells, planned_cells, tidy_answers
+from ambiguity_fit.lottery.candidates import is_adaptive, with_candidates
+from ambiguity_fit.lottery.columns import IN_LIST, SIDES, bets, is_masked, label
+from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
+from ambiguity_fit.lottery.draws import seen_draws
+from ambiguity_fit.lottery.lists import may_pass_for_lists
+from ambiguity_fit.lottery.outcomes import amounts, outcome_words
+from ambiguity_fit.lottery.quantities import BELIEFS, VALUES
+from ambiguity_fit.lottery.source_columns import sources
+from ambiguity_fit.lottery.stated import answer_scale
+from ambiguity_fit.tasks.base import Answer, Answerer, Task
+
+OUTCOMES = ["better", "worse", "ref_better", "ref_worse"]
+_FURTHEST = 5  # times the fitted amounts, for a prediction
+_MOST_DISTINCT = 200  # the most values of a column that a predictive check splits trials by
+
+
+class LotteryTask(Task):
+    """A stimulus is two options, each turned so that its mask is on its better outcome.
+
+    The lottery has `low`, `high`, `urn` (empty for a known risk), `mirrored` (whether the better
+    outcome needs the urn's second colour) and, if there are draws, the `hits` and `misses` of the
+    better outcome. The reference has `ref_low` and `ref_high`, and the rest if it is ever masked.
+    The OUTCOMES are divided by `scale`, the trial's largest amount, so that the unit of money drops
+    out. If they are words they are ranks, and the categories of `word` name them.
+    """
+
+    name = "lottery"
+    designs = LOTTERY_DESIGNS
+    distinguishing = ("low", "high", "urn", "mirrored", "hits", "misses", "better", "worse")
+    responses: ClassVar = {
+        "ce": Answer(
+            "stated",
+            "mean share of the prize asked",
+            "Certainty equivalents, as a share of the range of outcomes,",
+        ),
+        "matching_p": Answer("stated", "mean matching probability", "Matching probabilities"),
+        "choice": Answer("choice", "share of lotteries chosen", "the difference in value"),
+    }
+    regressors: ClassVar = {
+        "matching_probability": "the known chance that the subject likes as much as the mask",
+        "value_lottery": "the lottery's value to the subject, in units of utility",
+        "value_reference": "the reference option's value to the subject, in units of utility",
+    }
+    candidates, for_checks = "all-masks", ("both-colours", "levy", "long-odds", "mixed-signs")
+    index_columns, equivalents, totals = ("urn", "ref_urn"), BELIEFS, VALUES
+    counterparts: ClassVar = {"source": "ref_source"}
+    # These columns may differ between two models of the same data, so `compare` ignores them.
+    modelled = (
+        *("scale", "word"),
+        *(side + name for side in SIDES for name in ("urn", "mirrored", "hits", "misses")),
+    )
+    without_ambiguity = "no trial has a mask"
+    has_quick_power = True
+    aliases: ClassVar = {"mask": ["p_low", "p_high"]}
+
+    def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:
+        return self.like(table, table)
+
+    def like(self, fitted: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+        if fitted is not table:
+            _refuse_other_urns(fitted, table)
+            _refuse_other_words(fitted, table)
+        prize, other = _prizes(table)
+        given, first = amounts(table), first_colours(fitted)
+        ref_p = table["ref_p"].fillna(1.0) if "ref_p" in table else pd.Series(1.0, table.index)
+        edges = [table.get(name, ref_p) for name in ("ref_p_low", "ref_p_high")]
+        # Without a reference, repeating an outcome leaves the trial's range as it is.
+        ref_prize, ref_other = given["ref_prize"].fillna(prize), given["ref_other"].fillna(other)
+        # What the reference never pays, such as 0 beside a sure amount, is no outcome.
+        ref_prize = ref_prize.mask(edges[1] == 0, ref_other)
+        ref_other = ref_other.mask(edges[0] == 1, ref_prize)
+        options = {"": (prize, other, table["p_low"], table["p_high"])}
+        options["ref_"] = (ref_prize, ref_other, *edges)
+
+        columns: dict[str, pd.Series] = {}
+        for side, (pays, otherwise, low, high) in options.items():
+            loss = pays < otherwise
+            option = {
+                "low": low.mask(loss, (1 - high).round(12)),
+                "high": high.mask(loss, (1 - low).round(12)),
+                "better": np.maximum(pays, otherwise),
+                "worse": np.minimum(pays, otherwise),
+            }
+            if not side or is_masked(table, side).any():
+                option |= _evidence(table, side, loss, first)
+            columns |= {side + name: values for name, values in option.items()}
+        stimuli = pd.DataFrame(columns)
+        scale = stimuli[OUTCOMES].abs().max(axis=1).replace(0, 1)
+        # Rounding makes the stimuli identical in every unit of money.
+        stimuli[OUTCOMES] = stimuli[OUTCOMES].div(scale, axis=0).round(13)
+        if words := outcome_words(table):
+            stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
+        return stimuli.assign(scale=scale)
+
+    def check_amounts(self, fitted: pd.DataFrame, new: pd.DataFrame) -> None:
+        known, asked = (x.loc[x["response"] != "matching_p", "scale"] for x in (fitted, new))
+        is_far = ~asked.between(known.min() / _FURTHEST, known.max() * _FURTHEST)
+        if len(known) and is_far.any():
+            raise InputError(
+                f"The largest amount is {listed(map('{:g}'.format, asked[is_far].unique()), 4)} in "
+                f"rows {listed(asked.index[is_far] + 1, 4)}, but in the fit's trials it runs from "
+                f"{known.min():g} to {known.max():g}. Give amounts in the fit's unit. The fit "
+                f"cannot speak for those that are over {_FURTHEST} times larger or smaller."
+            )
+
+    def is_adaptive(self, table: pd.DataFrame) -> pd.Series:
+        return is_adaptive(table)
+
+    def with_candidates(self, table: pd.DataFrame) -> pd.DataFrame:
+        return with_candidates(table)
+
+    def answers(self, table: pd.DataFrame) -> pd.DataFrame:
+        return answered_cells(table)
+
+    def scales(self, design: pd.DataFrame, response: pd.Series) -> pd.DataFrame:
+        return planned_cells(design, response)
+
+    def splits(self, table: pd.DataFrame) -> list[list[str]]:
+        jittered = len(table.drop_duplicates(["p_low", "p_high"])) > _MOST_DISTINCT
+        has_prizes = "prize" in table and 1 < table["prize"].nunique() <= _MOST_DISTINCT
+        splits = [["width"] if jittered else ["p_low", "p_high"], *[["prize"]] * has_prizes]
+        if is_masked(table, "ref_").any() and not jittered:
+            splits.append(["ref_p_low", "ref_p_high"])
+        if "ref_source" in table and "source" in table:
+            splits.append(["source", "ref_source"])
+        if seen_draws(table)["draws"].any():
+            splits.append(["odds", "draws", "hits"])
+        return splits
+
+    def shown(self, table: pd.DataFrame) -> list[str]:
+        option = ("p_low", "p_high", "prize", "other", "urn", "bet_on")
+        names = [*option, "draws", "hits", "ref_p", *(f"ref_{name}" for name in option)]
+        names += ["source", "ref_source"] if "ref_source" in table else []
+        return [k for k in names if k in table and (k in option[:2] or table[k].nunique() > 1)]
+
+    def telling_parts(self, stimuli: pd.DataFrame) -> pd.Series:
+        width = (stimuli["high"] - stimuli["low"]).round(9)
+        kinds = np.select([width == 0, width < 0.5], ["known odds", "narrow masks"], "wide masks")
+        return pd.Series(kinds, stimuli.index)
+
+    def count_traits(self, stimuli: pd.DataFrame) -> int:
+        """The attitudes to ambiguity, to risk and to losses."""
+        masked = (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
+        valued, outcomes = stimuli["response"] != "matching_p", stimuli[OUTCOMES]
+        mixed = (outcomes.min(axis=1) < 0) & (outcomes.max(axis=1) > 0)
+        return max(sum(bool(x.any()) for x in (masked, valued & ~masked, valued & mixed)), 1)
+
+    def neutral_answers(self, stimuli: pd.DataFrame) -> pd.Series:
+        return ((stimuli["low"] + stimuli["high"]) / 2).where(stimuli["response"] != "choice")
+
+    def rules_out_half(self, stimuli: pd.DataFrame) -> pd.Series:
+        return (stimuli["high"] <= 0.4) | (stimuli["low"] >= 0.6)
+
+    def as_answered(self, table: pd.DataFrame, response: pd.Series, answer: pd.Series) -> pd.Series:
+        worse, span = answer_scale(table, response)
+        return worse + span * answer
+
+    def derived(self, table: pd.DataFrame) -> pd.DataFrame:
+        outcomes = pd.concat(_prizes(table), axis=1)
+        gains, losses = outcomes.min(axis=1) >= 0, outcomes.max(axis=1) <= 0
+        domain = np.select([gains, losses], ["gain", "loss"], "mixed")
+        width = (table["p_high"] - table["p_low"]).round(1)
+        odds = np.where(table["p_low"] < table["p_high"], "masked", "known")
+        return pd.DataFrame({"domain": domain, "odds": odds, "width": width}, index=table.index)
+
+    def by_option(self, table: pd.DataFrame) -> pd.DataFrame:
+        return sources(table)
+
+    def place(self, where: Mapping[str, str]) -> str:
+        rest = {name: value for name, value in where.items() if value}
+        if "p_low" not in rest:
+            return super().place(where)
+        low, high = rest.pop("p_low"), rest.pop("p_high")
+        odds = f"the known chance {low}" if low == high else f"the mask {low} to {high}"
+        return f"{odds}, with {super().place(rest)}" if rest else odds
+
+    def settled_in_words(self, constants: Constants) -> list[tuple[str, str]]:
+        levels = constants.get("levels", ())
+        return [("outcomes", f"{' < '.join(levels)}, valued from 0 to 1")] * bool(levels)
+
+    def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
+        """Words have an order but no size, so each needs a value of its own."""
+        is_worded = "word" in stimuli and (stimuli["response"] != "matching_p").any()
+        return {"utility": "levels"} if is_worded else {}
+
+    # These three import their code late, since it needs Matplotlib or a finished Fit.
+    def curves(self, kind: str, table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Any]:
+        from ambiguity_fit.lottery.curves import choice_curves, stated_curves
+
+        return (choice_curves if kind == "choice" else stated_curves)(table, stimuli)
+
+    def sections(self, fit: Any) -> list[Any]:
+        from ambiguity_fit.lottery.belief_plots import beliefs_section
+
+        return [beliefs_section(fit)] if fit.plan.equivalents else []
+
+    def beliefs(self, fit: Any) -> Any:
+        from ambiguity_fit.lottery.beliefs import Beliefs
+
+        return Beliefs(fit) if fit.plan.equivalents else None
+
+    def kinds(self, design: pd.DataFrame) -> list[pd.Series]:
+        masked = design["p_low"] < design["p_high"]
+        labels = (design[name].where(masked) for name in ("urn", "bet_on") if name in design)
+        return [design["response"], masked, *labels]
+
+    def planned(self, design: pd.DataFrame) -> pd.DataFrame:
+        response = design["response"]
+        return self.stimuli(design).assign(response=response).join(self.scales(design, response))
+
+    def simulate(
+        self, design: pd.DataFrame, answer: Answerer, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        drawn = pd.Series(answer(self.planned(design), design))
+        table = design.drop(columns="response").join(tidy_answers(design, drawn))
+        # Each choice is simulated by itself, and must be read back so.
+        return table.assign(**{IN_LIST: 0.0}) if may_pass_for_lists(table) else table
+
+
+def first_colours(table: pd.DataFrame) -> pd.Series:
+    """Return, by urn, the colour whose share the urn's belief is about."""
+    return bets(with_candidates(table)).groupby("urn")["bet_on"].min()
+
+
+def _evidence(
+    table: pd.DataFrame, side: str, loss: pd.Series, first: pd.Series
+) -> dict[str, pd.Series]:
+    """Return which belief applies to one option, and the draws that bear on it."""
+    masked, colour = is_masked(table, side), label(table, f"{side}bet_on")
+    urn = label(table, f"{side}urn").where(masked)
+    belief = {
+        "urn": urn.astype(pd.CategoricalDtype(first.index)),
+        "mirrored": masked & ((colour != urn.map(first)) ^ loss),
+    }
+    seen = seen_draws(table)
+    if not seen["draws"].any():
+        return belief
+    other_colour = colour != label(table, "bet_on")
+    if side:
+        seen = seen.mul(_is_same_urn(table, other_colour), axis="index")
+    hits = seen["hits"].mask(other_colour ^ loss, seen["draws"] - seen["hits"])
+    return belief | {"hits": hits, "misses": seen["draws"] - hits}
+
+
+def _is_same_urn(table: pd.DataFrame, other_colour: pd.Series) -> pd.Series:
+    """Whether the reference is a bet on the lottery's own urn: the same label and mask."""
+    low = table["ref_p_low"].mask(other_colour, 1 - table["ref_p_high"])
+    high = table["ref_p_high"].mask(other_colour, 1 - table["ref_p_low"])
+    same_mask = (low - table["p_low"]).abs() + (high - table["p_high"]).abs() < 1e-9
+    return (
+        same_mask & (label(table, "urn") == label(table, "ref_urn")) & (label(table, "urn") != "")
+    )
+
+
+def _refuse_other_words(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
+    known, given = outcome_words(fitted), outcome_words(table)
+    if known != given:
+        raise InputError(
+            f"The outcomes are {listed(given) or 'amounts'}, where the fit's are "
+            f"{listed(known) or 'amounts'}. Use the fit's, in its order."
+        )
+
+
+def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
+    known = bets(with_candidates(fitted)).groupby("urn")["bet_on"].agg(set)
+    for urn, colours in bets(table).groupby("urn")["bet_on"].agg(set).items():
+        if known.empty:
+            raise InputError("The fit had no trial with a mask, so it can say nothing about any.")
+        if urn not in known:
+            raise InputError(
+                f"The fit has no urn {urn!r}. Every masked trial needs one of its urns: "
+                f"{listed(map(repr, known.index))}."
+            )
+        both = colours | known[urn]
+        if len(both) > 2 or (len(both) == 2 and "" in both):
+            raise InputError(
+                f"bet_on is {listed(map(repr, sorted(colours)))} for urn {urn!r}, where the fit "
+                f"has {listed(map(repr, sorted(known[urn])))}. Use the fit's colours."
+            )
+
+
+def _prizes(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    given = amounts(table)
+    return given["prize"].fillna(1.0), given["other"].fillna(0.0)
+
+
+TASK = LotteryTask()

@@ -1,0 +1,1 @@
+"""The mathematics of a Beta belief that is fenced to a mask."""
