@@ -22,7 +22,7 @@ PAGE = "report.html"
 _PAGES = {
     "Fit": "fit_page.fit_page",
     "Comparison": "comparison_page.comparison_page",
-    "Types": "people.types_page",
+    "Types": "people_sections.types_page",
     "Recovery": "study_pages.recovery_page",
     "Power": "study_pages.power_page",
     "QuickPower": "study_pages.quick_power_page",

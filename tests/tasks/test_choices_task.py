@@ -1,5 +1,7 @@
 """The plain task, with the manual's discounting agent."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,7 +56,7 @@ def test_the_likelihood_is_that_of_a_plain_model(fit):
 def test_a_saved_fit_is_reported_checked_and_used(fit, study, tmp_path):
     fit.save(tmp_path / "fit.nc")
     page = af.report(tmp_path).read_text("utf-8")
-    assert "By days" in page and "lotter" not in page and "urn " not in page.replace("return", "")
+    assert "By days" in page and not re.search(r"lotter|\burn\b|mask ", page)
     assert af.predictive_check(tmp_path)["later"].tolist() == [22, 25, 30, 40, 60, 100]
     chances = af.predict(tmp_path, pd.DataFrame({"later": [100, 22], "days": [2, 365], "now": 20}))
     assert chances["predicted"].round().tolist() == [1, 0]
