@@ -1,7 +1,7 @@
 """The errors that users see, and the phrases that their messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class AmbiguityFitError(Exception):
@@ -42,6 +42,12 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest
+
+
+def aligned(rows: Sequence[tuple[str, str]], indent: str = "  ") -> list[str]:
+    """Return a line for each name and its text, with the texts one under another."""
+    width = max((len(name) for name, _ in rows), default=0)
+    return [f"{indent}{name:<{width}}  {text}" for name, text in rows]
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

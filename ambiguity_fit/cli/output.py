@@ -95,6 +95,8 @@ def utf8_stdout() -> Iterator[TextIO]:
 
 def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:
     """Print estimates with their intervals, after the columns named in `leading`."""
+    from ambiguity_fit.results.display import as_text
+
     number = "{:.3g}".format
     interval = "[" + table["lower"].map(number) + ", " + table["upper"].map(number) + "]"
     shown = table[[name for name in leading if (table[name] != "").any()]].assign(
@@ -103,4 +105,4 @@ def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:
         **{name: table[name] for name in ["p_positive"] if name in table},
         determined=table["determined"].map({True: "yes", False: "NO"}),
     )
-    print_text(shown.to_string(index=False, float_format=number))
+    print_text(as_text(shown))

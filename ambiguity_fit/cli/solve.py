@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.options import Overwrite
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, aligned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -237,11 +237,8 @@ def _rows_to_show(solution: "MinimaxSolution") -> range:
 
 
 def _facts(facts: dict[str, Any]) -> str:
-    width = max(map(len, facts))
-    return "\n".join(
-        f"{name:<{width}}  {value if isinstance(value, str) else format(value, '.8g')}"
-        for name, value in facts.items()
-    )
+    rows = [(name, x if isinstance(x, str) else f"{x:.8g}") for name, x in facts.items()]
+    return "\n".join(aligned(rows, ""))
 
 
 def _table(columns: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.agents.registry import agent_names, all_agents
 from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.declarations import Population
-from ambiguity_fit.errors import listed
+from ambiguity_fit.errors import aligned, listed
 from ambiguity_fit.model.declarations import (
     RESPONSES,
     declared_options,
@@ -35,7 +35,7 @@ def describe_plan(model: Model, plan: Plan) -> str:
         decisions.append("There is no population level, because there is only one subject.")
     lines = [f"Model: {plan.declared.name} ({plan.declared.summary})"]
     lines += [f"  {model.description}"] if model.description else []
-    lines += _aligned(prior_rows(plan))
+    lines += aligned(prior_rows(plan))
     lines += ["Decided from the trials:", *(f"  {line}" for line in decisions)] if decisions else []
     return "\n".join(lines)
 
@@ -107,7 +107,7 @@ def _declared(agent: Agent, extensions: bool) -> list[str]:
     for name, option in declared_options(agent).items():
         if option.is_extension == extensions:
             rows += [(name, option.meaning), ("", f"option; {_setting(option.default)}")]
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def describe_catalogue(named: Sequence[Agent] = ()) -> str:
@@ -122,8 +122,8 @@ def describe_catalogue(named: Sequence[Agent] = ()) -> str:
             *map(describe_agent, [*all_agents().values(), *named]),
             _describe_extensions(),
             *[f"Other agents: {', '.join(others)}"] * bool(others),
-            "\n".join(["Built-in Models:", *_aligned(models)]),
-            "\n".join(["Built-in designs:", *_aligned(designs)]),
+            "\n".join(["Built-in Models:", *aligned(models)]),
+            "\n".join(["Built-in designs:", *aligned(designs)]),
         ]
     )
 
@@ -154,8 +154,3 @@ def spelt_out(model: Model) -> Model:
 
 def _setting(value: object) -> str:
     return json.dumps(value) if isinstance(value, bool | str) else f"{value:g}"
-
-
-def _aligned(rows: list[tuple[str, str]]) -> list[str]:
-    width = max((len(name) for name, _ in rows), default=0)
-    return [f"  {name:<{width}}  {text}" for name, text in rows]

@@ -85,9 +85,7 @@ def typed_field(name: str, value: Any) -> Any:
 
 
 def check_declarations(agent: Agent) -> None:
-    """Raise InputError at the first thing that an agent of the user's declares wrongly."""
-    if agent.is_built_in:
-        return
+    """Raise InputError at the first thing that an agent declares wrongly."""
     with _about(f"The agent {agent.name}"):
         task = _known("task", getattr(agent, "task", ""), TASKS)
         if isinstance(agent.columns, str):

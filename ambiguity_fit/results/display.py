@@ -16,9 +16,9 @@ def bulleted(messages: Sequence[str]) -> str:
     )
 
 
-def as_text(table: pd.DataFrame, messages: Sequence[str], number: str = "{:.3g}") -> str:
+def as_text(table: pd.DataFrame, messages: Sequence[str] = (), number: str = "{:.3g}") -> str:
     shown = table.to_string(index=False, float_format=number.format, na_rep="")
-    return "\n\n".join([*[shown] * bool(len(table)), bulleted(messages)])
+    return "\n\n".join(filter(None, [shown if len(table) else "", bulleted(messages)]))
 
 
 def as_html(

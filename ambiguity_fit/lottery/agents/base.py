@@ -158,10 +158,7 @@ class LotteryAgent(Agent):
             shown = pd.concat([shown, shown.assign(**_reference_masks(rows))], ignore_index=True)
         masks, index = distinct(shown, list(shown.columns))
         data = {"row_mask": index[: len(rows)], "mask_unit": masks["unit"].to_numpy()}
-        if self.is_built_in:
-            data |= self.prepare_masks(masks, constants)
-        else:
-            data |= self._by_row_and_mask(rows, masks, constants)
+        data |= self._by_row_and_mask(rows, masks, constants)
         if constants.get("mask_penalty"):
             data["is_masked"] = (masks["low"] < masks["high"]).to_numpy()
         if not _needs_outcomes(response, constants):
@@ -183,8 +180,8 @@ class LotteryAgent(Agent):
         self, params: Tensors, data: Tensors, response: str, constants: Constants
     ) -> TensorVariable:
         by_mask = {k.removeprefix(_BY_MASK): x for k, x in data.items() if k.startswith(_BY_MASK)}
-        with naming_what_is_there(f"match of {self.name}", params, by_mask or data):
-            m = self.match(params, by_mask or data)
+        with naming_what_is_there(f"match of {self.name}", params, by_mask):
+            m = self.match(params, by_mask)
         if "penalty" in params:
             m = m - params["penalty"][data["mask_unit"]] * data["is_masked"]
         if not _needs_outcomes(response, constants):
