@@ -135,7 +135,7 @@ class Output:
             at_risk.setdefault(why, []).append(name)
         if at_risk and not self.overwrite:
             why, (first, *others) = next(iter(at_risk.items()))
-            also = f" The same holds for {listed(others, 4)}." * bool(others)
+            also = f" The same holds for {listed(others, 4)}." if others else ""
             raise InputError(
                 f"{self.folder / first} {why}, and would be lost.{also} Move it, write to another "
                 f"place, or add {_FORCE}."

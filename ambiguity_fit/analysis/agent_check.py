@@ -73,7 +73,7 @@ def check_agent(
         "The likelihood is finite, and each trial's depends on that trial and its unit alone.",
         f"The gradients in {listed(is_unused, 30)} agree with finite differences.",
         "Simulated answers follow the likelihood.",
-        *["At the neutral attitude, it is neutral to ambiguity."] * neutral,
+        *(["At the neutral attitude, it is neutral to ambiguity."] if neutral else []),
     ]
 
 

@@ -99,7 +99,7 @@ def _settings(rows: Rows) -> Rows:
         rows.refuse(rows[name].abs() > _LARGEST, name, "The limit is 1e12. Use a larger unit.")
     for name in ("sigma", "delta", "dt", "gamma"):
         if name in rows:
-            blank = " Leave it blank in rounds without an expert." * (name == "gamma")
+            blank = " Leave it blank in rounds without an expert." if name == "gamma" else ""
             rows.refuse(
                 rows.filled(name) & ~rows[name].between(_SMALLEST, _LARGEST),
                 name,

@@ -79,7 +79,11 @@ def fit(
             figures as SVG files.
     """
     options = options or DataOptions()
-    names = [*_RESULTS, *["effects.csv"] * bool(formula), *["correlations.csv"] * bool(correlate)]
+    names = [
+        *_RESULTS,
+        *(["effects.csv"] if formula else []),
+        *(["correlations.csv"] if correlate else []),
+    ]
     output = checked_folder(out, "fit", names, [*data, options.participants], overwrite)
     settings = asdict(sampling or SamplingOptions())
     chosen = named_model(model, agent) or DEFAULT_AGENT

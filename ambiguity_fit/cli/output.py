@@ -31,7 +31,7 @@ def checked_folder(
     supersedes = {kind, DERIVED} if kind in MAIN_FILES else {kind}
     supersedes |= {"regressors"} if kind == "fit" else set()
     output = Output(folder, kind, overwrite, supersedes, inputs)
-    output.check([*names, *[PAGE] * (kind in MAIN_FILES), *FIGURES * (kind == "fit")])
+    output.check([*names, *([PAGE] if kind in MAIN_FILES else []), *FIGURES * (kind == "fit")])
     return output
 
 

@@ -85,7 +85,7 @@ def _design(rows: Rows) -> Rows:
 
 
 def _stimuli(rows: Rows) -> Rows:
-    for name in ("n", "prior", *["k"] * ("k" in rows)):
+    for name in ("n", "prior", *(["k"] if "k" in rows else [])):
         require(rows, name, COLUMNS)
         rows.refuse(~rows.filled(name), name, f"Each trial needs it. {FILL_IN}")
     counts = [name for name in ("n", "k") if name in rows]

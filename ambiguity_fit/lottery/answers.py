@@ -201,7 +201,7 @@ def _choice_warnings(trials: pd.DataFrame) -> list[str]:
     advice = "Check that choice is 1 for the lottery, and is not the side or key that was pressed."
     symptom = "the lottery is chosen less as it gets better"
     correlation, by_subject = trend = _trend(trials["subject"], advantage, trials["choice"])
-    of_losses = " If the amounts are losses, make them negative." * bool(correlation < 0)
+    of_losses = " If the amounts are losses, make them negative." if correlation < 0 else ""
     signs = _reversed(trend, len(trials), symptom, advice + of_losses)
     if not signs and len(trials) >= 200 and correlation < 0.1 and (by_subject.dropna() < 3).all():
         signs.append(f"Choices hardly depend on how good the lottery is. {advice}")

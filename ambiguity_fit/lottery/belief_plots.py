@@ -33,7 +33,7 @@ def plot_beliefs(
         top = max(rows["median"].quantile(0.99), middle["upper"].max())
         colour, assumed = rows["colour"].iloc[0], not rows["estimated"].iloc[0]
         panel.set(
-            title=(f"Urn {plain(name)}" if name else "Belief") + " (assumed)" * assumed,
+            title=(f"Urn {plain(name)}" if name else "Belief") + (" (assumed)" if assumed else ""),
             xlabel=f"Share of {plain(colour)}" if colour else "Chance of the prize",
             ylabel="Believed density",
             xlim=mask,
@@ -49,7 +49,7 @@ def beliefs_section(fit: Fit) -> Section:
         text = "Beliefs were not estimated. Their fixed values are under Model and priors."
         return Section("Beliefs", [text])
     urns = fit.plan.entries[:MOST_URNS]
-    more = f" These are the first {len(urns)} urns." * (len(urns) < len(fit.plan.entries))
+    more = f" These are the first {len(urns)} urns." if len(urns) < len(fit.plan.entries) else ""
     return Section(
         "Beliefs",
         [f"What people believe about the hidden odds, before a mask narrows them.{more}"],

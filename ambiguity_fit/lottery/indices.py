@@ -58,7 +58,7 @@ def ambiguity_indices(
         answers = bets["matching_p"].groupby(bets["@event"].map(parts).map("+".join)).mean()
         unions = ["+".join(pair) for pair in itertools.combinations(singles, 2)]
         answers = answers.reindex([*singles, *unions])
-        missing = [*answers.index[answers.isna()], *["a third event"] * (len(singles) < 3)]
+        missing = [*answers.index[answers.isna()], *(["a third event"] if len(singles) < 3 else [])]
         means = (None, None) if missing else (answers[singles].mean(), answers[unions].mean())
         rows.append((*key, *means, listed(missing)))
     indices = pd.DataFrame(rows, columns=[*keys, "ms", "mc", "missing"])

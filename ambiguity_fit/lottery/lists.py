@@ -152,7 +152,7 @@ def _replaced(
     if changing := [name for name in carried if not steady[name].all()]:
         log.notes.append(f"Blank for a list within which they change: {listed(changing, 20)}.")
     rest = frame.drop(index=members.index)
-    parts = [first.set_axis(lists["row"]), *[rest] * bool(len(rest))]
+    parts = [first.set_axis(lists["row"]), *([rest] if len(rest) else [])]
     return pd.concat(parts).sort_index().reset_index(drop=True)
 
 

@@ -129,7 +129,10 @@ class LotteryTask(Task):
     def splits(self, table: pd.DataFrame) -> list[list[str]]:
         jittered = len(table.drop_duplicates(["p_low", "p_high"])) > _MOST_DISTINCT
         has_prizes = "prize" in table and 1 < table["prize"].nunique() <= _MOST_DISTINCT
-        splits = [["width"] if jittered else ["p_low", "p_high"], *[["prize"]] * has_prizes]
+        splits = [
+            ["width"] if jittered else ["p_low", "p_high"],
+            *([["prize"]] if has_prizes else []),
+        ]
         if is_masked(table, "ref_").any() and not jittered:
             splits.append(["ref_p_low", "ref_p_high"])
         if "ref_source" in table and "source" in table:
@@ -187,7 +190,7 @@ class LotteryTask(Task):
 
     def settled_in_words(self, constants: Constants) -> list[tuple[str, str]]:
         levels = constants.get("levels", ())
-        return [("outcomes", f"{' < '.join(levels)}, valued from 0 to 1")] * bool(levels)
+        return [("outcomes", f"{' < '.join(levels)}, valued from 0 to 1")] if levels else []
 
     def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
         """Words have an order but no size, so each needs a value of its own."""

@@ -48,7 +48,7 @@ def prior_rows(plan: Plan) -> list[tuple[str, str]]:
         for line, text in enumerate(term.in_words())
     ]
     correlated = plan.correlation.in_words() if plan.correlation else []
-    rows += [("correlations" * (line == 0), text) for line, text in enumerate(correlated)]
+    rows += [(("correlations" if line == 0 else ""), text) for line, text in enumerate(correlated)]
     for name, option in plan.declared.options.items():
         value = plan.options.get(name, option.default)
         if value != option.default or not option.is_extension:
@@ -121,7 +121,7 @@ def describe_catalogue(named: Sequence[Agent] = ()) -> str:
         [
             *map(describe_agent, [*all_agents().values(), *named]),
             _describe_extensions(),
-            *[f"Other agents: {', '.join(others)}"] * bool(others),
+            *([f"Other agents: {', '.join(others)}"] if others else []),
             "\n".join(["Built-in Models:", *aligned(models)]),
             "\n".join(["Built-in designs:", *aligned(designs)]),
         ]

@@ -50,7 +50,9 @@ class _Count(NamedTuple):
             f"the typical subject states {counted(self.answers, 'value')} for "
             f"{counted(self.measured, 'trait')} that the trials measure"
         )
-        return self.answers >= needed, reason + f", and it takes {needed}" * (self.answers < needed)
+        return self.answers >= needed, reason + (
+            f", and it takes {needed}" if self.answers < needed else ""
+        )
 
 
 def error_model(model: Model, stimuli: pd.DataFrame) -> ErrorModel:
@@ -96,7 +98,7 @@ def _rates(model: Model, response: Stated, count: _Count, asked: pd.DataFrame) -
         reason = f"the typical subject meets only {counted(kinds, 'different trial')}"
         return [Decision(name, {name: 0.0}, False, reason) for name in (slip, fifty_fifty)]
     is_estimated, reason = count.enough(FOR_SLIPS, LEAST_FOR_SLIPS)
-    reason += f", so it is taken to be {ASSUMED_SLIP:g}" * (not is_estimated)
+    reason += f", so it is taken to be {ASSUMED_SLIP:g}" if not is_estimated else ""
     tells = task.rules_out_half(asked).mean() >= _TELLING_SHARE
     telling = f"{'some' if tells else 'too few'} trials make the middle of the scale a poor answer"
     return [
@@ -128,13 +130,14 @@ def _noise(model: Model, response: Stated, count: _Count) -> ErrorModel:
     if floor is None:
         is_low, reason = count.enough(FOR_LOW_FLOOR)
         floor = min(response.floors) if is_low else max(response.floors)
-        said += [
-            f"noise: at least {floor:g}, because {reason} to measure less. To overrule this, put "
-            "noise_floor under [options]."
-        ] * (not is_low)
+        if not is_low:
+            said.append(
+                f"noise: at least {floor:g}, because {reason} to measure less. To overrule this, "
+                "put noise_floor under [options]."
+            )
     # Somebody who follows a rule exactly pulls the noise to 0, and the likelihood of their other
     # parameters becomes a box, whose walls the sampler cannot follow. As part of the prior, the
     # floor is smooth, and the noise that is reported is the one in use.
-    above = f"{floor:g}+" * bool(floor)
+    above = f"{floor:g}+" if floor else ""
     default = replace(usual, link=above + usual.link) if is_personal else f"{above}Log{usual.mu}"
     return ErrorModel(options, {"noise": default}, said)

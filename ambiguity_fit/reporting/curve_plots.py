@@ -173,7 +173,9 @@ def _draw(panel: Axes, layout: Curves, points: pd.DataFrame) -> list[Line2D]:
                 lw=9,
                 solid_capstyle="butt",
             )
-        panel.plot(x, rows["median"], color=colour, lw=1.2, marker="_" * (len(rows) == 1), ms=9)
+        panel.plot(
+            x, rows["median"], color=colour, lw=1.2, marker=("_" if len(rows) == 1 else ""), ms=9
+        )
         panel.plot(
             x,
             rows["observed"],

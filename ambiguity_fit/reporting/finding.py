@@ -73,7 +73,7 @@ def finding_of(fit: Fit) -> list[str]:
         whose = "The median person has" if plan.has_population else "This person has"
         rows = overall[overall.index.isin(plan.parameters)]
         values = listed(f"{name} {_value(row)}" for name, row in rows.iterrows())
-        said = [f"{whose} {values}."] * bool(len(rows))
+        said = [f"{whose} {values}."] if len(rows) else []
     said += [message(each) for each in fit.findings() if each.kind == "unidentified"]
     if plan.equivalents:
         group = fit.group()
@@ -111,10 +111,12 @@ def _attitude(fit: Fit, overall: pd.DataFrame, derived: DerivedQuantity) -> list
         people = fit.subjects().query("parameter == @derived.name and level == ''")
         known = people[people["determined"]]
         averse, seeking = (known["lower"] > 0).sum(), (known["upper"] < 0).sum()
-        said += [
-            f"Of {counted(len(people), 'subject')}, the 95% interval shows aversion in {averse} "
-            f"and seeking in {seeking}, and leaves it open for {len(people) - averse - seeking}."
-        ] * bool(len(people))
+        if len(people):
+            said.append(
+                f"Of {counted(len(people), 'subject')}, the 95% interval shows aversion in "
+                f"{averse} and seeking in {seeking}, and leaves it open for "
+                f"{len(people) - averse - seeking}."
+            )
     return said
 
 

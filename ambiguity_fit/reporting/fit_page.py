@@ -72,7 +72,7 @@ def _group(fit: Fit) -> Section | None:
         meanings.append(f"{totals.name}: {totals.meaning}.")
     title = "The group" if fit.plan.has_population else "Other estimates"
     tables = [Table(table.filter(FOR_DISPLAY))]
-    return Section(title, [text] * fit.plan.has_population, meanings, tables=tables)
+    return Section(title, ([text] if fit.plan.has_population else []), meanings, tables=tables)
 
 
 def _subjects(fit: Fit) -> Section | None:

@@ -19,7 +19,7 @@ def axis_label(plan: Plan, name: str) -> str:
     if not 0 < len(words) <= 40:
         return name
     gap = " " if len(words + name) <= 34 else "\n"
-    return capitalised(words) + f"{gap}({name})" * (name not in words.split())
+    return capitalised(words) + (f"{gap}({name})" if name not in words.split() else "")
 
 
 def neutral_value(plan: Plan, name: str) -> float | None:

@@ -92,7 +92,7 @@ def quick_power_page(power: QuickPower) -> Page:
         "The reliability is the share of the true variance between people that the answers "
         "recover. At 1, everybody is measured exactly.",
     )
-    but = ", and it cannot be trusted at the sizes named here" * bool(power.doubts)
+    but = ", and it cannot be trusted at the sizes named here" if power.doubts else ""
     verdict = Verdict("warn", f"This power is an approximation{but}.", power.doubts)
     how = Section("What was assumed", bullets=[_scenario_in_words(power.scenario)])
     finding = [text for text in power.messages if text not in power.doubts]
@@ -140,7 +140,9 @@ def _study_page(
     if not outcome.sound:
         headline = "Too many replicates failed or did not converge to trust this study."
         verdict = Verdict(
-            "bad", headline, [verdict.headline] * (verdict.tone != "good") + verdict.details
+            "bad",
+            headline,
+            ([verdict.headline] if verdict.tone != "good" else []) + verdict.details,
         )
     said = [verdict.headline, *verdict.details]
     finding = [*finding, *(text for text in outcome.messages if text not in said)]
@@ -160,8 +162,8 @@ def _study_page(
 def _scenario_in_words(scenario: dict[str, Any]) -> str:
     return (
         f"Answers from {scenario['name']}, on the design: {scenario['design']}."
-        + f" Subjects: {scenario['subjects']}." * bool(scenario["subjects"])
-        + f" True values: {_in_words(scenario['truth'])}." * bool(scenario["truth"])
+        + (f" Subjects: {scenario['subjects']}." if scenario["subjects"] else "")
+        + (f" True values: {_in_words(scenario['truth'])}." if scenario["truth"] else "")
     )
 
 

@@ -125,7 +125,7 @@ def plot_power(power: Power | QuickPower, measure: str = "power", *, ax: Target 
     if measure not in (aims := {"power": ENOUGH, "false_positive_rate": 0.05}):
         raise InputError(unknown_name("measure", measure, aims))
     table, is_quick = power.table, isinstance(power, QuickPower)
-    column = "approximate_" * is_quick + measure
+    column = ("approximate_" if is_quick else "") + measure
     by_subjects = table["subjects"].nunique() >= table["trials"].nunique()
     along, apart = ("subjects", "trials") if by_subjects else ("trials", "subjects")
     figure, (panel,) = grid(1, 3.2, ax=ax)

@@ -94,8 +94,8 @@ class Stated(Response):
             f"{predicted} were modelled as the predicted value plus Normal noise.",
             "We treated each answer as an interval, which lay between two rows of a list or within "
             "half a rounding step of a stated number.",
-            *[_SLIPS] * (constants.get(SLIP.name) != 0),
-            *[_HALVES] * (constants.get(FIFTY_FIFTY.name) != 0),
+            *([_SLIPS] if constants.get(SLIP.name) != 0 else []),
+            *([_HALVES] if constants.get(FIFTY_FIFTY.name) != 0 else []),
         ]
 
     def summarise(
@@ -217,7 +217,7 @@ class Report(Stated):
             "probability and rounded.",
             *["We allowed for lapses, in which people answered at random."]
             * (constants.get("lapse") != 0),
-            *[_HALVES] * (constants.get(FIFTY_FIFTY.name) != 0),
+            *([_HALVES] if constants.get(FIFTY_FIFTY.name) != 0 else []),
         ]
 
     def floored(self, noise: Any, constants: Constants) -> Any:

@@ -244,7 +244,8 @@ class Fit:
 
     def _repr_html_(self) -> str:
         tables = [self.group(), self.effects(), self.correlations()]
-        tables += [self.subjects()] * (not self.plan.has_population)
+        if not self.plan.has_population:
+            tables.append(self.subjects())
         shown = [table.filter(["first", "second", *FOR_DISPLAY]) for table in tables]
         return as_html(repr(self)[1:-1], shown, self.checks.messages)
 

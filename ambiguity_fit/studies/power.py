@@ -106,7 +106,7 @@ def power(
     retest = _checked_retest(question, partner, retest)
     if partner == parameter:
         raise InputError(f"The partner of {parameter} must be another parameter.")
-    for name in (parameter, *[partner] * (partner is not None)):
+    for name in (parameter, *([partner] if partner is not None else [])):
         _check_varies(str(name), plan, settings)
     direction = int(np.sign(effect))
     if question == "averse":
@@ -118,8 +118,10 @@ def power(
     lengths = _counts("trials", length if trials is None else trials, n_kinds)
     sizes = list(itertools.product(_counts("subjects", subjects, 4), lengths))
     checked_count("The number of sizes", len(sizes), 1, MAX_CONDITIONS // 2)
-    pair = [parameter, partner or COVARIATE] * (question == "correlation")
-    fitted = scenario.model.with_formula([f"{parameter} ~ {predictor}"] * bool(predictor), pair)
+    pair = [parameter, partner or COVARIATE] if question == "correlation" else []
+    fitted = scenario.model.with_formula(
+        ([f"{parameter} ~ {predictor}"] if predictor else []), pair
+    )
     job = PowerJob(
         scenario=scenario,
         model=fitted,

@@ -126,7 +126,11 @@ def quick_power(job: PowerJob, running: Running) -> QuickPower:
         "the size that you choose by simulation, without --quick.",
         *doubts,
         *_findings(table, effect_in_words(vars(job))),
-        *[f"These settings matter only to a simulated study: {listed(unused)}."] * bool(unused),
+        *(
+            [f"These settings matter only to a simulated study: {listed(unused)}."]
+            if unused
+            else []
+        ),
     ]
     return QuickPower(table, messages, doubts, job.scenario.settings())
 

@@ -89,7 +89,9 @@ def accounting(results: Results) -> list[str]:
         )
     if stuck := counts["not converged"]:
         is_many = stuck > TOLERATED * total
-        advice = " That is many: use the default sampler settings, or more draws." * is_many
+        advice = (
+            " That is many: use the default sampler settings, or more draws." if is_many else ""
+        )
         messages.append(
             f"{stuck:,} of {total:,} simulated experiments did not converge. They are kept in the "
             f"results, since leaving them out would flatter the design.{advice}"

@@ -61,7 +61,7 @@ def run_study(job: Job, running: Running) -> Results:
     done = {(record["number"], record["condition"]) for record in records}
     every = itertools.product(range(1, replicates + 1), range(job.n_conditions))
     tasks = [task for task in every if task not in done]
-    resumed = f", after {len(done):,} that were finished before" * bool(done)
+    resumed = f", after {len(done):,} that were finished before" if done else ""
     note = f"Running {len(tasks):,} simulated experiments with seed {seed}{resumed}..."
     remark(note, running.quiet)
 

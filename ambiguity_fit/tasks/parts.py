@@ -65,8 +65,9 @@ def read_parts(
     _refuse_unless_aborted(failed, read, schema, log)
     if not parts:
         bare = [sheet.place.name for _, sheet in opened if sheet.rows.frame.empty]
-        said = [f"{listed(bare)} has no rows under its header."] * bool(bare)
-        said += ["No trial is left."] * bool(groups)
+        said = [f"{listed(bare)} has no rows under its header."] if bare else []
+        if groups:
+            said.append("No trial is left.")
         said += [f"Rows were left out: {entry.reason}." for entry in log.left_out]
         raise InputError(" ".join(dict.fromkeys([*said, *log.warnings, *log.notes])))
     _record_files(opened, read, log)
@@ -117,7 +118,7 @@ def _refuse_unless_aborted(
         holds_none = _test_for_no_trial(source, whole, schema, log)
         sheets = [sheet for _, sheet in group if not holds_none(sheet)]
         if sheets:  # they were read as one, so the error may be about any or all of them
-            alike = f" (or one of {len(sheets) - 1} with its columns)" * (len(sheets) > 1)
+            alike = f" (or one of {len(sheets) - 1} with its columns)" if len(sheets) > 1 else ""
             said = " ".join([str(error), *sheets[0].log.notes])
             errors[sheets[0].place.name + alike] = InputError(said)
     if errors:

@@ -118,7 +118,7 @@ def types(
             "this result. Try more --tune, or Models that differ more."
         ]
         * bool(disputed),
-        *[message(findings[0])] * bool(runs[-1].faults()),
+        *([message(findings[0])] if runs[-1].faults() else []),
         *([_NO_MODEL] if misses else _in_words(table, chances, sampler.sampled[SHARES])),
         *dict.fromkeys(map(message, misses or [Finding("describes", "note")])),
         *error_differences(dict(zip(named, plans, strict=True))),

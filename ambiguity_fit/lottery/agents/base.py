@@ -165,7 +165,9 @@ class LotteryAgent(Agent):
             if np.array_equal(index, np.arange(len(rows))):
                 del data["row_mask"]
             return data
-        shown = rows.filter(["unit", *["ref_low"] * (not masked_reference), *OUTCOMES, "scale"])
+        shown = rows.filter(
+            ["unit", *(["ref_low"] if not masked_reference else []), *OUTCOMES, "scale"]
+        )
         stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
         data["stakes_unit"] = stakes["unit"].to_numpy()
         if response == "choice" and constants.get("dominance") != 0:
@@ -211,7 +213,7 @@ class LotteryAgent(Agent):
         ranks = [lows, np.abs(lows + highs - 1), lows - highs, outside * (least < most)]
         best = np.lexsort(np.round(ranks, 9))[0]
         low, high = float(lows[best]), float(highs[best])
-        known = f"{100 * least:.3g}% to " * (least < most) + f"{100 * most:.3g}%"
+        known = (f"{100 * least:.3g}% to " if least < most else "") + f"{100 * most:.3g}%"
         return DerivedQuantity(
             Task.derived_name,
             "percentage points of winning chance given up to avoid the mask "
@@ -238,7 +240,7 @@ class LotteryAgent(Agent):
             said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
         said += [text for name, text in _EXTENSIONS.items() if name in parameters]
         how = "belief by Bayes' rule" if "belief_a" in parameters else "estimate of the chance"
-        return said + [f"Draws from an urn updated the {how}."] * ("hits" in stimuli)
+        return said + ([f"Draws from an urn updated the {how}."] if "hits" in stimuli else [])
 
     def predicted(self, response: str, constants: Constants) -> str:
         rule = _RULES[constants.get("choice_rule", "range")] * (response == "choice")

@@ -88,7 +88,7 @@ def write_experiment(
     beside = Output(folder, "experiment settings", overwrite)
     keeps_settings = source is not None and source.resolve() == own.resolve()
     output.check(["index.html"])
-    beside.check([SETTINGS] * (not keeps_settings))
+    beside.check([SETTINGS] if not keeps_settings else [])
 
     if adaptive is None:
         table, exported = fixed_trials(design), None

@@ -22,7 +22,7 @@ def study_in_words(study: dict[str, Any], design: pd.DataFrame, page: Path, sour
     """`source` is the file of settings that the same command would read again."""
     settings = study["settings"]
     payment, data = settings["payment"], settings["data"]
-    picked = f", picked for each person from {len(design):,} candidates" * bool(study["table"])
+    picked = f", picked for each person from {len(design):,} candidates" if study["table"] else ""
     lines = [f"Wrote a study of {study['length']:,} trials{picked}. Open {page}."]
     if payment["enabled"]:
         amounts = payable(design, settings["default_prize"])
@@ -59,7 +59,7 @@ def _departures(study: dict[str, Any], design: pd.DataFrame) -> list[str]:
         for step, row in zip(asked, study["trials"], strict=True)
         if row["_step"] and row["_step"] < 0.99 * step
     ]
-    used = {*COLUMNS, "response", "block", *["source"] * ("ref_source" in design)}
+    used = {*COLUMNS, "response", "block", *(["source"] if "ref_source" in design else [])}
     if unseen := [name for name in design if name not in used]:
         lines.append(f"Saved with the answers, but never shown to participants: {listed(unseen)}.")
     if "ref_source" in design:

@@ -166,8 +166,10 @@ def _in_words(measure: Measure) -> str:
     what = f"a number (mean {column.centre:.4g}, sd {column.scale:.4g})"
     if column.levels:
         what = "0 for {} and 1 for {}".format(*column.levels)
-    net = f", net of {listed(measure.columns)}" * bool(measure.columns)
-    kept = f" Lacking for {counted(lacking, 'subject')}, whose answers still count." * bool(lacking)
+    net = f", net of {listed(measure.columns)}" if measure.columns else ""
+    kept = (
+        f" Lacking for {counted(lacking, 'subject')}, whose answers still count." if lacking else ""
+    )
     return f"{column.name}: correlated as {what}{net}.{kept}"
 
 

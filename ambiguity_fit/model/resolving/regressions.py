@@ -119,7 +119,7 @@ def _refuse_collinear(name: str, regression: Regression, trials: pd.DataFrame) -
                 others = dict.fromkeys(
                     ":".join(other) for other in involved if other not in ((), term)
                 )
-                hint = " Some combination of levels may never occur." * (len(term) > 1)
+                hint = " Some combination of levels may never occur." if len(term) > 1 else ""
                 raise InputError(
                     f"In the formula of {name}, {':'.join(term)} is collinear with "
                     f"{listed(others) or 'the intercept'}, so their effects cannot be told "
@@ -147,7 +147,7 @@ def predictor_in_words(predictor: Predictor, trials: pd.DataFrame) -> str:
 
 def grouping_in_words(column: Predictor, trials: pd.DataFrame) -> str:
     members = trials["subject"].groupby(column.values(trials)).nunique()
-    sizes = f"{members.min()} to " * (members.nunique() > 1)
+    sizes = f"{members.min()} to " if members.nunique() > 1 else ""
     return (
         f"{column.name}: a grouping with {len(members):,} levels, of "
         f"{sizes}{counted(members.max(), 'subject')} each."

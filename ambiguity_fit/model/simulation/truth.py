@@ -151,7 +151,8 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
     group: list[tuple[str, str, float]] = []
     for name, (median, spread) in truth.populations.items():
         group += [(name, "", median)]
-        group += [(statistic_name(name, "sd"), "", spread)] * ((name, "") in people)
+        if (name, "") in people:
+            group.append((statistic_name(name, "sd"), "", spread))
     if derived := plan.derived:
         if derived.parameter in truth.populations:
             middle = np.array([truth.populations[derived.parameter][0]])

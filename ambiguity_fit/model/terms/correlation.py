@@ -130,7 +130,7 @@ class Correlation:
     def in_words(self) -> list[str]:
         names = listed((each.name for each in self.named), len(self.named))
         scaled = "each column standardised, with mean ~ Normal(0, 1) and sd ~ HalfNormal(1)"
-        return [f"LKJ({LKJ_SHAPE:g}), between {names}", *[scaled] * bool(self.measures)]
+        return [f"LKJ({LKJ_SHAPE:g}), between {names}", *([scaled] if self.measures else [])]
 
     @property
     def _positions(self) -> list[int]:

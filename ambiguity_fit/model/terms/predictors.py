@@ -124,7 +124,8 @@ def cells(
         for positions in itertools.product(*(categories[name].active for name in names)):
             cell = dict(zip(names, positions, strict=True))
             labels = (
-                f"{k}=" * (terms is not None) + categories[k].levels[at] for k, at in cell.items()
+                (f"{k}=" if terms is not None else "") + categories[k].levels[at]
+                for k, at in cell.items()
             )
             by_label[joined(*labels)] = cell
     return by_label

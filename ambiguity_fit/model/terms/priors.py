@@ -55,7 +55,7 @@ class Prior:
     def link(self) -> str | None:
         """The link under which it is Normal, if there is one."""
         link = _NORMAL_UNDER.get(self.family)
-        return link and f"{self.floor:g}+" * bool(self.floor) + link
+        return link and (f"{self.floor:g}+" if self.floor else "") + link
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         if self.family == CONSTANT:

@@ -64,7 +64,7 @@ def as_latex(table: PaperTable) -> str:
         rf"\par\smallskip{{\footnotesize\raggedright\emph{{Note.}} {latex_text(table.note)}\par}}"
     )
     is_long = len(body) > _LONGEST_FLOAT
-    packages = "booktabs" + ",array" * bool(wrapped) + ",longtable" * is_long
+    packages = "booktabs" + (",array" if wrapped else "") + (",longtable" if is_long else "")
     opening = [
         r"\begin{table}",
         r"\centering\small",
@@ -86,8 +86,8 @@ def as_html(table: PaperTable) -> str:
     rule, rows, lines = "1px solid black", table.rows, []
     for position, row in enumerate(rows):
         tag, style = "td" if position else "th", "padding:2pt 6pt;vertical-align:top"
-        style += f";border-top:{rule};font-weight:normal" * (position == 0)
-        style += f";border-bottom:{rule}" * (position in (0, len(rows) - 1))
+        style += f";border-top:{rule};font-weight:normal" if position == 0 else ""
+        style += f";border-bottom:{rule}" if position in (0, len(rows) - 1) else ""
         sides = ["left"] * len(table.words) + ["right;white-space:nowrap"] * len(table.numbers)
         cells = (
             f'<{tag} style="{style};text-align:{side}">{html.escape(_one_line(cell))}</{tag}>'

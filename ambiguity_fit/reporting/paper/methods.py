@@ -44,7 +44,7 @@ def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
         f"{'hierarchical ' * plan.has_population}Bayesian model, using ambiguity-fit "
         f"{versions['ambiguity-fit']}.",
         *_left_out(fit),
-        *[_ADAPTIVE] * bool(plan.task.is_adaptive(fit.trials.table).any()),
+        *([_ADAPTIVE] if plan.task.is_adaptive(fit.trials.table).any() else []),
         theory,
         *plan.declared.methods,
         *_parameters(plan),
@@ -85,7 +85,8 @@ def _parameters(plan: Plan) -> list[str]:
     personal = [name for name, term in plan.estimates.items() if term.n_latents]
     said = []
     if not plan.has_population:
-        said += [f"We estimated {_and(names)}."] * bool(names)
+        if names:
+            said.append(f"We estimated {_and(names)}.")
     elif personal:
         said.append(
             f"Each participant had their own {_and(personal)}, drawn from a group distribution "
@@ -95,7 +96,8 @@ def _parameters(plan: Plan) -> list[str]:
         said.append(f"Participants shared the value{'s' * (len(shared) > 1)} of {_and(shared)}.")
     if by_entry:
         each = f" separately for each {plan.task.index}" if len(plan.entries) > 1 else ""
-        said += [f"We estimated {_and(by_entry)}{each}."] * (bool(each) or not plan.has_population)
+        if bool(each) or not plan.has_population:
+            said.append(f"We estimated {_and(by_entry)}{each}.")
     # A rate that is fixed at 0 is no part of the model, and the table of priors lists it.
     fixed = {k: x for k, x in plan.fixed.items() if not (x == 0 and 0 in plan.parameters[k].ends)}
     if plan.equivalents and plan.estimates.keys().isdisjoint(plan.equivalents.names):
@@ -105,7 +107,7 @@ def _parameters(plan: Plan) -> list[str]:
         values = _and(alike) or "see the table of priors"
         said.append(f"We assumed the {plan.equivalents.noun} instead of estimating it ({values}).")
     values = _and(f"{name} at {value:g}" for name, value in fixed.items())
-    return said + [f"We fixed {values}."] * bool(fixed)
+    return said + ([f"We fixed {values}."] if fixed else [])
 
 
 def _formulas(plan: Plan) -> list[str]:
@@ -117,10 +119,11 @@ def _formulas(plan: Plan) -> list[str]:
     said = []
     for (terms, personal), names in alike.items():
         varied = f", and let the effect of {_terms(personal)} vary between participants"
-        said += [
-            f"We regressed {_and(names)}, on the latent scale and within the same model, on "
-            f"{_terms(terms)}{varied * bool(personal)}."
-        ] * bool(terms)
+        if terms:
+            said.append(
+                f"We regressed {_and(names)}, on the latent scale and within the same model, on "
+                f"{_terms(terms)}{varied * bool(personal)}."
+            )
     return said
 
 

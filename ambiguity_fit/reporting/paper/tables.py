@@ -81,7 +81,10 @@ def estimates_table(fit: Fit, *names: str) -> PaperTable:
     labels = [f"{name}, {statistics[kind][0]}" if kind else name for name, kind in parts]
     is_split = rows["level"].ne("").groupby(rows["parameter"].to_numpy()).transform("any")
     levels = rows["level"].mask(is_split & (rows["level"] == ""), "Average")
-    notes = [_INTERVALS, *["Each parameter is that of the median person."] * plan.has_population]
+    notes = [
+        _INTERVALS,
+        *(["Each parameter is that of the median person."] if plan.has_population else []),
+    ]
     notes += [statistics[kind][1] for kind in dict.fromkeys(kind for _, kind in parts) if kind]
     return _of_fit(
         fit,

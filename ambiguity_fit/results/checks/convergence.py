@@ -127,7 +127,9 @@ def sampler_findings(runs: Sequence[Run], settings: Settings) -> list[Finding]:
     if faults := last.faults():
         safer = settings.safer(diverged=last.divergences > 0)
         step = f"--draws {max(safer.draws, 2000)} --tune {max(safer.tune, 1000)}"
-        step += f" --target-accept {safer.target_accept:g}" + " --chains 4" * (settings.chains < 4)
+        step += f" --target-accept {safer.target_accept:g}" + (
+            " --chains 4" if settings.chains < 4 else ""
+        )
         verdict = Finding("not converged", "bad", "", {"faults": faults, "step": step})
     findings = [verdict, *map(retry_finding, itertools.count(1), runs[:-1])]
     if faults and (who := list(dict.fromkeys(each for run in runs for each in run.unvisited))):

@@ -51,8 +51,8 @@ def prior_findings(summaries: Summaries, plan: Plan, observed: pd.DataFrame) -> 
 
     advised = {"advice": " ".join(dict.fromkeys(filter(None, advice)))}
     return [
-        *[Finding("undetermined", "warn", "", figures(lost) | advised)] * bool(len(lost)),
-        *[Finding("weak", "note", "", figures(weak))] * bool(len(weak)),
+        *([Finding("undetermined", "warn", "", figures(lost) | advised)] if len(lost) else []),
+        *([Finding("weak", "note", "", figures(weak))] if len(weak) else []),
     ]
 
 

@@ -82,7 +82,7 @@ def extensions(plan: Plan, stimuli: pd.DataFrame) -> Iterator[Extension]:
     agent, known = plan.agent, declared_parameters(plan.agent, plan.responses, plan.options)
     personal = {k for k, p in known.items() if k in plan.terms and isinstance(p.prior, Population)}
     for name, option in declared_options(agent, plan.responses).items():
-        for value in option.choices or [True] * (option.default is False):
+        for value in option.choices or ([True] if option.default is False else []):
             options = with_defaults(agent, {**plan.options, name: value})
             possible = declared_parameters(agent, plan.responses, options)
             added = [

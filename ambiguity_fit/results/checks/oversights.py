@@ -25,7 +25,7 @@ def data_findings(
 ) -> list[Finding]:
     """Return notes on the data. Columns that other findings have `named` are not named again."""
     one_answer = repeat_one_answer(trials, observed)
-    findings = [Finding("one answer", "note", "", {"who": one_answer})] * bool(one_answer)
+    findings = [Finding("one answer", "note", "", {"who": one_answer})] if one_answer else []
     parameter = next(iter(plan.parameters))
     # Only trials that bear on the parameter count, since only those can be pooled in its estimate.
     bears = plan.agent.bears_on(plan.topic(parameter), observed)

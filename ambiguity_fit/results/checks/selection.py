@@ -41,4 +41,4 @@ def adaptive_findings(evaluator: Evaluator, choices: pd.DataFrame) -> list[Findi
     needed = max(-stdtrit(count - 1, _FALSE_ALARM) * excess.std() / np.sqrt(count), _LEAST_EXCESS)
     worst = excess.sort_values(ascending=False, kind="stable").index[:5].tolist()
     figures = {"excess": float(excess.mean()), "who": worst}
-    return [Finding(KIND, "warn", "", figures)] * bool(excess.mean() > needed)
+    return [Finding(KIND, "warn", "", figures)] if excess.mean() > needed else []

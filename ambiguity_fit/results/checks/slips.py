@@ -61,4 +61,4 @@ def slip_findings(slips: pd.DataFrame) -> list[Finding]:
         "halves": int((~is_slip).sum()),
         "counts": most.to_dict(),
     }
-    return [Finding("slips", "note", "", figures)] * bool(len(slips))
+    return [Finding("slips", "note", "", figures)] if len(slips) else []

@@ -115,7 +115,7 @@ def _out_of_reach(subject: str, levels: list[str], why: str) -> str:
 
 def _miss(subject: str, where: dict[str, str], place: str, mean: str, **figures: Any) -> str:
     if subject:
-        place = f"{subject} = {where['level']}" + f", on {where['part']}" * bool(where["part"])
+        place = f"{subject} = {where['level']}" + (f", on {where['part']}" if where["part"] else "")
     if "formula" in figures:
         doubt = (
             f"No formula uses {subject}, so the estimates average over it, and may describe none "

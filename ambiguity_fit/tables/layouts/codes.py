@@ -37,5 +37,6 @@ def by_code_or_label(name: str, rule: Rule, column: Cells, tidy: Column, log: Lo
             f"{rows.file}: in the column {column.header!r}, {said}, but {name} is {tidy.meaning}. "
             f"Say what each label means with `recode` in a layout. {tidy.if_not_a_number}".strip()
         )
-    log.notes += [f"Read {column.header!r} by its codes, where {said}."] * bool(said)
+    if said:
+        log.notes.append(f"Read {column.header!r} by its codes, where {said}.")
     return column

@@ -65,7 +65,9 @@ def map_columns(
         rows = rows.without(*(header for header in unwanted if name_key(header) not in used))
         rows = lengthen(rows, source.wide, log, schema.named("number"))
     problems = Problems.open(source.join, source, schema.columns, log) if source.join else None
-    later = [POSITION] * (POSITION in used) + (problems.new_columns(rows) if problems else [])
+    later = ([POSITION] if POSITION in used else []) + (
+        problems.new_columns(rows) if problems else []
+    )
     rows = rows.assign(**dict.fromkeys(later, ""))
     ignored += ignored_columns(source.ignore, rows.columns, log)  # now also those that were made
     plan = _plan(rows, marks, source, schema, ignored)

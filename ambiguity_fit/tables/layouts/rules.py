@@ -191,7 +191,10 @@ def _recoded(recode: dict[str, str], column: Cells) -> pd.Series:
     def translated(spelling: Cells) -> pd.Series:
         by_meaning = dict(zip(spelling.meanings_of(list(recode)), recode.values(), strict=True))
         found = spelling.text.map(recode).astype("str")
-        for cell in (spelling.meanings(), *[spelling.text.str.lower()] * (not spelling.exact)):
+        for cell in (
+            spelling.meanings(),
+            *([spelling.text.str.lower()] if not spelling.exact else []),
+        ):
             found = found.fillna(cell.map(by_meaning).astype("str"))
         return found
 

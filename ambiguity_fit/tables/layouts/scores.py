@@ -36,7 +36,7 @@ def scored(name: str, rule: Rule, rows: Rows, marks: str, log: Log) -> tuple[Rul
     kind = "sum" if rule.sum else "mean" if rule.mean else "product"
     score = items.agg(kind, axis="columns", skipna=bool(rule.mean))
     said = f"{name} is the {kind} of {len(headers)} columns: "
-    said += listed((header + " (reversed)" * (header in turned) for header in headers), 40)
+    said += listed((header + (" (reversed)" if header in turned else "") for header in headers), 40)
     if (items.isna().any(axis=1) & items.notna().any(axis=1)).any():
         said += f". Where some are blank, it is {'the mean of the rest' if rule.mean else 'blank'}"
     log.notes.append(f"{said}.")

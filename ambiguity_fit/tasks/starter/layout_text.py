@@ -104,7 +104,8 @@ def _source(sheets: list[Sheet], schema: Schema, table: str) -> list[str]:
         frame = _stacked(sheets, platform.extra_header_rows)
     if frame.empty:
         raise InputError("The data have no rows under their header.")
-    lines += [f"ignore = {array(platform.ignore)}"] * bool(platform.ignore)
+    if platform.ignore:
+        lines.append(f"ignore = {array(platform.ignore)}")
     if path := next((s.path for s in sheets if s.path and "study_result_" in str(s.path)), None):
         lines.append("# JATOS has a folder for each run. To take its number as the subject:")
         lines.append(f"# files = {quoted(f'study_result_{{subject}}/*/{path.name}')}")
@@ -208,7 +209,9 @@ def _listing(
         members = groups.get(header, [header])
         title = header if len(members) == 1 else f"{header} to {members[-1]} ({len(members)})"
         lines.append(f"#     {title}: {_values(rows, members, marks, hidden.issuperset(members))}")
-    return lines + [f"#     and {len(shown) - _MOST_SHOWN} more"] * (len(shown) > _MOST_SHOWN)
+    return lines + (
+        [f"#     and {len(shown) - _MOST_SHOWN} more"] if len(shown) > _MOST_SHOWN else []
+    )
 
 
 def _values(rows: Rows, headers: list[str], marks: str, is_hidden: bool) -> str:
@@ -217,7 +220,9 @@ def _values(rows: Rows, headers: list[str], marks: str, is_hidden: bool) -> str:
     numbers = cells.parse_numbers(values, marks)
     labels = dict(zip(rows[headers[0]], rows.frame.get(LABEL + headers[0], ()), strict=False))
     if len(values) and (is_hidden or (headers[1:] and len(values) > 12 and numbers.isna().any())):
-        kind = "different " * (len(values) > 1) + ("number" if numbers.notna().all() else "text")
+        kind = ("different " if len(values) > 1 else "") + (
+            "number" if numbers.notna().all() else "text"
+        )
         shown = f"{counted(len(values), kind)}, not shown"
     elif len(values) > 6 and numbers.notna().all():
         shown = f"numbers from {numbers.min():g} to {numbers.max():g}"
@@ -278,7 +283,9 @@ def _rules(
     lines = []
     for name, column in schema.columns.items():
         if name != "subject":
-            unknown = f'# {name} = "?"' + "  # or { value = ? }" * (column.kind == "number")
+            unknown = f'# {name} = "?"' + (
+                "  # or { value = ? }" if column.kind == "number" else ""
+            )
             lines.append(f"# {name}: {column.meaning}")
             lines += rules_for(name, schema, frame, marks, pressed, hidden) or [unknown]
     return lines

@@ -70,7 +70,7 @@ def _qualtrics(frame: pd.DataFrame, sheets: list[Sheet]) -> Platform | None:
         ["This is a Qualtrics export. Its codes need not follow the order of choices on screen."],
         extra,
         "".join(ids[:1]),
-        _fitting(personal + "|V[3-6]" * is_old, frame),
+        _fitting(personal + ("|V[3-6]" if is_old else ""), frame),
         r"(Start|End|Recorded)Date|Status|Progress|Finished|Duration.*|ResponseId|UserLanguage"
         r"|DistributionChannel|.*_DO(_.*)?"
         r"|.*[_ ](First.?Click|Last.?Click|Page.?Submit|Click.?Count)"
@@ -78,7 +78,7 @@ def _qualtrics(frame: pd.DataFrame, sheets: list[Sheet]) -> Platform | None:
         * is_old,
         filters={
             "drop": status * ("Status" in frame)
-            + ["Finished = 0  # those who did not reach the end"] * ("Finished" in frame)
+            + (["Finished = 0  # those who did not reach the end"] if "Finished" in frame else [])
         },
     )
 

@@ -80,7 +80,7 @@ def rules_for(
             lines.append(f"# {name} = {quoted(header)}{BY_NAME}")
         elif steps is not None and (exact or len(values)):
             rule = f"{{ from = {quoted(header)}, {steps} }}" if steps else quoted(header)
-            blank = '  # "" for no answer' * ("?" in steps and column.kind == "response")
+            blank = '  # "" for no answer' if "?" in steps and column.kind == "response" else ""
             lines.append(f"# {name} = {rule}{blank}")
     return lines[:3]
 
@@ -111,7 +111,7 @@ def _steps(name: str, column: Column, values: pd.Series, marks: str, is_key: boo
         if _holds_intervals(values, marks):
             return f'edge = "{name[2:]}"' if name in ("p_low", "p_high") else None
         is_code |= numbers.isna() & (numbers.notna().sum() > numbers.isna().sum())
-    steps = [f"missing = {array(values[is_code][:_MOST_RECODED])}"] * bool(is_code.any())
+    steps = [f"missing = {array(values[is_code][:_MOST_RECODED])}"] if is_code.any() else []
     values, numbers = values[~is_code], numbers[~is_code]
     is_binary = column.scale == "binary"
     if numbers.isna().any() or (is_binary and (is_key or not numbers.isin([0, 1]).all())):

@@ -57,7 +57,7 @@ def plot_bandit_cutoffs(solution: BanditSolution, *, ax: Target = None) -> Figur
     """
     # At this alpha, distrust costs as much as the good arm pays above the bad one.
     costly = solution.sigma**2 * solution.delta / (2 * solution.spread)
-    own = [solution.alpha] * (solution.alpha < math.inf)
+    own = [solution.alpha] if solution.alpha < math.inf else []
     alphas = np.union1d(np.geomspace(min([costly / 2, *own]), max([100 * costly, *own]), 300), own)
     solutions = [replace(solution, alpha=alpha) for alpha in alphas]
     curves = {"No expert": ([one.cutoff for one in solutions], BLUE, "-")}
