@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from ambiguity_fit.agents.base import Agent
@@ -65,12 +66,13 @@ def with_columns(
             raise InputError(f"The agent reads {name}, which is blank in rows {rows}. Fill it in.")
         if column.dtype == "str" and column.str.lower().isin(["true", "false"]).all():
             column = column.str.lower() == "true"
-        elif column.dtype == "str":
-            is_text = pd.to_numeric(column, errors="coerce").isna()
-            if schema.is_open and 0 < is_text.mean() < 0.5:
+        elif column.dtype == "str" or column.dtype.kind == "f":
+            is_odd = ~np.isfinite(pd.to_numeric(column, errors="coerce"))
+            # No schema has checked these, and one stray cell makes text of a column of numbers.
+            if schema.is_open and 0 < is_odd.mean() < 0.5:
                 raise InputError(
-                    f"{name} holds numbers, but is {column[is_text].iloc[0]!r} in rows "
-                    f"{listed(column.index[is_text] + 1)}. Mend those, or leave them out."
+                    f"{name} holds numbers, but is '{column[is_odd].iloc[0]}' in rows "
+                    f"{listed(column.index[is_odd] + 1)}. Mend those, or leave them out."
                 )
         stimuli = stimuli.assign(**{name: column})
     return stimuli

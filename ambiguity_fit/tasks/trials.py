@@ -82,7 +82,8 @@ class Trials:
     def size(self) -> str:
         """The number of trials and of subjects, in words."""
         subjects = counted(self.table["subject"].nunique(), "subject")
-        return f"{counted(len(self.table), f'{self.task} trial')} of {subjects}"
+        noun = "trial" if SCHEMAS[self.task].is_open else f"{self.task} trial"
+        return f"{counted(len(self.table), noun)} of {subjects}"
 
     def _missed_in_words(self) -> list[str]:
         missed = self.missed()

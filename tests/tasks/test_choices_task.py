@@ -88,6 +88,8 @@ def test_bad_input_is_named(agent, study):
         af.fit(table.drop(columns="days"), agent, seed=1)
     with pytest.raises(af.InputError, match=r"days.*'7 d'.*rows 3"):
         af.fit(table.astype({"days": object}).replace({"days": {7: "7 d"}}), agent, seed=1)
+    with pytest.raises(af.InputError, match=r"days.*'inf'.*rows 3"):
+        af.fit(table.replace({"days": {7: np.inf}}), agent, seed=1)
 
 
 @pytest.mark.slow
