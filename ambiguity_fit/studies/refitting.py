@@ -15,6 +15,7 @@ from ambiguity_fit.errors import listed
 from ambiguity_fit.model.evaluation import agent_signature
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
+from ambiguity_fit.model.resolving.outliers import simulated_values
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.results.fit import Fit
@@ -26,11 +27,13 @@ from ambiguity_fit.tasks.trials import Trials
 TOLERATED = 0.1
 
 
+@simulated_values()
 def refit(trials: Trials, model: Model, seed: int, sampling: Sampling) -> Fit:
     """Fit on one core, because the replicates already fill the machine."""
     return af.fit(trials, model, seed=seed, cores=1, quiet=True, **asdict(sampling))
 
 
+@simulated_values()
 def rehearse(trials: Trials, model: Model, sampling: Sampling) -> None:
     """Prepare one fit without sampling, so that bad input is refused before the study starts."""
     from ambiguity_fit.sampling.run import prepare  # reading a study's results needs no sampler

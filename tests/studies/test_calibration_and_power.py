@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import ambiguity_fit as af
+from ambiguity_fit.arguments import Sampling
 from ambiguity_fit.studies import power
 from ambiguity_fit.studies.calibration import Calibration
+from ambiguity_fit.studies.refitting import refit
 from ambiguity_fit.studies.store import Results
 
 SHORT = {"draws": 50, "tune": 150, "chains": 2, "cores": 1, "seed": 1, "quiet": True}
@@ -94,3 +97,14 @@ def test_a_large_effect_is_found(standard_fit):
 def test_power_refuses_a_question_without_an_answer(arguments, message):
     with pytest.raises(af.InputError, match=message):
         af.power(**arguments)
+
+
+def test_a_simulated_score_that_lies_far_out_by_chance_is_fitted():
+    scores = [1.24, 1.37, 1.27, 1.33, 1.35, 1.35, 1.30, 1.29, 1.30, 0.73]
+    people = pd.DataFrame({"subject": list("abcdefghij"), "score": scores})
+    trials = af.simulate("maxmin", "narrow-masks", people, seed=1).trials
+    model = af.Model("maxmin", correlate=["aversion", "score"])
+    fit = refit(trials, model, 1, Sampling(draws=20, tune=20, chains=1))
+    assert len(fit.correlations()) == 1
+    with pytest.raises(af.InputError, match="so far out"):
+        af.fit(trials, model, seed=1)

@@ -1,5 +1,9 @@
 """Values of a column that are too far out to be trusted with a slope or a correlation."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
@@ -13,13 +17,24 @@ _MOST_TYPOS, _FEWEST_VALUES = 3, 5
 _MOST_SHARE = 1 / 3  # of the column's variance, for one value
 _LEAST_SDS, _CHANCE, _GAP = 5.0, 0.001, 1.5
 _NARROW = 0.1  # sds; new values that span less than this, off centre, are in another unit
+_is_simulated = ContextVar("is_simulated", default=False)
+
+
+@contextmanager
+def simulated_values() -> Iterator[None]:
+    """Refuse no outliers here. Simulated values have no typos, and some lie far out by chance."""
+    token = _is_simulated.set(True)
+    try:
+        yield
+    finally:
+        _is_simulated.reset(token)
 
 
 def refuse_outliers(name: str, column: pd.Series, subject: pd.Series) -> None:
     """Refuse a value that would by itself decide a slope or a correlation."""
     pairs = pd.DataFrame({"subject": subject, "value": column}).dropna().drop_duplicates()
     is_far = _is_far(pairs["value"].to_numpy(float))
-    if is_far.any():
+    if is_far.any() and not _is_simulated.get():
         far, rest = pairs[is_far], pairs.loc[~is_far, "value"]
         raise InputError(
             f"{name} is {listed(map(cell_text, far['value'].unique()))} for subject "
