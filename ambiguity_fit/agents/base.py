@@ -21,7 +21,7 @@ from ambiguity_fit.declarations import (
 )
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, medians
-from ambiguity_fit.responses.choice import uncapped
+from ambiguity_fit.responses.choice import scaled_to
 from ambiguity_fit.tasks.registry import KINDS, TASKS
 
 __all__ = ["Agent", "Option", "Parameter", "Population"]
@@ -96,8 +96,9 @@ class Agent(ABC):
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
         """Return what a parameter, its own or a response's, becomes under these options."""
-        has_unit = any(answer.has_unit for answer in TASKS[self.task].responses.values())
-        return (uncapped(parameter) if has_unit and parameter.name == "sensitivity" else parameter,)
+        if parameter.name == "sensitivity" and "lead" in options:
+            return (scaled_to(parameter, options["lead"]["size"]),)
+        return (parameter,)
 
     def ignored(self, response: str, constants: Constants) -> list[str]:
         """Return columns of the stimuli that make no difference, so that more trials are alike."""

@@ -10,8 +10,9 @@ from ambiguity_fit.tasks.base import Answer, Answerer, Task
 
 class ChoicesTask(Task):
     name = "choices"
+    has_own_unit = True
     responses: ClassVar = {
-        "choice": Answer("choice", "share of option 1 chosen", "option 1's lead", has_unit=True)
+        "choice": Answer("choice", "share of option 1 chosen", "option 1's lead")
     }
 
     def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -138,6 +138,8 @@ def spelt_out(model: Model) -> Model:
     decided = {name for name, option in declared_options(agent).items() if option.is_decided}
     if "personal_noise" in decided:
         unused.add("noise")
+    if TASKS[agent.task].has_own_unit:
+        unused.add("sensitivity")
     options = {k: value for k, value in with_defaults(agent, {}).items() if k not in decided}
     for name, parameter in declared_parameters(agent, options=model.options).items():
         # The default priors of a family's members depend on the trials.

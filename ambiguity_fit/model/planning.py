@@ -20,6 +20,7 @@ from ambiguity_fit.model.declarations import (
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.error_model import error_model
 from ambiguity_fit.model.identification import with_identification
+from ambiguity_fit.model.lead import usual_lead
 from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.offered import offered_stimuli
 from ambiguity_fit.model.plan import AnyTerm, Declaration, Index, Plan
@@ -151,6 +152,8 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
     }
     options |= carried.options
     options |= agent.settle(options, offered)
+    if TASKS[agent.task].has_own_unit:
+        options["lead"] = {"size": usual_lead(agent, options, offered)}
     parameters = declared_parameters(agent, responses, options)
     asked = [*agent.decide_under(options, offered), *carried.decisions]
     assumed, decisions = _decide(model, [*asked, *_unasked(agent, offered)], parameters)

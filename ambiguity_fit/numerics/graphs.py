@@ -38,7 +38,9 @@ class Graph:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Numba will use object mode|Loop fusion failed")
                 inputs = list(self.inputs.values())
-                self._functions[mode] = pytensor.function(inputs, self.outputs, mode=mode)
+                self._functions[mode] = pytensor.function(
+                    inputs, self.outputs, mode=mode, trust_input=mode == COMPILED
+                )
         return self._functions[mode]
 
     def evaluate(self, arrays: Arrays, mode: str = IN_PYTHON) -> list[Floats]:
@@ -58,7 +60,8 @@ class Plain:
         self, graph: Graph, arrays: Arrays, changing: Collection[str], mode: str = IN_PYTHON
     ) -> None:
         self.inputs = {name: arrays[name].copy() for name in changing}
-        self._graph, self._arrays, self._mode = graph, arrays | self.inputs, mode
+        typed = {k: np.asarray(x, graph.inputs[k].dtype) for k, x in graph.given(arrays).items()}
+        self._graph, self._arrays, self._mode = graph, typed | self.inputs, mode
 
     def over(self, rows: Mapping[str, Floats], n: int) -> list[Floats]:
         """Evaluate it for each of n rows of some inputs, and return each output's rows."""

@@ -14,11 +14,15 @@ from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, runs
 from ambiguity_fit.responses.base import Response
 from ambiguity_fit.responses.totals import ChoiceTotal
 
+# The cap, and the centre of simulated people, as log-odds for a lead of the usual size.
+_MOST_SENSITIVE, _USUAL = 50.0, 6.0
 
-def uncapped(sensitivity: Parameter) -> Parameter:
-    """Return the sensitivity to a lead whose size depends on a unit, and so can have no cap."""
-    prior = Population("exp(x)", "Normal(0, 3)", "HalfNormal(2)")
-    return replace(sensitivity, prior=prior, typical="LogNormal(0.5, 0.4)")
+
+def scaled_to(sensitivity: Parameter, lead: float) -> Parameter:
+    """Return the sensitivity to leads that are usually of this size, in the user's own unit."""
+    cap = np.format_float_positional(_MOST_SENSITIVE / lead, 2, fractional=False, trim="-")
+    prior = Population(f"{cap}*expit(x)", "Normal(-2, 1.5)")
+    return replace(sensitivity, prior=prior, typical=f"LogNormal({np.log(_USUAL / lead):.4g}, 0.4)")
 
 
 class Choice(Response):

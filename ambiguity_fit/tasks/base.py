@@ -21,15 +21,11 @@ type Answerer = Callable[[pd.DataFrame, pd.DataFrame], Floats]
 
 
 class Answer(NamedTuple):
-    """One of a task's answers: its `kind` of response, its mean, and what an agent predicts.
-
-    If a prediction `has_unit`, that is the user's own, and so its size is not known beforehand.
-    """
+    """One of a task's answers: its `kind` of response, its mean, and what an agent predicts."""
 
     kind: str
     mean: str
     predicted: str
-    has_unit: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,6 +110,7 @@ class Task(ABC):
     totals: ClassVar[Totals | None] = None
     derived_name: ClassVar[str] = "premium"  # what results call an attitude once it is restated
     without_ambiguity: ClassVar[str] = "no trial bears on it"  # why an attitude is not estimated
+    has_own_unit: ClassVar[bool] = False  # whether agents predict a lead in a unit of their own
     has_quick_power: ClassVar[bool] = False  # whether simulated power has borne it out
     # Tidy columns that are known only once a trial has been answered.
     feedback: ClassVar[tuple[str, ...]] = ()

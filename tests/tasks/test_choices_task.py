@@ -9,9 +9,10 @@ from scipy.special import expit
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.main import main
+from ambiguity_fit.model.planning import planned
+from ambiguity_fit.model.terms.links import parse_link
 from tests.example_agents import example, offers
 
-TRUTH = {"sensitivity": "LogNormal(-0.5, 0.4)"}
 EXPONENTIAL = (
     ("Hyperbolic(", "Exponential("),
     (
@@ -28,7 +29,7 @@ def agent(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def study(agent):
-    return af.simulate(agent, offers(), truth=TRUTH, seed=1)
+    return af.simulate(agent, offers(), seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -99,13 +100,20 @@ def test_a_wrong_theory_loses_and_is_said_to_miss(fit, study, tmp_path):
     assert not rival.checks.describes_data
 
 
-@pytest.mark.slow
-def test_the_unit_of_money_hardly_matters(agent, fit, study):
+def test_the_unit_of_money_drops_out(agent, study):
     table = study.trials.table
     cents = table.assign(later=100 * table["later"], now=100 * table["now"])
-    other = af.fit(cents, agent, seed=1, quiet=True)
-    one, other = (x.subjects().query("parameter == 'k'") for x in (fit, other))
-    assert ((one["median"] - other["median"]).abs() < 0.3 * one["sd"]).all()
+    plans = (planned(af.Model(agent), af.read(x, task="choices"))[0] for x in (table, cents))
+    dollars, cents = (parse_link(plan.terms["sensitivity"].link) for plan in plans)
+    assert dollars(0.3) == pytest.approx(100 * cents(0.3))
+
+
+@pytest.mark.slow
+def test_people_who_hardly_ever_err_are_fitted(agent):
+    study = af.simulate(agent, offers(), truth={"sensitivity": "LogNormal(0.5, 1.5)"}, seed=1)
+    fit = af.fit(study.trials, agent, seed=1, quiet=True)
+    rows = fit.subjects().merge(study.truth).query("parameter == 'k'")
+    assert fit.checks.converged and rows["value"].between(rows["lower"], rows["upper"]).mean() > 0.8
 
 
 @pytest.mark.slow

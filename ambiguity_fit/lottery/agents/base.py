@@ -26,7 +26,6 @@ from ambiguity_fit.lottery.answers import leads
 from ambiguity_fit.lottery.columns import SIDES
 from ambiguity_fit.lottery.task import OUTCOMES
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
-from ambiguity_fit.responses.choice import uncapped
 from ambiguity_fit.tasks.base import Task
 
 MASK = ["low", "high", "urn", "mirrored", "hits", "misses"]
@@ -140,7 +139,9 @@ class LotteryAgent(Agent):
             return (replace(parameter, optional=True, refines="rho"),) if is_offered else ()
         in_money = options.get("choice_rule") == "difference" and options["utility"] != "levels"
         if parameter.name == "sensitivity" and in_money:
-            return (uncapped(parameter),)
+            # Its size depends on the unit of money, so it can have no cap.
+            prior = Population("exp(x)", "Normal(0, 3)", "HalfNormal(2)")
+            return (replace(parameter, prior=prior, typical="LogNormal(0.5, 0.4)"),)
         return (parameter,)
 
     def ignored(self, response: str, constants: Constants) -> list[str]:
