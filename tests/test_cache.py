@@ -1,6 +1,5 @@
 """The cache of compiled code, as new processes meet it."""
 
-import logging
 import os
 import shutil
 import subprocess
@@ -13,16 +12,21 @@ import ambiguity_fit
 
 pytestmark = pytest.mark.slow
 
-# One kernel that uses a helper from another file, by itself and inside a compiled graph.
+# One kernel that uses a helper from another file.
 CODE = """
-import numpy as np, ambiguity_fit, pymc, pytensor, pytensor.tensor as pt
+import numpy as np, ambiguity_fit, pytensor, pytensor.tensor as pt
 from ambiguity_fit.responses.totals import ChoiceTotal
 arrays = [np.ones(1), np.ones(1), np.zeros(1), np.int32([[0], [0], [1]]), np.ones(1), np.ones(1)]
+print(np.round(ChoiceTotal.run(*arrays)[0][0], 4))
+"""
+IN_A_GRAPH = """
+from ambiguity_fit.numerics.kernel_op import allow_compiling
+allow_compiling()
 x = pt.dvector()
 graph = pytensor.function([x], ChoiceTotal()(x, *arrays[1:])[0], mode="NUMBA")
-print(*np.round([ChoiceTotal.run(*arrays)[0][0], graph(arrays[0])[0]], 4))
+print(np.round(graph(arrays[0])[0], 4))
 """
-RIGHT = "-0.3133 -0.3133"  # ln expit(1)
+RIGHT = "-0.3133"  # ln expit(1)
 
 
 @pytest.fixture
@@ -32,9 +36,9 @@ def run(tmp_path):
     shutil.copytree(package, tmp_path / "ambiguity_fit", ignore=stale)
     (tmp_path / "home").mkdir()
 
-    def run(**variables):
+    def run(more="", **variables):
         env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home"), **variables}
-        command = [sys.executable, "-c", CODE]
+        command = [sys.executable, "-c", CODE + more]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done
@@ -62,27 +66,29 @@ def test_it_lies_in_one_place_heals_and_follows_every_helper(run, tmp_path):
         assert run(**moved).stdout.strip() == RIGHT
         assert all(path.read_bytes() != contents for path, contents in damaged.items())
 
+    assert run(IN_A_GRAPH, **moved).stdout.split() == [RIGHT, RIGHT]
     helpers = tmp_path / "ambiguity_fit" / "numerics" / "kernels.py"
     helpers.write_text(
         helpers.read_text().replace("return total * ratio +", "return 1 + total * ratio +")
     )
-    assert run(**moved).stdout.strip() == "0.6867 0.6867"
+    assert run(IN_A_GRAPH, **moved).stdout.split() == ["0.6867", "0.6867"]
 
 
 @pytest.mark.parametrize("name", ["o'brien", 'a "b", #1 \\ é'])
 def test_a_home_may_have_any_name(run, tmp_path, name):
     assert run(HOME=str(tmp_path / name)).stdout.strip() == RIGHT
     assert {path.name for path in tmp_path.iterdir()} == {"ambiguity_fit", "home", name}
-    assert len(list((tmp_path / name).glob("**/compiled-*/compiledir*"))) == 1
+    assert len(list((tmp_path / name).glob("**/compiled-*/cpu-*"))) == 1
 
 
-def test_nobody_is_told_to_install_a_compiler(caplog):
-    logger = logging.getLogger("pytensor.configdefaults")
-    logger.addHandler(caplog.handler)
-    logger.warning("g++ not available, if using conda: `conda install gxx`")
-    logger.warning("something else")
-    logger.removeHandler(caplog.handler)
-    assert set(caplog.messages) == {"something else"}
+def test_nobody_is_told_to_install_a_compiler(run):
+    warning = """
+import logging
+logging.getLogger("pytensor.configdefaults").warning("g++ not available: `conda install gxx`")
+logging.getLogger("pytensor.configdefaults").warning("something else")
+"""
+    said = run(warning, PATH="").stderr
+    assert "something else" in said and "g++" not in said
 
 
 def test_a_place_that_cannot_be_written_to_only_costs_time(run, tmp_path):

@@ -15,7 +15,7 @@ from ambiguity_fit.cli.main import main
 PACKAGE, TESTS = Path(af.__file__).parent, Path(__file__).parents[1]
 # These only say which options go together, or make remarks on results.
 NO_ADVICE = re.compile(
-    r"cli/|experiment/|results/checks/|tasks/starter/|lottery/lists|studies/cluster"
+    r"cli/|lottery/experiment/|results/checks/|tasks/starter/|lottery/lists|studies/cluster"
     r"|analysis/(comparison|people/mixing)|tables/advice"
 )
 # Dropping an option needs no test, test_own_agents.py tries --agent, and the rest are patterns, or

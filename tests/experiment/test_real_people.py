@@ -15,7 +15,7 @@ def test_a_third_of_korem_s_trials_say_nearly_as_much_as_all(real_data):
     candidates, logs = table.loc[table["prize"] > 5, [*KEY, "ref_prize"]], []
     for subject, rows in table.groupby("subject"):
         left = rows.groupby(KEY)["choice"].agg(list).to_dict()
-        session = af.adaptive("maxmin", candidates, trials=28, subject=subject)
+        session = af.adaptive("maxmin", candidates, trials=28, subject=subject, seed=1)
         while trial := session.next():
             answers = left.get(tuple(trial[name] for name in KEY))
             session.record(answers.pop() if answers else None)

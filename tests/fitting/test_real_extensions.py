@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def fitted(real_data):
     def fit(study, model):
-        found = af.fit(read_study(real_data, study), model, seed=1, quiet=True)
+        found = af.fit(read_study(real_data, study, as_choices=True), model, seed=1, quiet=True)
         print(found.settings, found.checks, found.group().to_string(), sep="\n")
         assert found.checks.converged
         return found

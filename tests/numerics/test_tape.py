@@ -10,7 +10,7 @@ from pytensor.raise_op import Assert
 from scipy import special
 
 from ambiguity_fit.numerics.graphs import Graph
-from ambiguity_fit.numerics.route import for_analysis
+from ambiguity_fit.numerics.route import for_analysis, tape_passes
 from ambiguity_fit.numerics.tape import playing
 from ambiguity_fit.numerics.tape.playing import Tape
 
@@ -154,3 +154,8 @@ def test_tapes_of_one_graph_can_be_played_at_once():
         found = list(pool.map(lambda tape, x: tape.over({"x": x}, len(x))[0], tapes, points))
     at, back = ARRAYS["index"], points[..., ::-1]
     np.testing.assert_allclose(found, points[..., at] * back + back[..., at] + points[..., 7:8])
+
+
+@pytest.mark.parametrize("check", ["check_steps", "check_sampler", "check_compiler"])
+def test_the_self_test_passes_with_the_declared_libraries(check):
+    assert tape_passes(check)

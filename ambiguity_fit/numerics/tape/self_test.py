@@ -16,19 +16,19 @@ _POINTS = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -3.0]])
 
 
 @kernel
-def _doubled(values: Floats) -> tuple[Floats]:
-    return (2 * values,)
+def _doubled(values: Floats) -> tuple[Floats, Floats]:
+    return 2 * values, values / 2
 
 
 class _Doubled(KernelOp):
     kernel = staticmethod(_doubled)
-    takes, gives = "f1", "f1"
+    takes, gives = "f1", "f1 f1"
 
 
 def check_steps() -> None:
     """NumPy's inner loops, our own steps, and a call of a kernel by its address."""
     x, order, matrix = pt.dvector("x"), [2, 0, 0, 1], np.arange(6.0).reshape(2, 3)
-    outputs = [pt.switch(x > 0, pt.exp(x), x / 4)[order], matrix @ x, _Doubled()(x)]
+    outputs = [pt.switch(x > 0, pt.exp(x), x / 4)[order], matrix @ x, _Doubled()(x)[0]]
     found = Tape(Graph([x], outputs), {"x": _POINTS[0]}, ["x"], False).over({"x": _POINTS}, 2)
     known = np.where(_POINTS > 0, np.exp(_POINTS), _POINTS / 4)[:, order]
     assert_allclose(np.hstack(found), np.hstack([known, _POINTS @ matrix.T, 2 * _POINTS]), 1e-12)
@@ -52,6 +52,6 @@ def check_compiler() -> None:
     """A kernel within a graph that PyTensor compiles, and that graph as a step."""
     backend.register_op(_Doubled, lambda op: op.kernel)
     x = pt.dvector("x")
-    function = pytensor.function([x], [_Doubled()(x).cumsum()], mode="NUMBA")
+    function = pytensor.function([x], [_Doubled()(x)[0].cumsum()], mode="NUMBA")
     [found] = backend.graph_kernel(function, [_POINTS[0]])(_POINTS[0])
     assert_allclose(found, 2 * _POINTS[0].cumsum(), 1e-12)
