@@ -55,8 +55,9 @@ usual = nutpie.sample
 nutpie.sample = lambda *a, **k: object() if k.get("return_raw_trace") else usual(*a, **k)
 """,
 }
-# A sum along the trials has no step, so this agent's density needs PyTensor's compiler.
-WITH_NO_STEP = DISCOUNTING.replace('params["k"]', 'params["k"][:, None].cumsum(axis=1)[:, 0]')
+# A running sum has no step, so this agent's density needs PyTensor's compiler.
+HALVES = '(params["k"][:, None] * [0.5, 0.5]).cumsum(axis=1)[:, 1]'
+WITH_NO_STEP = DISCOUNTING.replace('params["k"]', HALVES)
 NO_COMPILER = """
 import pytensor.link.numba.dispatch.basic as basic
 import pytensor.link.numba.dispatch, pytensor.link.numba.linker
