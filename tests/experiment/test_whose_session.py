@@ -224,5 +224,5 @@ def test_a_random_walk_ends_in_one_true_file_for_each(lab, write, grid, tmp_path
         [(_, text)] = set(lab.uploads[before:])
         table = pd.read_csv(io.StringIO(text))
         assert table[["prize", "bet_on", "choice"]].values.tolist() == clicked and len(clicked) == 6
-    fit = af.fit(af.read(lab.kept(tmp_path)), "maxmin", seed=1, quiet=True)
+    fit = af.fit(af.read(lab.kept(tmp_path)), "maxmin", seed=1, draws=50, tune=100, quiet=True)
     assert len(fit.plan.subjects) == 30 and len(fit.trials.table) == 180

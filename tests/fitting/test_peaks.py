@@ -76,7 +76,8 @@ def test_the_peak_is_found_under_a_formula():
     people = pd.DataFrame({"subject": list("abcdef"), "kappa": [-2.5, -1, 0, 0.5, 2, 2.1]})
     visits = people.assign(delta=1.0).merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
     study = af.simulate("minimax", "inference", visits, seed=1)
-    found = af.fit(study.trials, "minimax", formula="kappa ~ visit", seed=1, quiet=True).subjects()
+    formula = ["kappa ~ visit", "delta + noise ~ 1"]
+    found = af.fit(study.trials, "minimax", formula=formula, seed=1, quiet=True).subjects()
     found = found.query("parameter == 'kappa'").merge(people, on="subject")
     assert ((found["mean"] - found["kappa"]).abs() < 0.1 + 4 * found["sd"]).all()
     assert (found.query("kappa >= 2")["lower"] > 1).all()
