@@ -76,8 +76,12 @@ def test_generic_code_names_no_agent_task_or_parameter():
         names |= {parameter.name for parameter in agent.parameters(agent.responses)}
     # These are also plain words, or keys that have nothing to do with the parameter.
     alike = {"priors.py": {"alpha"}, "switches.py": {"step"}, "convergence.py": {"step"}}
+    alike |= {"schemas.py": {"step"}}
     alike |= {"correlation.py": {"alpha"}, "mixture.py": {"alpha"}}  # of a Beta prior
-    alike |= {name: {"neutral"} for name in ("power.py", "power_tables.py", "oversights.py")}
+    alike |= {
+        name: {"neutral"}
+        for name in ("power.py", "power_job.py", "power_tables.py", "oversights.py")
+    }
     alike |= {"arguments.py": {"reu", *TASKS}, "migration.py": {"lottery"}, "base.py": {"premium"}}
     alike |= {name: {"choices"} for name in ("fit_page.py", "curve_plots.py")}  # a figure
     found = []

@@ -70,7 +70,7 @@ def evaluate(request, compiled, monkeypatch):
 
     def run(low, high, a, b, phi):
         arrays = arrays_for(low, high)
-        assert arrays["shared"][0] == request.param
+        assert arrays["_by_mask_shared"][0] == request.param
         return np.array(compiled(phi, a, b, *arrays.values()))
 
     return run
