@@ -76,7 +76,7 @@ def test_converges_and_agrees(fitted, study, model):
 
 @pytest.mark.parametrize("study", ["dvs-linked-lottery", "levy-ptb-raw-mat"])
 def test_two_tasks_as_one_study_and_one_person_alone(fitted, study):
-    fit = fitted(study, "reu", "power" if study == "dvs-linked-lottery" else "spline")
+    fit = fitted(study, "reu", "spline")
     assert fit.checks.converged
     assert ("phi" in set(fit.group()["parameter"])) == (study == "dvs-linked-lottery")
     assert {"phi", "rho"} < set(fit.subjects()["parameter"])
