@@ -91,6 +91,7 @@ def assert_plain(table, agent, options, person):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.slow
 def test_every_agent_with_every_option_at_once(agent, table):
     assert_plain(for_agent(table, agent), agent, ALL_ON, PERSON)
 

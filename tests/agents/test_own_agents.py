@@ -259,6 +259,7 @@ def python(code, folder, *more_paths):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_saved_fit_is_read_with_no_agent_and_no_sampler(tmp_path):
     """The stored fit is of the manual's alpha-maxmin, which this new process has never seen."""
     code = f"""
@@ -302,6 +303,7 @@ def test_a_model_file_cannot_bring_code(name, tmp_path, monkeypatch):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_a_plug_in_is_imported_only_when_it_is_used(tmp_path):
     (tmp_path / "my_lab.py").write_text(SOURCES["gambler"])
     (about := tmp_path / "my_lab-1.dist-info").mkdir()

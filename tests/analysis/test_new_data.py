@@ -120,6 +120,7 @@ def test_a_fit_with_no_mask_predicts_none(new):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_methods_say_who_and_what_was_left_out(tmp_path, layout, options, said):
     (tmp_path / "layout.toml").write_text(layout)
     trials = af.read(CASES / "methods-drop.csv.gz", tmp_path / "layout.toml")

@@ -154,6 +154,7 @@ def test_an_interrupted_write_leaves_no_result(clinic_csv, clinic_fit, tmp_path,
 @pytest.mark.parametrize(
     "name", ["compare", "regressors", "predict", "check", "sensitivity", "report"]
 )
+@pytest.mark.slow
 def test_commands_on_saved_fits_import_only_what_they_need(name, results, clinic_csv, tmp_path):
     others = {
         "compare": [shutil.copy(results / "fit.nc", tmp_path)],

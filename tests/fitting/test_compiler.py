@@ -71,6 +71,7 @@ EVERY_FAMILY = {
         (af.Model("reu", options={"weighting": "prelec", "rounded": False}), "long-odds"),
     ],
 )
+@pytest.mark.slow
 def test_no_built_in_model_is_compiled_whole(model, design, monkeypatch):
     monkeypatch.delattr(playing, "_whole")
     monkeypatch.delattr(Graph, "function")
@@ -89,6 +90,7 @@ def assert_as_pymc(compiled, density):
     np.testing.assert_allclose(found[1][0], np.concatenate(gradient), rtol=1e-6, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_centring_under_a_correlated_population():
     rng, (size, n) = np.random.default_rng(0), (3, 5)
     roots, mean, z, natural = rng.normal(size=(n, size, size)), *rng.normal(size=(3, size, n))

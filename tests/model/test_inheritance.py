@@ -97,6 +97,7 @@ def test_two_urns_identify_only_the_sum_of_their_beliefs_if_one_brings_a_loss():
     ]
 
 
+@pytest.mark.slow
 def test_a_default_fit_with_inherited_formulas_serves_every_analysis(tmp_path):
     people = PEOPLE.merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
     trials = af.simulate("maxmin", "levy", people, seed=1).trials

@@ -74,6 +74,7 @@ def test_every_agent_has_the_density_that_fit_samples(agent, formula):
     ],
     ids=["beliefs", "one subject", "exact numbers"],
 )
+@pytest.mark.slow
 def test_other_forms_have_it_too(model, subjects, centred):
     table = af.simulate("reu", "both-colours", PEOPLE, seed=1).trials.table.iloc[::7]
     assert_same_density(table[table["subject"].isin(list(subjects))], model, centred)

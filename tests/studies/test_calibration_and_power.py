@@ -72,6 +72,7 @@ def test_an_averse_group_lies_on_the_averse_side(job_of, agent, averse, neutral)
     np.testing.assert_allclose(medians, [averse, neutral], atol=0.07)
 
 
+@pytest.mark.slow
 def test_every_task_can_be_given_more_or_fewer_trials(job_of):
     job = job_of(model="robust-bandit", subjects=4, trials=[5, 50])
     rounds = [job.simulate(condition, 1).trials.table["round"].nunique() for condition in (0, 2)]
