@@ -55,7 +55,8 @@ def run_on_cluster[T](
             if not pending:
                 return
             watch.see(threads)
-            with suppress(Exception):  # a timeout; any other fault shows in the futures
+            # This raises on a timeout. Any other fault shows in the futures.
+            with suppress(Exception), client.as_current():
                 wait(list(pending), _LOOK_SECONDS, "FIRST_COMPLETED")
             for future in [sent for sent in pending if sent.done() and sent.status != "lost"]:
                 task = pending.pop(future)

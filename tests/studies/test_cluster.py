@@ -158,3 +158,10 @@ def test_a_study_goes_on_when_a_worker_comes_back(cluster):
     wait_for(lambda: not cluster.scheduler.workers)
     threading.Timer(3, cluster.scale, [1]).start()
     assert sorted([*found, *results]) == list(range(8))
+
+
+def test_waiting_for_a_result_does_not_keep_asking_the_scheduler(monkeypatch):
+    asked, nthreads = [], Client.nthreads
+    monkeypatch.setattr(Client, "nthreads", lambda client: asked.append(1) or nthreads(client))
+    assert list(run_on_cluster(time.sleep, [(3,)], None, None, 1, 1, True)) == [None]
+    assert len(asked) < 10
