@@ -4,6 +4,7 @@ from .agents.base import Agent as Agent
 from .analysis.agent_check import check_agent as check_agent
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
+from .analysis.contrasts import contrast as contrast
 from .analysis.events import write_events as write_events
 from .analysis.people.mixing import types as types
 from .analysis.people.scoring import score as score
@@ -19,6 +20,7 @@ from .errors import AmbiguityFitError as AmbiguityFitError
 from .errors import InputError as InputError
 from .errors import SamplingError as SamplingError
 from .errors import WriteError as WriteError
+from .figures import relabel as relabel
 from .lottery.agents import Believer as Believer
 from .lottery.agents import LotteryAgent as LotteryAgent
 from .lottery.belief_plots import plot_beliefs as plot_beliefs
@@ -47,8 +49,10 @@ from .reporting.paper.methods import bibtex as bibtex
 from .reporting.paper.methods import methods as methods
 from .reporting.paper.tables import table as table
 from .reporting.people_sections import plot_correlations as plot_correlations
+from .reporting.people_sections import plot_scatter as plot_scatter
 from .reporting.people_sections import plot_types as plot_types
 from .reporting.report import report as report
+from .reporting.robustness_page import plot_robustness as plot_robustness
 from .reporting.study_plots import plot_confusion as plot_confusion
 from .reporting.study_plots import plot_power as plot_power
 from .reporting.study_plots import plot_ranks as plot_ranks
@@ -63,6 +67,7 @@ from .studies.loading import load as load
 from .studies.loading import load_study as load_study
 from .studies.power import power as power
 from .studies.recovery import recover as recover
+from .studies.robustness import robustness as robustness
 from .tables.writing import write_csv as write_csv
 from .tasks.reading import read as read
 from .tasks.trials import Trials as Trials

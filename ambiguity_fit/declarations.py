@@ -48,6 +48,7 @@ class Parameter:
         refines: A parameter that it only adds detail to. It goes whenever that one is fixed, takes
             that one's formula, and raises no doubt if the data leave it open.
         index: The task's index, if there is one value for each of its entries.
+        sentence: What a report says of it, with {} for its estimate.
     """
 
     name: str
@@ -65,6 +66,7 @@ class Parameter:
     two_peaks: bool = False
     refines: str = field(default="", compare=False)
     index: str = ""
+    sentence: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         if self.per_urn:

@@ -1,6 +1,7 @@
 """What all plots share: colours, panels and saving."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +12,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.outputs import write_file
 
@@ -45,6 +47,7 @@ class Curves:
         is_ordered: Whether the curves form a scale, which their colours should show.
         ticks: The word for each `x`, if it stands for one.
         anchor: What the legend calls the anchors.
+        averaged: The columns that differ between the trials of one point.
     """
 
     title: str
@@ -55,6 +58,7 @@ class Curves:
     is_ordered: bool = True
     ticks: Mapping[float, str] = field(default_factory=dict)
     anchor: str = ""
+    averaged: tuple[str, ...] = ()
 
 
 def panels(count: int, title: str, ax: Target = None) -> tuple[Figure, list[Axes]]:
@@ -114,6 +118,44 @@ def plain(text: object, most: int = 24) -> str:
     flat = " ".join(str(text).split())
     cut = flat if len(flat) <= most else f"{flat[: most // 2]}…{flat[1 - most // 2 :]}"
     return cut.replace("$", r"\$")
+
+
+def relabel(
+    figure: Figure,
+    words: Mapping[str, str] | None = None,
+    *,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    title: str | None = None,
+) -> Figure:
+    """Put your own labels on a figure, and return it.
+
+    Args:
+        words: What to write in place of any word or phrase, in its titles, axes and legends.
+        xlabel, ylabel: For each panel that has such a label.
+        title: For the whole figure.
+    """
+    figure.draw_without_rendering()  # only then do ticks have their texts
+    texts = [text for text in figure.findobj(Text) if text.get_text()]
+    axes = [axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)]
+    ticks_of, changed = {axis: axis.get_majorticklabels() for axis in axes}, set[Text]()
+    for old, new in (words or {}).items():
+        pattern = re.compile(rf"(?<!\w){re.escape(plain(old, 999))}(?!\w)", re.IGNORECASE)
+        if not (found := [text for text in texts if pattern.search(text.get_text())]):
+            said = {" ".join(text.get_text().split()) for text in texts}
+            raise InputError(unknown_name("label", old, sorted(x for x in said if x[0].isalpha())))
+        changed.update(found)
+        for text in found:
+            text.set_text(plain(new, 999).join(pattern.split(text.get_text())))
+    for panel in figure.axes:
+        for axis, label in ((panel.xaxis, xlabel), (panel.yaxis, ylabel)):
+            if changed.intersection(ticks := ticks_of[axis]):  # or they would be written afresh
+                axis.set_ticks(axis.get_majorticklocs(), [tick.get_text() for tick in ticks])
+            if label is not None and axis.get_label_text():
+                axis.set_label_text(plain(label, 999))
+    if title:
+        figure.suptitle(plain(title, 999))
+    return figure
 
 
 def style(position: int) -> dict[str, Any]:

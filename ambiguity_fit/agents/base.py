@@ -41,6 +41,7 @@ class Agent(ABC):
         columns: Further columns of the trials that it reads.
         attitude: Its main parameter, whose link is neutral at 0.
         references: The full reference for each source that a methods paragraph should cite.
+        rivals: The agents that `robustness` tries in its place.
         in_prose: How a methods paragraph describes a built-in agent, citing its `references`.
     """
 
@@ -51,6 +52,7 @@ class Agent(ABC):
     attitude: ClassVar[Parameter | None] = None
     options: ClassVar[tuple[Option, ...]] = ()
     references: ClassVar[Mapping[str, str]] = {}
+    rivals: ClassVar[tuple[str, ...]] = ()
     in_prose: ClassVar[str] = ""
     is_built_in: ClassVar[bool]
 

@@ -119,18 +119,12 @@ def compare(
 
     # One person's trials are not independent evidence about which model suits people.
     clusters = elpd.groupby(subject).sum() if len(set(subject)) > 1 else elpd
-    behind = clusters.sub(clusters.iloc[:, 0], axis=0)
-    error = behind.std() * np.sqrt(len(clusters))
-    margin = stdtrit(len(clusters) - 1, 0.975) * error
     table = pd.DataFrame(
         {
             "elpd_loo": elpd.sum(),
             "se": clusters.std() * np.sqrt(len(clusters)),
             "p_loo": {name: loo["p_loo"].sum() for name, loo in scores.items()},
-            "elpd_diff": behind.sum(),
-            "se_diff": error,
-            "lower": behind.sum() - margin,
-            "upper": behind.sum() + margin,
+            **differences(clusters),
             "high_pareto_k": {
                 k: _unreliable(named[k], loo, most_draws) for k, loo in scores.items()
             },
@@ -150,6 +144,15 @@ def compare(
         messages += _between_people(named)
     subjects = _by_subject(elpd, subject, pd.Series(of_trials).value_counts())
     return Comparison(table.reset_index(), subjects, winner, messages, leave_out)
+
+
+def differences(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return how far each column's total lies from the first's, where rows are independent."""
+    behind = scores.sub(scores.iloc[:, 0], axis=0)
+    total, error = behind.sum(), behind.std() * np.sqrt(len(scores))
+    margin = stdtrit(len(scores) - 1, 0.975) * error
+    ends = {"lower": total - margin, "upper": total + margin}
+    return pd.DataFrame({"elpd_diff": total, "se_diff": error, **ends})
 
 
 def _named(given: tuple) -> dict[str, Fit]:

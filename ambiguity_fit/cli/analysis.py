@@ -66,6 +66,31 @@ def check(
     )
 
 
+def contrast(
+    fit: SavedFit,
+    parameter: str,
+    /,
+    *,
+    of: Annotated[str, Parameter(metavar="COLUMN")],
+    within: Columns = (),
+    rope: Annotated[tuple[float, ...], Parameter(negative=(), consume_multiple=True)] = (),
+    agent: AgentFiles = (),
+) -> None:
+    """Print, as CSV, one predictor's effect within levels of others, and the evidence for it.
+
+    Args:
+        parameter: A parameter that has a formula, or premium.
+        of: The predictor whose effect is wanted.
+        within: A column, for each of its levels, or one value, as in drug=on or age=30. May be
+            repeated. By default, the average and then whatever --of interacts with.
+        rope: Effects too small to matter, on the parameter's own scale: a half-width, or two ends.
+    """
+    table = af.contrast(loaded(fit, agent), parameter, of, within, rope or None)
+    print_csv(table)
+    if not table["determined"].all():
+        print("Do not interpret a row that is not determined.", file=sys.stderr)
+
+
 def sensitivity(fit: SavedFit, /, *, agent: AgentFiles = ()) -> None:
     """Print, as CSV, how far each group estimate leans on its prior."""
     print_csv(af.prior_sensitivity(loaded(fit, agent)))
@@ -138,17 +163,25 @@ def predict(
 def indices(
     *data: Path, event: str = "event", by: Columns = (), options: DataOptions | None = None
 ) -> None:
-    """Print, as CSV, Baillon's model-free aversion and insensitivity for each subject.
+    """Print, as CSV, each subject's premium with no model or, for events, Baillon's two indices.
 
     Args:
-        data: Matching probabilities on three events and their three unions.
+        data: Choices, prices or lists with masked and known odds, or matching probabilities.
         event: The column that names each event, as in red, green, blue and red+green, or E1 and
             E12.
-        by: A column to split each subject's trials by, such as a source or visit. May be repeated.
+        by: A column to split each subject's trials by, such as a source, a visit or mask. May be
+            repeated.
     """
     table = af.ambiguity_indices((options or DataOptions()).read(data), by, event=event)
     print_csv(table)
-    if blank := (table["missing"] != "").sum():
+    if "attitude" in table:
+        from ambiguity_fit.lottery.premiums import counts_in_words
+
+        splits = table.columns[1 : table.columns.get_loc("premium")].tolist()
+        for levels, rows in table.groupby(splits, dropna=False) if splits else [((), table)]:
+            where = f"{listed(levels)}: " if levels else ""
+            print(where + counts_in_words(rows["attitude"]), file=sys.stderr)
+    elif blank := (table["missing"] != "").sum():
         print(f"{blank} of {len(table)} rows are blank, for want of an answer.", file=sys.stderr)
 
 

@@ -70,13 +70,13 @@ def fit(
             default reu, or the agent of --agent.
         formula: Predictors of a parameter, as in "phi ~ group + age". May be repeated.
         correlate: A parameter, or a column that describes people, to correlate with the others that
-            are named so. Give it two times or more.
+            are named so. Give it two times or more. For one condition, write "phi[conflict]".
         partial: Also give each correlation with the other names held constant.
         drop_missing: Leave out, and name, the people or trials that lack a formula's predictor.
         carry: A column to keep in the results, though it may describe a person. May be repeated.
         out: The folder for fit.nc, group.csv, subjects.csv, checks.json, report.html and, where
-            they apply, reliability.csv, effects.csv, correlations.csv, slips.csv and the main
-            figures as SVG files.
+            they apply, reliability.csv, effects.csv, simple_effects.csv, correlations.csv,
+            slips.csv and the main figures as SVG files.
     """
     options = options or DataOptions()
     names = [
@@ -135,6 +135,7 @@ def demo(
 
 def _write_fit(result: "Fit", output: Output, partial: bool = False) -> None:
     """Write the results or, if that fails, keep the draws somewhere else."""
+    from ambiguity_fit.analysis.contrasts import simple_effects
     from ambiguity_fit.results.checks.slips import stated_with_slips
     from ambiguity_fit.results.storage import fit_bytes
 
@@ -142,6 +143,7 @@ def _write_fit(result: "Fit", output: Output, partial: bool = False) -> None:
     further = {
         "reliability.csv": result.reliability(),
         "effects.csv": result.effects(),
+        "simple_effects.csv": simple_effects(result).drop(columns="p_within_rope"),
         "correlations.csv": result.correlations(),
         **({"partial_correlations.csv": result.correlations(partial=True)} if partial else {}),
     }
@@ -172,6 +174,8 @@ def _rescued(saved: bytes) -> str:
 def _print_fit(result: "Fit", partial: bool) -> None:
     import pandas as pd
 
+    from ambiguity_fit.analysis.contrasts import simple_effects
+
     table = result.group()
     if not (result.plan.has_population and len(table)):
         table = pd.concat([result.subjects(), table.assign(subject="")], ignore_index=True)
@@ -185,6 +189,9 @@ def _print_fit(result: "Fit", partial: bool) -> None:
     if len(result.effects()):
         print()
         print_estimates(result.effects(), ["parameter", "level", "term"])
+    if len(simple := simple_effects(result)):
+        print("\nSimple effects:")
+        print_estimates(simple, ["parameter", "level", "term", "within"])
     if len(result.correlations()):
         print("\nCorrelations, on the latent scale:")
         print_estimates(result.correlations(), ["first", "second"])

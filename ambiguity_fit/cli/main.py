@@ -43,8 +43,8 @@ _STAGES: dict[str, list[Any]] = {
     ],
     "Reading and fitting data": [data.layout, data.tidy, analysis.indices, fitting.fit],
     "After a fit": [
-        *(analysis.check, analysis.sensitivity, analysis.compare, scoring.types, scoring.score),
-        *(analysis.predict, analysis.regressors),
+        *(analysis.contrast, analysis.check, analysis.sensitivity, studies.robustness),
+        *(analysis.compare, scoring.types, scoring.score, analysis.predict, analysis.regressors),
     ],
     "Writing it up": [analysis.report, paper.table, paper.figure, paper.methods],
     "The theory of the learning tasks": [solve],

@@ -1,5 +1,6 @@
 """The commands that make the parts of a paper: tables, figures and the methods paragraph."""
 
+import inspect
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +10,7 @@ from cyclopts import Parameter
 import ambiguity_fit as af
 from ambiguity_fit.cli.agents import AgentFiles
 from ambiguity_fit.cli.analysis import SavedFit, loaded
+from ambiguity_fit.cli.data import named_values
 from ambiguity_fit.cli.options import Overwrite, Repeated
 from ambiguity_fit.cli.output import print_text
 from ambiguity_fit.errors import InputError, listed
@@ -17,17 +19,6 @@ from ambiguity_fit.outputs import write_file
 Format = Literal["markdown", "latex", "html"]
 
 _SUFFIXES: dict[str, Format] = {".md": "markdown", ".tex": "latex", ".html": "html"}
-# The option that each figure takes, beside the fit.
-_FIGURE_OPTIONS = {
-    "choices": "by",
-    "stated-values": "by",
-    "predictive": "by",
-    "conditions": "parameter",
-    "subjects": "parameter",
-    "effects": "parameter",
-    "beliefs": "",
-    "correlations": "",
-}
 
 
 def table(
@@ -43,8 +34,8 @@ def table(
     """Print a table for a paper, rounded, with a title and a note.
 
     Args:
-        result: A saved fit, or the folder of a fit, a comparison or types.
-        which: For a fit: estimates (the default), effects, correlations or priors.
+        result: A saved fit, or the folder of a fit, a comparison, types or a robustness study.
+        which: For a fit: estimates (the default), effects, simple-effects, correlations or priors.
         format: By default Markdown, or what the name of --out asks for. Open the HTML in a browser,
             and paste it into Word.
         parameter: A parameter whose estimates or effects to list. May be repeated. By default, all.
@@ -63,7 +54,7 @@ def table(
 
 
 def figure(
-    fit: SavedFit,
+    result: Path,
     which: Literal[
         "choices",
         "stated-values",
@@ -72,32 +63,53 @@ def figure(
         "effects",
         "beliefs",
         "correlations",
+        "scatter",
         "predictive",
+        "robustness",
     ],
     /,
     *,
     out: Path,
     by: str | None = None,
+    overlay: Annotated[bool, Parameter(negative=())] = False,
+    log: Annotated[bool, Parameter(negative=())] = False,
     parameter: str | None = None,
+    label: Annotated[Repeated, Parameter(metavar="OLD=NEW")] = (),
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    title: str | None = None,
     agent: AgentFiles = (),
     overwrite: Overwrite = False,
 ) -> None:
-    """Draw one figure of a saved fit.
+    """Draw one figure of a saved fit, or of a robustness study.
 
     Args:
+        result: A saved fit, or the folder of a fit or of `robustness`.
         which: The figure.
         out: A .pdf, .png or .svg file.
         by: For choices, stated-values and predictive, a column to split the trials by.
-        parameter: For conditions, subjects and effects, the parameter to draw.
+        overlay: For choices and stated-values, draw the levels of --by in one panel.
+        log: For choices and stated-values, give the horizontal axis a log scale.
+        parameter: For conditions, subjects, effects and robustness, what to draw.
+        label: Your own words for any on the figure, as in "ctl=Controls". May be repeated.
+        xlabel: The label of each horizontal axis.
+        ylabel: The label of each vertical axis.
+        title: A title for the whole figure.
     """
     from ambiguity_fit.figures import plot_format, save_figure
 
     plot_format(out)
-    given = {name: value for name, value in {"by": by, "parameter": parameter}.items() if value}
-    if unused := given.keys() - {_FIGURE_OPTIONS[which]}:
-        raise InputError(f"The figure {which} takes no --{min(unused)}.")
     plot = getattr(af, f"plot_{which.replace('-', '_')}")
-    save_figure(plot(loaded(fit, agent), **given), out, overwrite, made_from=fit)
+    options = {"by": by, "overlay": overlay, "log": log, "parameter": parameter}
+    given = {name: value for name, value in options.items() if value}
+    if unused := given.keys() - inspect.signature(plot).parameters.keys():
+        raise InputError(f"The figure {which} takes no --{min(unused)}.")
+    words = named_values("--label", label, "ctl=Controls")
+    opened = af.load_study(result) if which == "robustness" else loaded(result, agent)
+    if getattr(opened, "kind", which) != which:
+        raise InputError(f"{result} holds another kind of study. Give the folder of `robustness`.")
+    drawn = af.relabel(plot(opened, **given), words, xlabel=xlabel, ylabel=ylabel, title=title)
+    save_figure(drawn, out, overwrite, made_from=result)
     print(f"Wrote {out}", file=sys.stderr)
 
 

@@ -55,7 +55,8 @@ def types(
 
     Args:
         data: The study's files or folders.
-        model: An agent, a built-in Model or a Model file. Give it once for each type.
+        model: An agent, a built-in Model or a Model file. Give it once for each type. By default,
+            the types are averse, neutral and seeking.
         separate: A parameter, such as rho, that is to have a population of its own in each type,
             as an attitude does. May be repeated.
         out: The folder for types.csv, types_subjects.csv, types_group.csv and report.html.

@@ -1,4 +1,4 @@
-"""The commands that plan a study: `recover`, `calibrate`, `power` and `design`."""
+"""The commands that run many fits, and `design`."""
 
 import sys
 from dataclasses import asdict, dataclass, field
@@ -11,6 +11,7 @@ from cyclopts import App, Parameter
 import ambiguity_fit as af
 from ambiguity_fit.arguments import Running, Sampling
 from ambiguity_fit.cli.agents import AgentFiles, named_agents, named_model
+from ambiguity_fit.cli.analysis import SavedFit, loaded
 from ambiguity_fit.cli.experiment import NOT_ADAPTIVE, Adaptive
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
@@ -31,9 +32,10 @@ if TYPE_CHECKING:
 
 Counts = Annotated[tuple[int, ...], Parameter(negative=(), consume_multiple=True)]
 _TABLES = {
-    "recovery": ["recovery.csv", "tradeoffs.csv"],
-    "calibration": ["calibration.csv", "ranks.csv"],
-    "power": ["power.csv"],
+    "recovery": ["recovery.csv", "tradeoffs.csv", "replicates.csv"],
+    "calibration": ["calibration.csv", "ranks.csv", "replicates.csv"],
+    "power": ["power.csv", "replicates.csv"],
+    "robustness": ["robustness.csv", "robustness_estimates.csv", "robustness.svg"],
 }
 
 
@@ -52,8 +54,7 @@ class StudyOptions(Sampling, Running):
     quiet: Annotated[bool, Parameter(parse=False)] = False
 
     def output(self, kind: str, *inputs: Path | str | None) -> Output:
-        names = [*_TABLES[kind], "replicates.csv"]
-        return checked_folder(self.out, "study", names, inputs, self.overwrite)
+        return checked_folder(self.out, "study", _TABLES[kind], inputs, self.overwrite)
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "overwrite"}
@@ -227,8 +228,37 @@ def power(
     return 0
 
 
-def _finish(result: "Outcome", output: Output) -> int:
-    write_results(output, as_files(result.tables()), result)
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class RobustnessOptions(StudyOptions):
+    """How to run the variants.
+
+    Attributes:
+        out: A folder for robustness.csv, robustness.svg and report.html. A rerun resumes from it.
+        seed: For the refits. By default, the fit's.
+    """
+
+    out: Path | None = None  # type: ignore[assignment]
+    seed: int | None = None
+    replicates: Annotated[int, Parameter(parse=False)] = 1
+
+
+def robustness(
+    fit: SavedFit,
+    /,
+    *,
+    agent: AgentFiles = (),
+    options: RobustnessOptions = RobustnessOptions(),
+) -> int:
+    """Fit the same answers under other reasonable Models, and say whether the results hold."""
+    output = options.output("robustness", fit) if options.out else None
+    settings = {name: x for name, x in options.settings().items() if name != "replicates"}
+    return _finish(af.robustness(loaded(fit, agent), **settings), output)
+
+
+def _finish(result: "Outcome", output: Output | None) -> int:
+    if output:
+        write_results(output, as_files(result.tables()), result)
     print_text(result)
     return 0 if result.sound else NOT_CONVERGED
 

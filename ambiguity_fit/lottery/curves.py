@@ -1,7 +1,4 @@
-"""How lottery trials are laid out as curves: what runs along each panel, and what has a curve.
-
-Whatever else varies is pooled, for people and the model alike.
-"""
+"""How lottery trials are laid out as curves: what runs along each panel, and what has a curve."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +8,7 @@ import pandas as pd
 
 from ambiguity_fit.figures import Curves, plain
 from ambiguity_fit.lottery.columns import is_masked, label
-from ambiguity_fit.lottery.outcomes import amounts, outcome_words
+from ambiguity_fit.lottery.outcomes import amounts, in_words, outcome_words
 from ambiguity_fit.lottery.task import LotteryTask
 from ambiguity_fit.tables.labels import joined, natural_order
 
@@ -39,7 +36,7 @@ def stated_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
     panels = []
     for odds, domain, rows in _by_odds(table):
         title, at, hidden = joined(odds, domain), middle[rows.index], width[rows.index]
-        outcome = "the better outcome" if domain else "winning"
+        outcome = "the better outcome" if "loss" in domain else "winning"
         if not hidden.any():
             panels.append(Curves(title, f"Chance of {outcome} (%)", _placed(at)))
             continue
@@ -63,9 +60,11 @@ def stated_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
 
 def _by_odds(table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """Yield the known and then the masked trials of each domain, with words for both."""
-    domain = LotteryTask().derived(table)["domain"]
-    for (name, masked), rows in table.groupby([domain, is_masked(table)]):
+    labels = LotteryTask().derived(table)
+    domain, stakes = labels["domain"], labels["stakes"]
+    for (kind, name, masked), rows in table.groupby([stakes, domain, is_masked(table)]):
         said = "" if (domain == "gain").all() else _DOMAINS[name]
+        said = joined(said, kind if stakes.nunique() > 1 else "")
         yield "Partly hidden odds" if masked else "Known odds", said, rows
 
 
@@ -96,7 +95,8 @@ def _choice_panel(title: str, rows: pd.DataFrame) -> Curves:
     }
     along = max(offers, key=lambda name: offers[name].nunique())
     offer = offers[along].fillna(0.0).round(10)
-    words = dict(enumerate(outcome_words(rows))) if "%" not in along else {}
+    is_worded = "%" not in along and in_words(rows).all()
+    words = dict(enumerate(outcome_words(rows))) if is_worded else {}
     low, high = (100 * rows[edge] for edge in ("p_low", "p_high"))
     middle, width = ((low + high) / 2).round(6), (high - low).round(6)
     if not width.any():

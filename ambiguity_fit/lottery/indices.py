@@ -1,4 +1,4 @@
-"""Baillon's two indices, from matching probabilities on three events and their unions."""
+"""Measures that need no model: premiums, or Baillon's two indices where there are events."""
 
 import itertools
 import re
@@ -9,7 +9,9 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.lottery.outcomes import amounts
+from ambiguity_fit.lottery.premiums import premiums
 from ambiguity_fit.lottery.stated import as_numbers
+from ambiguity_fit.lottery.task import TASK
 from ambiguity_fit.tables.cells import column_text, name_key
 from ambiguity_fit.tasks.reading import read
 from ambiguity_fit.tasks.trials import Trials
@@ -23,21 +25,33 @@ _HOW = (
 def ambiguity_indices(
     trials: Trials | pd.DataFrame | PathLike, by: str | Sequence[str] = (), *, event: str = "event"
 ) -> pd.DataFrame:
-    """Return each subject's ambiguity aversion and insensitivity, with no model.
+    """Return each subject's attitude to ambiguity, with no model.
 
-    With `ms` and `mc` the mean matching probability of the single events and of the unions,
-    aversion is 1 - ms - mc and insensitivity is 1 - 3 (mc - ms). Repeats of an event are averaged
-    first, and an interval counts as its middle. Both are blank where any of the six has no answer,
-    and `missing` names those.
+    For choices, prices and matching probabilities, this is a `premium` in percentage points, from
+    answers to masks and to known odds at the same prizes. It is the mean over the person's `masks`.
+    Where somebody never switched, `lower` and `upper` give the range that their answers allow.
+
+    For bets on three events and their unions, these are Baillon's two indices. With `ms` and `mc`
+    the mean matching probability of the single events and of the unions, aversion is 1 - ms - mc
+    and insensitivity is 1 - 3 (mc - ms). Repeats of an event are averaged first, and an interval
+    counts as its middle. Both are blank where any of the six has no answer, and `missing` names
+    those.
 
     Args:
         trials: The output of `read`, or a tidy table.
-        by: Columns to split each subject's trials by, such as a source or a visit.
+        by: Columns to split each subject's trials by, such as a source, a visit or "mask".
         event: The column that names the event that was bet on. It is blank on other trials.
     """
-    table = as_numbers((trials if isinstance(trials, Trials) else read(trials)).numbered)
-    split = [by] if isinstance(by, str) else by
+    trials = trials if isinstance(trials, Trials) else read(trials)
+    if trials.task != TASK.name:
+        raise InputError(f"These measures are for lotteries, and these are {trials.task} trials.")
+    table = as_numbers(whole := trials.numbered)
+    split = [
+        k for name in ([by] if isinstance(by, str) else by) for k in TASK.aliases.get(name, [name])
+    ]
     keys = list(dict.fromkeys(_header(table, name) for name in ("subject", *split)))
+    if event == "event" and event not in map(name_key, table):
+        return premiums(whole, whole[keys])
     names = column_text(table[_header(table, event)]).str.strip()
     table = table[names != ""].assign(**{"@event": names})
     if "matching_p" not in table or table["matching_p"].isna().all():

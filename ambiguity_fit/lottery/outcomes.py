@@ -1,5 +1,6 @@
 """A lottery's outcomes, which are amounts or ordered words."""
 
+import numpy as np
 import pandas as pd
 
 from ambiguity_fit.lottery.columns import AMOUNTS, COLUMNS
@@ -29,5 +30,14 @@ def amounts(table: pd.DataFrame) -> pd.DataFrame:
     """Return the AMOUNTS as numbers, with ranks for words and NaN for an absent column."""
     numbers = table.reindex(columns=AMOUNTS)
     for name in numbers.select_dtypes("category"):
-        numbers[name] = numbers[name].cat.codes.where(numbers[name].notna())
+        count, categories = len(outcome_words(table)), numbers[name].cat.categories
+        values = [*range(count), np.nan, *map(float, categories[count + 1 :])]
+        numbers[name] = numbers[name].cat.codes.map(dict(enumerate(values)))
     return numbers.astype(float)
+
+
+def in_words(table: pd.DataFrame) -> pd.Series:
+    """Return whether each trial's outcomes are words."""
+    if not (words := outcome_words(table)):
+        return pd.Series(False, table.index)
+    return table["prize"].cat.codes < len(words)

@@ -5,6 +5,7 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.lottery.columns import SIDES, is_masked, label
 from ambiguity_fit.tables.cells import NO_LABEL, column_text, is_blank, name_key
+from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import FILL_IN
 
@@ -25,6 +26,23 @@ def join_sources(rows: Rows) -> Rows:
         problem = f"Only an option whose chance is known may leave it blank. {FILL_IN}"
         rows.refuse(blank & is_masked(rows.frame, side), f"{side}source", problem)
     return rows
+
+
+def rivals(
+    fitted: pd.DataFrame, table: pd.DataFrame, stimuli: pd.DataFrame
+) -> dict[str, pd.Series]:
+    """Return the two sources of each choice that sets them against each other at the same odds."""
+    if not {"source", "ref_source"} <= {*table} & {*fitted}:
+        return {}
+    text = table[["source", "ref_source"]].apply(column_text)
+    meets = (stimuli["low"] == stimuli["ref_low"]) & (stimuli["high"] == stimuli["ref_high"])
+    meets &= (text["source"] != text["ref_source"]) & ~text.apply(is_blank, args=[NO_LABEL]).any(
+        axis=1
+    )
+    if not meets.any():
+        return {}
+    kind = pd.CategoricalDtype(["", *natural_order(set(text[meets].to_numpy().ravel()))])
+    return {f"{side}rival": text[f"{side}source"].where(meets, "").astype(kind) for side in SIDES}
 
 
 def sources(table: pd.DataFrame) -> pd.DataFrame:

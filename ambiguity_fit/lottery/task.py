@@ -14,9 +14,9 @@ from ambiguity_fit.lottery.columns import IN_LIST, SIDES, bets, is_masked, label
 from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.lottery.draws import seen_draws
 from ambiguity_fit.lottery.lists import may_pass_for_lists
-from ambiguity_fit.lottery.outcomes import amounts, outcome_words
+from ambiguity_fit.lottery.outcomes import amounts, in_words, outcome_words
 from ambiguity_fit.lottery.quantities import BELIEFS, VALUES
-from ambiguity_fit.lottery.source_columns import sources
+from ambiguity_fit.lottery.source_columns import rivals, sources
 from ambiguity_fit.lottery.stated import answer_scale
 from ambiguity_fit.tasks.base import Answer, Answerer, Task
 
@@ -32,7 +32,8 @@ class LotteryTask(Task):
     outcome needs the urn's second colour) and, if there are draws, the `hits` and `misses` of the
     better outcome. The reference has `ref_low` and `ref_high`, and the rest if it is ever masked.
     The OUTCOMES are divided by `scale`, the trial's largest amount, so that the unit of money drops
-    out. If they are words they are ranks, and the categories of `word` name them.
+    out. If they are words they are ranks, the categories of `word` name them, and the trial
+    is `in_words`. Where two sources meet at the same odds, they are its `rival` and `ref_rival`.
     """
 
     name = "lottery"
@@ -57,11 +58,12 @@ class LotteryTask(Task):
     counterparts: ClassVar = {"source": "ref_source"}
     # These columns may differ between two models of the same data, so `compare` ignores them.
     modelled = (
-        *("scale", "word"),
+        *("scale", "word", "rival", "ref_rival"),
         *(side + name for side in SIDES for name in ("urn", "mirrored", "hits", "misses")),
     )
-    without_ambiguity = "no trial has a mask"
+    without_ambiguity = "no trial has a mask that bears on it"
     has_quick_power = True
+    types: ClassVar = {"averse": "averse", "neutral": "indifferent", "seeking": "seeking"}
     aliases: ClassVar = {"mask": ["p_low", "p_high"]}
 
     def stimuli(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -101,10 +103,13 @@ class LotteryTask(Task):
         stimuli[OUTCOMES] = stimuli[OUTCOMES].div(scale, axis=0).round(13)
         if words := outcome_words(table):
             stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
-        return stimuli.assign(scale=scale)
+            stimuli["in_words"] = in_words(table)
+        return stimuli.assign(scale=scale, **rivals(fitted, table, stimuli))
 
     def check_amounts(self, fitted: pd.DataFrame, new: pd.DataFrame) -> None:
-        known, asked = (x.loc[x["response"] != "matching_p", "scale"] for x in (fitted, new))
+        known, asked = (
+            in_amounts(x[x["response"] != "matching_p"])["scale"] for x in (fitted, new)
+        )
         is_far = ~asked.between(known.min() / _FURTHEST, known.max() * _FURTHEST)
         if len(known) and is_far.any():
             raise InputError(
@@ -162,6 +167,14 @@ class LotteryTask(Task):
     def neutral_answers(self, stimuli: pd.DataFrame) -> pd.Series:
         return ((stimuli["low"] + stimuli["high"]) / 2).where(stimuli["response"] != "choice")
 
+    def like_answers(self, observed: pd.DataFrame) -> pd.Series:
+        keys = ["subject", "response", *OUTCOMES, "scale"]
+        rows = observed[keys].assign(middle=((observed["low"] + observed["high"]) / 2).round(9))
+        is_known = observed["low"] == observed["high"]
+        known = rows.assign(like=observed["answer"])[is_known].drop_duplicates(list(rows))
+        like = rows.merge(known, how="left")["like"].set_axis(observed.index)
+        return like.mask(is_known | observed.filter(["hits", "misses"]).any(axis="columns"))
+
     def rules_out_half(self, stimuli: pd.DataFrame) -> pd.Series:
         return (stimuli["high"] <= 0.4) | (stimuli["low"] >= 0.6)
 
@@ -175,7 +188,9 @@ class LotteryTask(Task):
         domain = np.select([gains, losses], ["gain", "loss"], "mixed")
         width = (table["p_high"] - table["p_low"]).round(1)
         odds = np.where(table["p_low"] < table["p_high"], "masked", "known")
-        return pd.DataFrame({"domain": domain, "odds": odds, "width": width}, index=table.index)
+        stakes = np.where(in_words(table), "words", "amounts")
+        labels = {"domain": domain, "odds": odds, "width": width, "stakes": stakes}
+        return pd.DataFrame(labels, index=table.index)
 
     def by_option(self, table: pd.DataFrame) -> pd.DataFrame:
         return sources(table)
@@ -194,7 +209,8 @@ class LotteryTask(Task):
 
     def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
         """Words have an order but no size, so each needs a value of its own."""
-        is_worded = "word" in stimuli and (stimuli["response"] != "matching_p").any()
+        valued = stimuli[stimuli["response"] != "matching_p"]
+        is_worded = "word" in stimuli and len(valued) and valued["in_words"].all()
         return {"utility": "levels"} if is_worded else {}
 
     # These three import their code late, since it needs Matplotlib or a finished Fit.
@@ -205,8 +221,9 @@ class LotteryTask(Task):
 
     def sections(self, fit: Any) -> list[Any]:
         from ambiguity_fit.lottery.belief_plots import beliefs_section
+        from ambiguity_fit.lottery.premium_section import premium_section
 
-        return [beliefs_section(fit)] if fit.plan.equivalents else []
+        return [beliefs_section(fit) if fit.plan.equivalents else None, premium_section(fit)]
 
     def beliefs(self, fit: Any) -> Any:
         from ambiguity_fit.lottery.beliefs import Beliefs
@@ -229,6 +246,11 @@ class LotteryTask(Task):
         table = design.drop(columns="response").join(tidy_answers(design, drawn))
         # Each choice is simulated by itself, and must be read back so.
         return table.assign(**{IN_LIST: 0.0}) if may_pass_for_lists(table) else table
+
+
+def in_amounts(stimuli: pd.DataFrame) -> pd.DataFrame:
+    """Return the trials whose outcomes are amounts, and not words."""
+    return stimuli[~stimuli["in_words"]] if "in_words" in stimuli else stimuli
 
 
 def first_colours(table: pd.DataFrame) -> pd.Series:

@@ -12,6 +12,7 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.responses.base import Response
 from ambiguity_fit.responses.choice import Choice
 from ambiguity_fit.responses.exact import Exact
+from ambiguity_fit.responses.repeating import REPEATS, Repeating
 from ambiguity_fit.responses.stated import Report, Stated
 from ambiguity_fit.tasks.registry import KINDS, TASKS
 
@@ -23,6 +24,8 @@ STATED = {name: response for name, response in RESPONSES.items() if isinstance(r
 
 def response_under(name: str, options: Constants) -> Response:
     """Return what scores and draws one kind of answer under a Plan's options."""
+    if name in STATED and options.get(REPEATS.name):
+        return Repeating()
     return Exact() if name in STATED and not options.get("rounded", True) else RESPONSES[name]
 
 
@@ -86,8 +89,14 @@ def family_of(name: str, parameters: Mapping[str, Parameter]) -> str:
 
 def names_parameter(agent: Agent, name: str) -> bool:
     """Whether a name is one of an agent's parameters, or what results call its attitude."""
-    possible = declared_parameters(agent)
+    possible, (name, _) = declared_parameters(agent), with_level(name)
     return family_of(name, possible) in possible or name == TASKS[agent.task].derived_name
+
+
+def with_level(text: str) -> tuple[str, str]:
+    """Split a name such as aversion[conflict] into a parameter and a level, which may be empty."""
+    found = re.fullmatch(r"(\w+) *(?:\[(.+)\]|\((.+)\))", text)
+    return (found[1], (found[2] or found[3]).strip()) if found else (text, "")
 
 
 def bears_on(agent: Agent, name: str, stimuli: pd.DataFrame) -> pd.Series:

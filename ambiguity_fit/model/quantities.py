@@ -1,6 +1,7 @@
 """Everything that a fit reports, as draws on the natural and the latent scale."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from ambiguity_fit.model.derived import derive, with_derived
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import People, Quantity
-from ambiguity_fit.model.terms.correlation import CORRELATION
+from ambiguity_fit.model.terms.correlation import CORRELATION, Condition
 from ambiguity_fit.model.terms.effects import Effect, effect_draws
 from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.links import parse_link, unbounding_link
@@ -29,6 +30,10 @@ def group_quantities(plan: Plan, sampled: Arrays) -> list[Quantity]:
                 draws = values[name][..., position]
                 rows.append(Quantity(name, draws, unbound(draws), entry, cell))
         rows += plan.estimates[name].group(sampled) if name in plan.estimates else ()
+    # A reliability takes people's effects to be independent of their average.
+    asked = plan.correlation.asked if plan.correlation else ()
+    free = {each.spreads for each in asked if isinstance(each, Condition)}
+    rows = [x for x in rows if x.statistic != "reliability" or f"{x.parameter}_spreads" not in free]
     medians = {(row.parameter, row.cell): row for row in rows if not row.statistic}
     for name, level, total, members in _totals(plan, medians):
         rows.append(Quantity(name, total, _sum_of_latents(members), cell=level))
@@ -89,16 +94,26 @@ def named_draws(
     plan: Plan, sampled: Arrays, stimuli: pd.DataFrame
 ) -> dict[tuple[str, str, str], Floats]:
     """Return the draws of everything that a fit reports, by subject, parameter and level."""
-    named = {("", row.name, row.level): row.draws for row in group_quantities(plan, sampled)}
-    for effect in effects(plan, sampled):
-        named["", effect.parameter, joined(effect.level, effect.term)] = effect.draws
-    for pair, draws in correlations(plan, sampled).items():
-        named["", CORRELATION, joined(*pair)] = draws
+    of_group = reported_draws(replace(plan, derived=None), sampled)
+    named = {("", *key): draws for key, draws in of_group.items()}
     for row in people(plan, sampled, stimuli):
         for name, draws in with_derived(plan, row.parameter, row.draws).items():
             for position in np.flatnonzero(row.seen):
                 named[plan.subjects[position], name, row.level] = draws[..., position]
     return named
+
+
+def reported_draws(plan: Plan, sampled: Arrays) -> dict[tuple[str, str], Floats]:
+    """Return the draws of each group value, effect and correlation, by its name and level."""
+    named = {
+        (name, row.level): draws
+        for row in group_quantities(plan, sampled)
+        for name, draws in with_derived(plan, row.name, row.draws).items()
+    }
+    for effect in [*effects(plan, sampled), *derived_effects(plan, sampled)]:
+        named[effect.parameter, joined(effect.level, effect.term)] = effect.draws
+    pairs = correlations(plan, sampled).items()
+    return named | {(CORRELATION, joined(*pair)): draws for pair, draws in pairs}
 
 
 def indexed_draws(plan: Plan, sampled: Arrays) -> dict[str, Arrays]:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
 from ambiguity_fit.analysis.predictive import predictive_checks
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.figures import (
     BLUE,
     GREY,
@@ -22,17 +22,12 @@ from ambiguity_fit.figures import (
     Curves,
     Target,
     grid,
-    plain,
     readable_scale,
 )
-from ambiguity_fit.model.observations import column_named
+from ambiguity_fit.reporting.curve_layouts import layouts_of
 from ambiguity_fit.reporting.naming import capitalised
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
-from ambiguity_fit.tables.cells import column_text
-from ambiguity_fit.tables.labels import natural_order
-from ambiguity_fit.tasks.registry import KINDS
 
-MOST_PANELS = 24
 KEY = "Points: people's means. Lines and bands: the model's median and 95% range."
 _POINT = "~point"
 _MARKERS = "osD^vP"
@@ -47,7 +42,14 @@ class Panel(NamedTuple):
     mean: str
 
 
-def plot_choices(fit: FitLike, by: str | None = None, *, ax: Target = None) -> Figure:
+def plot_choices(
+    fit: FitLike,
+    by: str | None = None,
+    *,
+    overlay: bool = False,
+    log: bool = False,
+    ax: Target = None,
+) -> Figure:
     """Draw choice curves for known and for hidden odds: people's choices over the model's.
 
     Points are the share of trials on which the lottery was chosen. Lines are the model's median for
@@ -57,51 +59,34 @@ def plot_choices(fit: FitLike, by: str | None = None, *, ax: Target = None) -> F
     Args:
         fit: A Fit to choices between lotteries, or a saved one.
         by: A column, such as a group or a condition, whose levels get panels of their own.
+        overlay: Draw those levels as curves in one panel, and give each usual curve a panel.
+        log: Give the horizontal axis a log scale.
         ax: Matplotlib Axes to draw on, one for each panel, in place of a new figure.
     """
-    return _plot(as_fit(fit), "choice", by, ax)
+    return _plot(as_fit(fit), "choice", by, overlay, log, ax)
 
 
-def plot_stated_values(fit: FitLike, by: str | None = None, *, ax: Target = None) -> Figure:
+def plot_stated_values(
+    fit: FitLike,
+    by: str | None = None,
+    *,
+    overlay: bool = False,
+    log: bool = False,
+    ax: Target = None,
+) -> Figure:
     """Draw mean prices or matching probabilities against the odds, over the model's.
 
     Points, lines and bands are as in `plot_choices`, and so are the arguments. A price counts as a
     share of the way from the worse outcome to the better one, and an interval as its middle.
     """
-    return _plot(as_fit(fit), "stated", by, ax)
+    return _plot(as_fit(fit), "stated", by, overlay, log, ax)
 
 
-def _plot(fit: Fit, kind: str, by: str | None, ax: Target) -> Figure:
-    if not (layouts := layouts_of(fit, by, [kind])):
+def _plot(fit: Fit, kind: str, by: str | None, overlay: bool, log: bool, ax: Target) -> Figure:
+    if not (layouts := layouts_of(fit, by, [kind], overlay)):
         answers = {"choice": "choices between lotteries", "stated": "stated values of lotteries"}
         raise InputError(f"This fit has no {answers[kind]}. plot_predictive draws any answers.")
-    return draw_curves(checked_curves(fit, layouts)[0], ax)
-
-
-def layouts_of(
-    fit: Fit, by: str | None = None, kinds: Sequence[str] = ("choice", "stated")
-) -> list[tuple[str, Curves]]:
-    """Return the response and the layout of each panel that the fit's task can draw."""
-    observed, table, layouts = fit.observed(), fit.trials.numbered, []
-    for response, stimuli in observed.groupby("response"):
-        kind = KINDS[response]
-        if kind in kinds:
-            panels = fit.plan.task.curves(kind, table.loc[stimuli.index], stimuli)
-            layouts += [(response, one) for one in panels]
-    if by is None:
-        return layouts
-    if by in fit.trials.record.withheld and by not in table:
-        raise InputError(f"The fit left out {by}. To keep it, fit with --carry {by}.")
-    level = column_text(column_named(fit.trials.task, table, by)).fillna("")
-    names = natural_order(level[observed.index].unique())
-    if (count := len(names) * len(layouts)) > MOST_PANELS:
-        raise InputError(f"By {by} there are {count:,} panels, and the limit is {MOST_PANELS}.")
-    return [
-        (response, replace(one, title=f"{plain(by)}: {plain(name)}\n{one.title}", trials=trials))
-        for name in names
-        for response, one in layouts
-        if len(trials := one.trials[level[one.trials.index] == name])
-    ]
+    return draw_curves(checked_curves(fit, layouts)[0], ax, log)
 
 
 def checked_curves(
@@ -123,7 +108,7 @@ def checked_curves(
     return panels, others
 
 
-def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
+def draw_curves(panels: list[Panel], ax: Target = None, log: bool = False) -> Figure:
     across = 3 if len(panels) == 3 else 2
     figure, axes = grid(len(panels), 3.2, across, ax, width=3.6)
     # Panels that have the same curves share one legend, if the figure is ours to put it under.
@@ -131,7 +116,7 @@ def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
     is_shared = len(legends) == 1 and ax is None
     for position, panel in enumerate(axes):
         response, layout, points, mean = panels[position]
-        handles = _draw(panel, layout, points)
+        handles = _draw(panel, layout, points, log)
         is_first = position % across == 0 or panels[position - 1].response != response
         if is_first or ax is not None:
             panel.set_ylabel(capitalised(mean))
@@ -154,7 +139,7 @@ def draw_curves(panels: list[Panel], ax: Target = None) -> Figure:
     return figure
 
 
-def _draw(panel: Axes, layout: Curves, points: pd.DataFrame) -> list[Line2D]:
+def _draw(panel: Axes, layout: Curves, points: pd.DataFrame, log: bool) -> list[Line2D]:
     """Draw one panel, and return what its legend needs."""
     count = len(layout.names)
     colours: Any = PALETTE
@@ -196,12 +181,19 @@ def _draw(panel: Axes, layout: Curves, points: pd.DataFrame) -> list[Line2D]:
         look: dict[str, Any] = {"color": GREY, "lw": 1, "label": layout.anchor, "zorder": 1}
         handles += panel.plot(anchor.index, anchor, ":" if len(anchor) > 1 else "+", **look)
     at, note = np.unique(points["x"]), ""
-    if layout.ticks:
+    if log and not layout.ticks and at.min() > 0:
+        panel.set_xscale("log")
+        panel.minorticks_off()
+        shown = at if len(at) <= 6 else at[np.linspace(0, len(at) - 1, 5).round().astype(int)]
+        panel.set_xticks(shown, [f"{x:.3g}" for x in shown])
+        note = " (log scale)"
+    elif layout.ticks:
         panel.set_xticks(at, [layout.ticks.get(x, "") for x in at], fontsize="small", **SLANTED)
     elif len(at) == 1 or (len(at) <= 6 and np.diff(at).min() > np.ptp(at) / 8):
         panel.set_xticks(at, [f"{x:.4g}" for x in at])
     elif not layout.xlabel.endswith("(%)"):  # a chance is never put on a log scale
         note = readable_scale(panel, at)
     panel.set(xlabel=layout.xlabel + note, ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
-    panel.set_title(capitalised(layout.title), fontsize="medium", y=1)
+    averaged = f"\n(averaged over {listed(layout.averaged, 2)})" if layout.averaged else ""
+    panel.set_title(capitalised(layout.title) + averaged, fontsize="medium", y=1)
     return handles

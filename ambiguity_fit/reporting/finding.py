@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ambiguity_fit.analysis.contrasts import simple_effects
 from ambiguity_fit.declarations import DerivedQuantity
 from ambiguity_fit.errors import listed
 from ambiguity_fit.model.terms.plain import Shared
@@ -74,6 +75,9 @@ def finding_of(fit: Fit) -> list[str]:
         rows = overall[overall.index.isin(plan.parameters)]
         values = listed(f"{name} {_value(row)}" for name, row in rows.iterrows())
         said = [f"{whose} {values}."] if len(rows) else []
+    for name in (name for name in plan.estimates if name in overall.index):
+        if sentence := plan.parameters[name].sentence:
+            said.append(_value(overall.loc[name]).join(sentence.rsplit("{}", 1)))
     said += [message(each) for each in fit.findings() if each.kind == "unidentified"]
     if plan.equivalents:
         group = fit.group()
@@ -86,6 +90,12 @@ def finding_of(fit: Fit) -> list[str]:
         )
         said += [plan.equivalents.sentence.format(listed(by_entry))] if len(means) else []
     said += map(message, effect_findings(fit.effects(), plan))
+    if len(simple := simple_effects(fit)):
+        said.append(
+            "With an interaction, each effect above is an average that may describe no condition. "
+            "These are the effects within conditions."
+        )
+        said += map(message, effect_findings(simple, plan))
     said += map(message, correlation_findings(fit.correlations()))
     if not fit.checks.converged:
         caveat = "What follows is provisional and may be wrong, because the fit did not converge."

@@ -2,11 +2,13 @@
 
 import pandas as pd
 
+from ambiguity_fit.analysis.contrasts import simple_effects
 from ambiguity_fit.analysis.predictive import usual_splits
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.reporting.check_plots import plot_check_table, split_name
 from ambiguity_fit.reporting.condition_plots import by_category, plot_conditions
-from ambiguity_fit.reporting.curve_plots import KEY, checked_curves, draw_curves, layouts_of
+from ambiguity_fit.reporting.curve_layouts import layouts_of
+from ambiguity_fit.reporting.curve_plots import KEY, checked_curves, draw_curves
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
 from ambiguity_fit.reporting.fit_plots import plot_chains, plot_effects, plot_subjects
 from ambiguity_fit.reporting.page import Page, Picture, Section, Table
@@ -37,6 +39,7 @@ def fit_page(fit: Fit) -> Page:
         _predictions(fit),
         _slips(fit),
         _effects(fit),
+        _simple_effects(fit),
         _diagnostics(fit),
         Section(
             "Model and priors",
@@ -160,8 +163,18 @@ def _effects(fit: Fit) -> Section | None:
             for name, rows in table.groupby("parameter", sort=False)
             if len(rows) <= 40
         ],
-        [Table(table[FOR_DISPLAY])],
+        [Table(table.filter(FOR_DISPLAY))],
     )
+
+
+def _simple_effects(fit: Fit) -> Section | None:
+    if (table := simple_effects(fit)).empty:
+        return None
+    text = (
+        "Each row is the effect of one predictor within a level of another. Two such effects "
+        "differ only if their interaction is clear, even where one is clear and the other is not."
+    )
+    return Section("Simple effects", [text], tables=[Table(table.filter(FOR_DISPLAY))])
 
 
 def _diagnostics(fit: Fit) -> Section:

@@ -1,11 +1,13 @@
 """Plots and pages about how people differ: correlations, reliability and types."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from ambiguity_fit.analysis.people.types import Types
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.figures import (
+    BLUE,
     GREY,
     PALETTE,
     Target,
@@ -14,27 +16,60 @@ from ambiguity_fit.figures import (
     intervals,
     legend_below,
     plain,
+    readable_scale,
 )
 from ambiguity_fit.reporting.finding import Verdict
 from ambiguity_fit.reporting.fit_plots import MOST_NAMED
 from ambiguity_fit.reporting.page import Page, Picture, Section, Table
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 from ambiguity_fit.results.summaries import FOR_DISPLAY
+from ambiguity_fit.tables.labels import labelled
 
 _MOST_DRAWN = 45  # pairs, as among ten names
+_MOST_SCATTERS = 6
+_NO_CORRELATIONS = "This fit has no correlations. Name what to correlate with --correlate."
 
 
 def plot_correlations(fit: FitLike, *, partial: bool = False, ax: Target = None) -> Figure:
     """Draw each correlation, or each partial one, with its 95% interval."""
     table = as_fit(fit).correlations(partial=partial)
     if table.empty:
-        raise InputError("This fit has no correlations. Name what to correlate with --correlate.")
+        raise InputError(_NO_CORRELATIONS)
     figure, (panel,) = grid(1, height_for(len(table)) + 0.15 * len(table), ax=ax)
     pairs = table[["first", "second"]].to_numpy()
     intervals(panel, table, [f"{plain(first)}\nwith {plain(second)}" for first, second in pairs])
     panel.axvline(0, color=GREY, linestyle=":")
     kind = "Partial correlation" if partial else "Correlation"
     panel.set(xlabel=f"{kind} (latent scale)", ylabel="Pair", xlim=(-1, 1))
+    return figure
+
+
+def plot_scatter(fit: FitLike, *, ax: Target = None) -> Figure:
+    """Draw people's medians for each pair that is correlated, up to six, with its correlation.
+
+    The model pulls estimates towards its own correlation, so quote that, and not the points'.
+    """
+    fit = as_fit(fit)
+    if (pairs := fit.correlations()).empty:
+        raise InputError(_NO_CORRELATIONS)
+    rows = fit.subjects()
+    rows["name"] = list(map(labelled, rows["parameter"], rows["level"]))
+    values = rows.pivot(index="subject", columns="name", values="median")
+    for each in fit.plan.measures.values():
+        scores = pd.Series(each.scores, fit.plan.subjects, float)
+        values[each.column.name] = each.column.centre + each.column.scale * scores
+    pairs = pairs.head(_MOST_SCATTERS)
+    figure, axes = grid(len(pairs), 3.2, ax=ax, width=3.4)
+    for panel, pair in zip(axes, pairs.itertuples(), strict=True):
+        x, y = values[[pair.second, pair.first]].dropna().to_numpy().T
+        panel.plot(x, y, "o", color=BLUE, ms=4, mew=0, alpha=0.6, rasterized=len(x) > 300)
+        panel.set_title(
+            f"r = {pair.median:.2f} [{pair.lower:.2f}, {pair.upper:.2f}]", size="medium"
+        )
+        for axis, name, drawn in (("x", pair.second, x), ("y", pair.first, y)):
+            is_estimate = name in set(rows["name"])
+            note = readable_scale(panel, drawn, axis) if is_estimate else ""
+            panel.set(**{f"{axis}label": plain(name, 36) + note})
     return figure
 
 
@@ -81,6 +116,8 @@ def correlations_section(fit: Fit) -> Section | None:
     if len(table) <= _MOST_DRAWN:
         caption = "Medians and 95% intervals. A hollow point is not determined."
         pictures = [Picture(plot_correlations(fit), caption, "correlations")]
+    caption = "People's medians. The model pulls them towards its correlation, which is on top."
+    pictures.append(Picture(plot_scatter(fit), caption, "scatter"))
     shown = table.filter(["first", "second", *FOR_DISPLAY])
     return Section("Correlations", [text], pictures=pictures, tables=[Table(shown)])
 

@@ -27,6 +27,7 @@ _PAGES = {
     "Power": "study_pages.power_page",
     "QuickPower": "study_pages.quick_power_page",
     "Calibration": "study_pages.calibration_page",
+    "Robustness": "robustness_page.robustness_page",
 }
 
 

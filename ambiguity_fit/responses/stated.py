@@ -114,7 +114,7 @@ class Stated(Response):
     def logp(
         self, prediction: TensorVariable, params: Tensors, data: Tensors, constants: Constants
     ) -> TensorVariable:
-        noise, *rates = (params[parameter.name] for parameter in self.parameters)
+        noise, *rates = (params[parameter.name] for parameter in self.parameters[:3])
         floored = self.floored(noise, constants)
         return CellLikelihood()(prediction, floored, *rates, data["unit"], data["answer_cells"])[0]
 
@@ -126,7 +126,7 @@ class Stated(Response):
         constants: Constants,
         rng: np.random.Generator,
     ) -> Floats:
-        noise, slip, fifty_fifty = (params[parameter.name] for parameter in self.parameters)
+        noise, slip, fifty_fifty = (params[parameter.name] for parameter in self.parameters[:3])
         meant = self.from_latent(rng.normal(prediction, self.floored(noise, constants)))
         kind, place = rng.random((2, *prediction.shape))
         slipped = kind < fifty_fifty + (1 - fifty_fifty) * slip

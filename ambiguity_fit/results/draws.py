@@ -1,11 +1,13 @@
 """The variables of a trace, whether drawn from the posterior or the prior."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.quantities import correlations, indexed_draws
+from ambiguity_fit.model.quantities import correlations, indexed_draws, named_draws, reported_draws
 from ambiguity_fit.model.terms.base import statistic_name
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.plain import Shared
@@ -14,6 +16,7 @@ from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.tables.labels import joined
 
 SAMPLE = ("chain", "draw")
+OVERALL = "overall"  # the level of an average
 
 
 def labelled_draws(plan: Plan, sampled: Arrays) -> xr.Dataset:
@@ -28,7 +31,7 @@ def labelled_draws(plan: Plan, sampled: Arrays) -> xr.Dataset:
                 values[statistic_name(derived.name, statistic)] = source[0], derive(plan, source[1])
     draws = xr.Dataset({name: ((*SAMPLE, *dims), x) for name, (dims, x) in values.items()})
     for term in plan.having(Regression).values():
-        levels = {row.level or "overall": row.draws for row in term.levels(sampled)}
+        levels = {row.level or OVERALL: row.draws for row in term.levels(sampled)}
         draws[term.key("group")] = _along(term.key("level"), levels)
         if effects := {joined(row.level, row.term): row.draws for row in term.effects(sampled)}:
             draws[term.key("effect")] = _along(term.key("term"), effects)
@@ -37,6 +40,28 @@ def labelled_draws(plan: Plan, sampled: Arrays) -> xr.Dataset:
     for _, grouping in plan.groupings:
         draws = draws.assign_coords({k: np.array(x, object) for k, x in grouping.dims.items()})
     return with_labels(plan, draws)
+
+
+def draws_table(
+    plan: Plan, sampled: Arrays, observed: pd.DataFrame, name: str, subjects: bool
+) -> pd.DataFrame:
+    """Return one quantity's draws, with a column for each level, and perhaps each subject."""
+    found: dict[tuple[str, ...], np.ndarray]
+    if subjects:
+        named = named_draws(plan, sampled, observed).items()
+        found = {(k, level or OVERALL, who): x for (who, k, level), x in named if who}
+    else:
+        found = {
+            (k, level or OVERALL): x for (k, level), x in reported_draws(plan, sampled).items()
+        }
+    if not (columns := {key[1:]: x for key, x in found.items() if key[0] == name}):
+        kind = "quantity of subjects" if subjects else "quantity of the group"
+        raise InputError(unknown_name(kind, name, dict.fromkeys(key[0] for key in found)))
+    index = pd.MultiIndex.from_product(map(range, next(iter(columns.values())).shape), names=SAMPLE)
+    table = pd.DataFrame({key: x.ravel() for key, x in columns.items()}, index)
+    if subjects:
+        return table.rename_axis(columns=["level", "subject"])
+    return table.set_axis(table.columns.get_level_values(0).rename("level"), axis="columns")
 
 
 def _along(dim: str, draws: Arrays) -> xr.DataArray:

@@ -28,7 +28,7 @@ from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.verdict import Checks, posterior_findings
 from ambiguity_fit.results.display import as_html
-from ambiguity_fit.results.draws import sampled_arrays
+from ambiguity_fit.results.draws import draws_table, sampled_arrays
 from ambiguity_fit.results.export import arviz_tree
 from ambiguity_fit.results.reliability import reliability_table
 from ambiguity_fit.results.ridges import Ridges
@@ -111,6 +111,16 @@ class Fit:
         if partial:
             return correlation_table(self.plan, self.sampled(), partial=True)
         return self._summaries.correlations.copy()
+
+    def draws(self, name: str, *, subjects: bool = False) -> pd.DataFrame:
+        """Return the posterior draws of any quantity that is reported, with a row for each draw.
+
+        Args:
+            name: What the tables call it, such as "phi", "phi_sd" or "premium", or "correlation".
+            subjects: Give each subject's draws, under their level and id. Otherwise there is a
+                column for each level, effect or pair. The average is called "overall".
+        """
+        return draws_table(self.plan, self.sampled(), self.observed(), name, subjects)
 
     def reliability(self) -> pd.DataFrame:
         """Return, for each parameter, how much of the spread in people's estimates is real.

@@ -46,7 +46,10 @@ CORRELATION_COLUMNS = [
     *("ess_bulk", "r_hat", "determined", "contraction", "ess_tail"),
 ]
 # The columns that pages and notebooks show, of those that a table has.
-FOR_DISPLAY = ["parameter", "level", "term", "median", "lower", "upper", "p_positive", "determined"]
+FOR_DISPLAY = [
+    *("parameter", "level", "term", "within"),
+    *("median", "lower", "upper", "p_positive", "determined"),
+]
 
 _PRIOR_DRAWS = 20_000
 _SUBJECTS_AT_ONCE = 250

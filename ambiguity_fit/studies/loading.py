@@ -22,7 +22,7 @@ _OPENERS = {
 
 
 def load(path: PathLike, agent: Agent | None = None) -> Any:
-    """Open a saved fit, comparison, result of `types` or planning study, from its file or folder.
+    """Open a saved fit, comparison, result of `types` or study, from its file or folder.
 
     A fit's tables and checks need no agent. Whatever makes predictions looks the agent up by its
     name, unless you give the `agent` here.
@@ -43,13 +43,14 @@ def saved_place(path: PathLike) -> Path:
 
 
 def load_study(folder: PathLike) -> "Outcome":
-    """Return the result of `recover`, `calibrate` or `power` from the folder that it wrote to."""
+    """Return the result of `recover`, `calibrate`, `power` or `robustness` from its folder."""
     from ambiguity_fit.studies.calibration import Calibration
     from ambiguity_fit.studies.power_tables import Power
     from ambiguity_fit.studies.recovery_tables import Recovery
+    from ambiguity_fit.studies.robustness_tables import Robustness
 
     results = read_results(folder)
-    for outcome in (Recovery, Calibration, Power):
+    for outcome in (Recovery, Calibration, Power, Robustness):
         if outcome.kind == results.kind:
             return outcome.of(results)
     raise InputError(f"{folder} holds a {results.kind} study, which a script of its own reads.")

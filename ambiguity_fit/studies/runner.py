@@ -40,7 +40,7 @@ class Job(Protocol):
         """Return one replicate's results, in JSON's types. They include `converged`."""
 
 
-def run_study(job: Job, running: Running) -> Results:
+def run_study(job: Job, running: Running, runs: str = "simulated experiments") -> Results:
     """Run every unfinished replicate. A failure is recorded, and a rerun retries it."""
     replicates = checked_count("replicates", running.replicates, 1, MAX_REPLICATES)
     cores = joblib.cpu_count() if running.cores is None else running.cores
@@ -62,7 +62,7 @@ def run_study(job: Job, running: Running) -> Results:
     every = itertools.product(range(1, replicates + 1), range(job.n_conditions))
     tasks = [task for task in every if task not in done]
     resumed = f", after {len(done):,} that were finished before" if done else ""
-    note = f"Running {len(tasks):,} simulated experiments with seed {seed}{resumed}..."
+    note = f"Running {len(tasks):,} {runs} with seed {seed}{resumed}..."
     remark(note, running.quiet)
 
     workers = min(cores, len(tasks))

@@ -116,6 +116,7 @@ class Task(ABC):
     feedback: ClassVar[tuple[str, ...]] = ()
     # One name for several columns, by which trials can be grouped.
     aliases: ClassVar[Mapping[str, list[str]]] = {}
+    types: ClassVar[Mapping[str, str]] = {}  # the built-in Model of each type that is ready to use
 
     @property
     def index(self) -> str:
@@ -158,6 +159,10 @@ class Task(ABC):
     def neutral_answers(self, stimuli: pd.DataFrame) -> pd.Series:
         """Return what somebody neutral would answer, or NaN where that takes a model."""
         return pd.Series(np.nan, stimuli.index)
+
+    def like_answers(self, observed: pd.DataFrame) -> pd.Series:
+        """Return the person's answer to a trial that somebody neutral would treat alike, or NaN."""
+        return pd.Series(np.nan, observed.index)
 
     def rules_out_half(self, stimuli: pd.DataFrame) -> pd.Series:
         """Return whether the middle of its scale is a poor answer to each trial."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from statistics import median
 
@@ -20,7 +21,7 @@ from ambiguity_fit.tables.record import Dropped, LeftOut, Log, spans_of
 from ambiguity_fit.tables.rows import ANSWER, LINE, PLACE, Rows
 from ambiguity_fit.tables.schema import Schema
 from ambiguity_fit.tables.sources import Opened, together, wanted_by
-from ambiguity_fit.tables.words import as_text, ranked
+from ambiguity_fit.tables.words import AMOUNT, as_text, of_amounts, ranked
 
 type Check = Callable[[Rows, Schema], Rows]
 
@@ -53,7 +54,8 @@ def read_parts(
             rows, before = map_columns(rows, first.marks, source, mapped_as, own)
             if len(rows.frame):
                 answers.append(rows.frame[[PLACE, LINE, ANSWER]])
-                parts.append(_checked(rows.without(ANSWER), source, schema, words, check, own))
+                checked = partial(_checked, source=source, schema=schema, check=check, log=own)
+                parts.append(_by_kind(rows.without(ANSWER), words, schema, first.marks, checked))
                 tidy_columns[id(source), frozenset(rows.columns) & set(schema.columns)] = rows.file
         except InputError as error:
             failed.append((group, error))
@@ -90,8 +92,24 @@ def is_stub(sheet: Sheet, usual_rows: float) -> bool:
     return len(sheet.rows.frame) <= _FEW_ROWS and len(sheet.rows.frame) < usual_rows / 2
 
 
+def _by_kind(
+    rows: Rows, words: Sequence[str], schema: Schema, marks: str, checked: Callable[..., Rows]
+) -> Rows:
+    """Check the trials that have amounts apart from those that have words, and keep their order."""
+    if not (words and len((amounts := of_amounts(rows, words, schema, marks)).frame)):
+        return checked(rows, words)
+    frames = [checked(amounts, ()).frame.assign(**{AMOUNT: "yes"})]
+    if len(rest := rows.frame.drop(index=amounts.frame.index)):
+        frames.append(checked(replace(rows, frame=rest), words).frame)
+    order = {place: position for position, place in enumerate(rows[PLACE].unique())}
+    frame = pd.concat(frames).sort_values(
+        [PLACE, LINE], key=lambda x: x.map(order) if x.name == PLACE else x, ignore_index=True
+    )
+    return replace(rows, frame=frame)
+
+
 def _checked(
-    rows: Rows, source: Source, schema: Schema, words: Sequence[str], check: Check, log: Log
+    rows: Rows, words: Sequence[str], source: Source, schema: Schema, check: Check, log: Log
 ) -> Rows:
     part = check(ranked(rows, words, schema) if words else rows, schema)
     if source.lists and not schema.collapse:

@@ -51,7 +51,6 @@ def test_a_repeat_counts_once_and_a_missed_event_leaves_a_blank(tmp_path, capsys
     ("table", "message"),
     [
         (answers(list("abcdef")), "Name three events"),
-        (answers(NUMBERED).drop(columns="event"), "Unknown column 'event'"),
         (answers(NUMBERED, prize=-1), "worse outcome"),
     ],
 )

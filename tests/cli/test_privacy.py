@@ -29,7 +29,10 @@ class Midpoint(af.LotteryAgent):
         return data["midpoint"]
 """
 COMMANDS = {
-    "fit": [f"{DATA} --model {name} {SHORT} --out out/{name}" for name in ("maxmin", "neutral")],
+    "fit": [
+        *(f"{DATA} --model {name} {SHORT} --out out/{name}" for name in ("maxmin", "neutral")),
+        f"{DATA} --model maxmin --formula aversion~grp {SHORT} --out out/groups",
+    ],
     "compare": ["out/maxmin out/neutral --out out/compare"],
     "types": [f"{DATA} --model maxmin --model neutral {SHORT} --out out/types"],
     "score": ["out/maxmin pilot.csv"],
@@ -41,7 +44,9 @@ COMMANDS = {
     "sensitivity": ["out/maxmin"],
     "regressors": ["out/maxmin", "out/maxmin --out out/bids"],
     "predict": ["out/maxmin trials.csv", "out/maxmin pilot.csv", "out/maxmin nameless.csv"],
-    "indices": ["events.csv"],
+    "indices": ["events.csv", "trials.csv"],
+    "contrast": ["out/groups aversion --of grp"],
+    "robustness": [f"out/neutral {SHORT} --cores 1 --out out/robustness"],
     "simulate": [
         "--model maxmin --design pilot.csv --seed 1 --out out/pilot",
         "--model maxmin --design trials.csv --seed 1 --out out/all",

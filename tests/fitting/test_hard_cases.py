@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import ambiguity_fit as af
-from ambiguity_fit.reporting.curve_plots import layouts_of
+from ambiguity_fit.reporting.curve_layouts import layouts_of
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
 
 pytestmark = pytest.mark.slow

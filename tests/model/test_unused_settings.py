@@ -40,7 +40,7 @@ def test_a_level_with_no_mask_has_no_aversion_and_is_no_part_of_the_average(tabl
 def test_with_one_level_left_the_fit_is_the_plain_one(table):
     plan, _ = planned(table, af.Model("maxmin", formula="aversion ~ two"))
     assert plan.terms == planned(table, "maxmin")[0].terms
-    assert any("no effect of two" in line and "= ambiguity" in line for line in plan.decisions)
+    assert any("two is left out" in line and "= ambiguity" in line for line in plan.decisions)
 
 
 def test_a_condition_that_only_says_which_trials_are_masked_is_not_called_pooled(table):

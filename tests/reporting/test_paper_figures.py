@@ -21,14 +21,14 @@ def lines(panel, marker):
 
 def test_choice_curves_show_the_raw_shares_over_the_predictive_check(clinic_fit):
     figure = af.plot_choices(clinic_fit, "group")
-    panel = figure.axes[3]
-    assert panel.get_title() == "Group: patient\nPartly hidden odds"
+    panel = figure.axes[7]
+    assert panel.get_title() == "Visit: 2\nGroup: patient\nPartly hidden odds"
     assert [text.get_text() for text in panel.get_legend().texts] == ["24", "50", "74"]
-    widest = "group == 'patient' and p_low == 0.13"
+    widest = "group == 'patient' and visit == 2 and p_low == 0.13"
     shares = clinic_fit.trials.table.query(widest).groupby("prize")["choice"].mean()
     [points] = lines(panel, "D")
     assert points.get_xydata() == pytest.approx(shares.reset_index().to_numpy(float))
-    check = af.predictive_check(clinic_fit, ["group", "mask", "prize"]).query(widest)
+    check = af.predictive_check(clinic_fit, ["group", "visit", "mask", "prize"]).query(widest)
     assert panel.lines[-2].get_ydata() == pytest.approx(check["median"].to_numpy())
     band = pd.DataFrame(panel.collections[-1].get_paths()[0].vertices).groupby(0)[1]
     assert band.agg(["min", "max"]).to_numpy() == pytest.approx(
@@ -95,7 +95,7 @@ def test_a_figure_that_does_not_apply_says_why(standard_fit, clinic_fit):
         af.plot_conditions(standard_fit)
     with pytest.raises(af.InputError, match="48 panels"):
         af.plot_choices(clinic_fit, "subject")
-    with pytest.raises(af.InputError, match="a list of 2 Matplotlib Axes"):
+    with pytest.raises(af.InputError, match="a list of 4 Matplotlib Axes"):
         af.plot_choices(clinic_fit, ax=Figure().subplots())
 
 

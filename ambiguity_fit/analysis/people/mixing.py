@@ -10,9 +10,10 @@ from scipy.special import logsumexp, softmax
 
 from ambiguity_fit.analysis.people.particles import integrators, population_draws
 from ambiguity_fit.analysis.people.types import Types
-from ambiguity_fit.arguments import Sampling, checked_count, chosen_seed
+from ambiguity_fit.arguments import TASK_FOLDERS, Sampling, checked_count, chosen_seed
 from ambiguity_fit.errors import InputError, Interrupted, listed, unknown_name
 from ambiguity_fit.files import PathLike
+from ambiguity_fit.model.declarations import STATED
 from ambiguity_fit.model.description import describe_plan, error_differences
 from ambiguity_fit.model.evaluation import Evaluator, MixedEvaluator
 from ambiguity_fit.model.observations import columns_read
@@ -20,7 +21,9 @@ from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import variables
 from ambiguity_fit.model.spec import Model, ModelLike, named_models
 from ambiguity_fit.model.terms.correlation import CORRELATION
+from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.numerics.arrays import Arrays, Floats
+from ambiguity_fit.responses.repeating import NO_ANSWER, REPEATS
 from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.misfit import REPLICATES, answer_findings, careless_findings
@@ -39,6 +42,7 @@ from ambiguity_fit.tables.labels import joined
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tasks.personal import shareable
 from ambiguity_fit.tasks.reading import as_trials
+from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
 MOST_TYPES, LEAST_PEOPLE = 6, 4
@@ -55,7 +59,7 @@ _JITTER = 0.05  # of the usual reach, around where a pilot run has got to
 
 def types(
     trials: Trials | pd.DataFrame | PathLike,
-    models: Sequence[ModelLike] | Mapping[str, ModelLike],
+    models: Sequence[ModelLike] | Mapping[str, ModelLike] = (),
     *,
     separate: str | Sequence[str] = (),
     seed: int | None = None,
@@ -74,11 +78,13 @@ def types(
 
     Args:
         trials: As for `fit`.
-        models: Two or more agents, Models or Model files, or a dict that names them.
+        models: Two or more agents, Models or Model files, or a dict that names them. By default,
+            the types are averse, neutral and seeking.
         separate: Further parameters that are to have a population of their own in each type.
         seed, draws, tune, chains, cores, target_accept, quiet: As for `fit`.
     """
-    named = {name: Model.load(source) for name, source in named_models(models).items()}
+    sources = named_models(models) or TASKS[TASK_FOLDERS[0]].types
+    named = {name: Model.load(source) for name, source in sources.items()}
     checked_count("The number of Models", len(named), 2, MOST_TYPES)
     task = next(iter(named.values())).implementation.task
     trials, seed = as_trials(trials, task), chosen_seed(seed)
@@ -87,6 +93,7 @@ def types(
     prepared = (prepare(trials, model, sampling, seed) for model in named.values())
     observed, plans, by_type = zip(*prepared, strict=True)
     _check(dict(zip(named, plans, strict=True)))
+    observed, plans = zip(*map(_with_repeats, observed, plans), strict=True)
     separate = [separate] if isinstance(separate, str) else list(separate)
     estimated = [k for plan in plans for name in plan.estimates for k in (plan.topic(name), name)]
     if unknown := [name for name in separate if name not in estimated]:
@@ -139,6 +146,20 @@ def types(
     if interrupted:
         raise Interrupted(result)
     return result
+
+
+def _with_repeats(observed: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Plan]:
+    """Let a type that has no attitude give the very same answer to trials that it treats alike."""
+    attitude, like = plan.agent.attitude, plan.task.like_answers(observed)
+    is_neutral = not attitude or plan.fixed.get(attitude.name) == plan.declared.neutral.get(
+        attitude.name, np.nan
+    )
+    like = like.where(observed["response"].isin(STATED))
+    if not (is_neutral and like.notna().any() and plan.options["rounded"]):
+        return observed, plan
+    terms = plan.terms | {REPEATS.name: Shared(REPEATS, str(REPEATS.prior))}
+    repeating = replace(plan, terms=terms, options=plan.options | {REPEATS.name: True})
+    return observed.assign(answer_like=like.fillna(NO_ANSWER)), repeating
 
 
 def _misses(

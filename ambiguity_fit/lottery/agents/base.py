@@ -20,11 +20,11 @@ from ambiguity_fit.declarations import (
     Population,
 )
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.lottery.agents import risk, spline, utility, valuation
+from ambiguity_fit.lottery.agents import preference, risk, spline, utility, valuation
 from ambiguity_fit.lottery.agents.regressors import lottery_regressors
 from ambiguity_fit.lottery.answers import leads
 from ambiguity_fit.lottery.columns import SIDES
-from ambiguity_fit.lottery.task import OUTCOMES
+from ambiguity_fit.lottery.task import OUTCOMES, in_amounts
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.tasks.base import Task
 
@@ -53,6 +53,7 @@ _ADVICE = {
     "loss_aversion": "Trials that set losses of several sizes against gains would determine it.",
     "prelec": "Choices or prices at known chances near 0 and near 1 would determine it.",
     "penalty": "Both very narrow and wide masks are needed to tell a penalty from an attitude.",
+    "preference": "More choices between two sources at the same odds would determine it.",
     "step": "Choices that set each outcome against the next, at many known chances, would help.",
     "insensitivity": "Masks whose midpoints are far from one half, on both sides, would help.",
 }
@@ -66,6 +67,8 @@ _EXTENSIONS = {
     "penalty": "Any mask lowered the chance of the better outcome by a fixed penalty.",
     "loss_aversion": "The utility of a loss was multiplied by a loss aversion.",
     "step_1": "Each outcome had an ordered value of its own, from 0 (worst) to 1 (best).",
+    "preference": "Between options that differed only in their source, each participant had a "
+    "chance of choosing one source, in which attitudes played no part.",
     "dominance": "An option that could not pay less than the other had a further advantage.",
     "prelec": "Chances were weighted by a one-parameter function (Prelec, 1998), gains from the "
     "best down and losses from the worst up.",
@@ -78,6 +81,7 @@ _OF_RISK = (
     valuation.PRELEC,
     valuation.DOMINANCE,
 )
+_OF_ONE_KIND = [each.name for each in (utility.RHO, *spline.SHAPES, utility.STEP)]  # of outcome
 _RULES = {
     "range": ", divided by the trial's range of utility",
     "difference": "",
@@ -89,6 +93,7 @@ class LotteryAgent(Agent):
     """An agent that turns each mask into a matching probability, and then values it as a risk."""
 
     task = "lottery"
+    rivals = ("maxmin", "reu", "levy-exp")
     uses_draws: ClassVar[bool] = False
 
     def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
@@ -106,7 +111,7 @@ class LotteryAgent(Agent):
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
         curve = () if set(responses) == {"matching_p"} else (utility.RHO, *spline.SHAPES)
         valuing = (PENALTY, *curve, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
-        valuing += (valuation.DOMINANCE,) if "choice" in responses else ()
+        valuing += (valuation.DOMINANCE, preference.PREFERENCE) if "choice" in responses else ()
         return (*super().parameters(responses), *valuing)
 
     def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
@@ -121,19 +126,29 @@ class LotteryAgent(Agent):
 
     def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
         self._refuse_draws(stimuli)
-        if options["utility"] == "levels":
-            return {"levels": utility.find_levels(stimuli)}
-        if "word" in stimuli and (stimuli["response"] != "matching_p").any():
+        valued = stimuli[stimuli["response"] != "matching_p"]
+        worded = valued[valued["in_words"]] if "word" in valued else valued.iloc[:0]
+        is_mixed, is_levels = 0 < len(worded) < len(valued), options["utility"] == "levels"
+        if is_mixed and is_levels:
+            raise InputError('Words and amounts have no common order. Take out utility = "levels".')
+        if len(worded) and not (is_mixed or is_levels):
             raise InputError(
                 "The outcomes are words, which have an order but no size. Fit them with a Model "
                 f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
             )
-        knots = options["utility"] == "spline" and _knots(stimuli)
-        return {"knots": knots} if knots else {}
+        settled = {
+            "levels": (is_levels or is_mixed)
+            and utility.find_levels(worded if is_mixed else stimuli),
+            "knots": options["utility"] == "spline" and _knots(in_amounts(stimuli)),
+            "sources": preference.find_sources(stimuli),
+        }
+        return {name: found for name, found in settled.items() if found}
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
         if parameter == utility.STEP and "levels" in options:
             return utility.steps(list(options["levels"]))
+        if parameter == preference.PREFERENCE and "sources" in options:
+            return preference.members(list(options["sources"]))
         if parameter == valuation.PRELEC and options["weighting"] == "auto":
             is_offered = options["utility"] == "spline"
             return (replace(parameter, optional=True, refines="rho"),) if is_offered else ()
@@ -167,12 +182,13 @@ class LotteryAgent(Agent):
                 del data["row_mask"]
             return data
         shown = rows.filter(
-            ["unit", *(["ref_low"] if not masked_reference else []), *OUTCOMES, "scale"]
+            ["unit", *(["ref_low"] if not masked_reference else []), *OUTCOMES, "scale", "in_words"]
         )
         stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
         data["stakes_unit"] = stakes["unit"].to_numpy()
         if response == "choice" and constants.get("dominance") != 0:
             data["dominance_sign"] = valuation.dominance(stakes)
+        data |= preference.prepare(rows, constants) if response == "choice" else {}
         if masked_reference:
             data["row_ref_mask"] = index[len(rows) :]
         else:
@@ -189,19 +205,28 @@ class LotteryAgent(Agent):
             m = m - params["penalty"][data["mask_unit"]] * data["is_masked"]
         if not _needs_outcomes(response, constants):
             return m[data["row_mask"]] if "row_mask" in data else m
-        valued = valuation.certainty_equivalent if response == "ce" else valuation.compared
-        return valued(m, params, data, constants)
+        if response == "ce":
+            return valuation.certainty_equivalent(m, params, data, constants)
+        lead = valuation.compared(m, params, data, constants)
+        is_value = constants.get("choice_rule") in valuation.VALUE_OF
+        return lead if is_value else preference.with_preference(lead, params, data, constants)
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         mixed = bool(utility.mixes_signs(stimuli).any())
         reason = f"{'some trials' if mixed else 'no trials'} set a loss against a gain"
         losses = Decision("loss_aversion", {"loss_aversion": 1.0}, mixed, reason)
-        informed = bool(utility.rho_matters(stimuli[stimuli["low"] == stimuli["high"]]).any())
+        known = in_amounts(stimuli[stimuli["low"] == stimuli["high"]])
+        informed = bool(utility.rho_matters(known).any())
         reason = f"{'some trials' if informed else 'no trials'} with known probabilities bear on it"
         return [Decision("rho", {"rho": 1.0}, informed, reason), losses]
 
     def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
-        return [*self.decide(stimuli), *risk.decide(options, stimuli, _showing_utility(stimuli))]
+        return [
+            *self.decide(stimuli),
+            *risk.decide(options, stimuli, _showing_utility(stimuli)),
+            *preference.decide(options, stimuli),
+            Decision(utility.STEP.name, {utility.STEP.name: 0.5}, False, ""),  # without levels
+        ]
 
     def derived(self, stimuli: pd.DataFrame) -> DerivedQuantity | None:
         masked = masked_options(stimuli)
@@ -236,7 +261,7 @@ class LotteryAgent(Agent):
         said = []
         if "rho" in parameters and type(self).predict is LotteryAgent.predict:
             shapes = " and ".join(each.name for each in spline.SHAPES if each.name in parameters)
-            knots = _knots(stimuli) if shapes else {}
+            knots = _knots(in_amounts(stimuli)) if shapes else {}
             amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
             said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
         said += [text for name, text in _EXTENSIONS.items() if name in parameters]
@@ -284,11 +309,19 @@ class LotteryAgent(Agent):
     def bears_on(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
         if parameter == utility.LOSS_AVERSION.name:
             return utility.mixes_signs(stimuli)
+        if parameter == preference.PREFERENCE.name:
+            return preference.is_contest(stimuli)
+        is_valued = (stimuli["response"] != "matching_p") & ~(
+            is_plain := preference.is_plain(stimuli)
+        )
+        if parameter in _OF_ONE_KIND and "in_words" in stimuli:
+            return is_valued & (stimuli["in_words"] == (parameter == utility.STEP.name))
         if parameter in (each.name for each in _OF_RISK):
-            return stimuli["response"] != "matching_p"
+            return is_valued
         if not self.is_built_in and (self.attitude is None or parameter != self.attitude.name):
             return super().bears_on(parameter, stimuli)
-        return (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
+        masked = (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
+        return masked & ~is_plain
 
     def isolates(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
         low, high, ref_low, ref_high = (stimuli[k] for k in ("low", "high", "ref_low", "ref_high"))
@@ -301,7 +334,8 @@ class LotteryAgent(Agent):
         return super().isolates(parameter, stimuli)
 
     def is_by_option(self, parameter: str) -> bool:
-        return parameter in {p.name for p in self.parameters(self.responses) if p not in _OF_RISK}
+        whole = (*_OF_RISK, preference.PREFERENCE)
+        return parameter in {p.name for p in self.parameters(self.responses) if p not in whole}
 
     def _by_row_and_mask(
         self, rows: pd.DataFrame, masks: pd.DataFrame, constants: Constants
@@ -359,7 +393,7 @@ def _known_range(stimuli: pd.DataFrame) -> tuple[float, float]:
 
 def _showing_utility(stimuli: pd.DataFrame) -> pd.DataFrame:
     """Return the trade-offs with known odds whose answers depend on the curve of utility."""
-    known = stimuli[stimuli["low"] == stimuli["high"]]
+    known = in_amounts(stimuli[stimuli["low"] == stimuli["high"]])
     return known[utility.rho_matters(known) & _is_trade_off(known).to_numpy()]
 
 

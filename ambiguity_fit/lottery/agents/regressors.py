@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.lottery.agents.utility import level_of
+from ambiguity_fit.lottery.agents.utility import has_levels, level_of
 from ambiguity_fit.lottery.outcomes import amounts
 from ambiguity_fit.numerics.arrays import Arrays, medians
 
@@ -22,7 +22,8 @@ def lottery_regressors(
         return columns
     valued = given["prize"]
     if "levels" in plan.options:
-        valued &= (level_of(stimuli, plan.constants) >= 0).all(axis=1)
+        is_known = (level_of(stimuli, plan.constants) >= 0).all(axis=1)
+        valued &= is_known | ~has_levels(stimuli, plan.constants)
 
     def where(rows: pd.Series, compute: Callable[[pd.DataFrame], np.ndarray]) -> np.ndarray:
         values = np.full(len(stimuli), np.nan)

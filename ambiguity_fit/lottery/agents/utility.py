@@ -55,7 +55,7 @@ STEP = Parameter(
     Population("expit(x)", "Normal(0, 1)"),
     typical=0.5,
     domain=SHARE,
-    needs=("utility", "levels"),
+    optional=True,
     family="step",
 )
 
@@ -103,40 +103,51 @@ def _amounts(stimuli: pd.DataFrame) -> np.ndarray:
 
 def prepare_outcomes(stakes: pd.DataFrame, constants: Constants, in_money: bool) -> Arrays:
     """Index each of the stakes' OUTCOMES, then its best and its worst, by unit and amount."""
-    amounts = outcomes = _amounts(stakes)
+    amounts = _amounts(stakes)
     if is_bent := spline.is_bent(constants):
         # Rounded shares of a knot are identical in every unit of money.
         knots = np.array(list(constants["knots"].values()))
         money = 1.0 if in_money else knots[-1]
         log_knots = np.log(knots / money).round(9)
-        amounts = outcomes = amounts if in_money else (amounts / money).round(11)
-    if "levels" in constants:
-        outcomes = level_of(stakes, constants)
-        if (outcomes < 0).any():
+        amounts = amounts if in_money else (amounts / money).round(11)
+    has_level, outcomes = has_levels(stakes, constants), amounts.copy()
+    if has_level.any():
+        outcomes[has_level] = level_of(stakes[has_level], constants)
+        if (outcomes[has_level] < 0).any():
             raise InputError(
                 "The trials have an outcome that the fit has no value for. It knows "
                 f"{listed(constants['levels'], MAX_LEVELS)}."
             )
     outcomes = np.vstack([outcomes.T, outcomes.max(axis=1), outcomes.min(axis=1)])
     sizes, size = np.unique(outcomes, return_inverse=True)
-    unit = stakes["unit"].to_numpy(dtype=int)
-    pairs, pair = np.unique(unit * len(sizes) + size, return_inverse=True)
-    size = sizes[pairs % len(sizes)]
-    data = {"outcome_pair": pair, "pair_unit": pairs // len(sizes), "amounts": amounts.T[:2]}
+    owner = 2 * stakes["unit"].to_numpy(dtype=int) + has_level
+    pairs, pair = np.unique(owner * len(sizes) + size, return_inverse=True)
+    size, (unit, is_level) = sizes[pairs % len(sizes)], np.divmod(pairs // len(sizes), 2)
+    data = {"outcome_pair": pair, "pair_unit": unit, "amounts": amounts.T[:2]}
     if "levels" in constants:
-        return data | {"pair_level": size.astype(float)}
-    data["pair_sign"], log_size = np.sign(size), np.log(abs(size) + (size == 0))
+        data["pair_level"] = size * is_level
+    if constants.get("utility") == "levels":
+        return data
+    data["pair_sign"], log_size = np.sign(size) * (1 - is_level), np.log(abs(size) + (size == 0))
     return data | (spline.prepare(log_size, log_knots) if is_bent else {"pair_log_size": log_size})
+
+
+def has_levels(stimuli: pd.DataFrame, constants: Constants) -> np.ndarray:
+    """Return whether each trial's outcomes have values of their own, as words always do."""
+    if constants.get("utility") == "levels" or "levels" not in constants:
+        return np.full(len(stimuli), "levels" in constants)
+    return np.broadcast_to(stimuli.get("in_words", False), len(stimuli))
 
 
 def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[TensorVariable]:
     """Return, by stakes, the utility of each of the OUTCOMES, of the best and of the worst."""
-    unit = data["pair_unit"]
-    if "levels" in constants:
+    unit, parts = data["pair_unit"], []
+    if "pair_level" in data:
         utility = pt.minimum(data["pair_level"], 1)
         for k, share in enumerate(_shares(params, constants), start=1):
             utility *= pt.switch(data["pair_level"] <= k, share[unit], 1.0)
-    else:
+        parts.append(utility)
+    if "pair_sign" in data:
         if "pair_along" in data:
             log_utility = spline.Spline.of(params, data).log_utility(data["pair_along"], unit)
         else:
@@ -144,6 +155,8 @@ def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[Tens
         utility = data["pair_sign"] * pt.exp(log_utility)
         if "loss_aversion" in params:
             utility *= pt.switch(data["pair_sign"] < 0, params["loss_aversion"][unit], 1.0)
+        parts.append(utility)
+    utility = sum(parts[1:], parts[0])  # each part is 0 for the other's outcomes
     return [utility[data["outcome_pair"][which]] for which in range(6)]
 
 
@@ -152,7 +165,7 @@ def sure_amount(
 ) -> TensorVariable:
     """Return the amount that has this utility. Between two levels, utility is a straight line."""
     unit = data["unit"]
-    if "levels" in constants:
+    if "pair_sign" not in data:
         sizes = list(constants["levels"].values())
         values = [0.0, *(level[unit] for level in level_values(_shares(params, constants))), 1.0]
         return sizes[0] + sum(

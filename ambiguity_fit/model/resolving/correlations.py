@@ -1,23 +1,27 @@
 """Gives a Plan the correlations that its Model asks for, and refuses what cannot be estimated."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.declarations import Parameter, Population
 from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.model.declarations import with_level
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.resolving.columns import LEAST_MEASURED, make_measure
 from ambiguity_fit.model.resolving.formulas import why_not_estimated
 from ambiguity_fit.model.resolving.regressions import COLLINEAR, groupings_of
 from ambiguity_fit.model.spec import Model
-from ambiguity_fit.model.terms.correlation import Coordinate, Correlation, Measure
+from ambiguity_fit.model.terms.correlation import Condition, Coordinate, Correlation, Measure
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
+from ambiguity_fit.model.terms.predictors import cell_bases, cells
 from ambiguity_fit.model.terms.regression import Regression
-from ambiguity_fit.tables.labels import labelled
+from ambiguity_fit.tables.labels import joined, labelled
 from ambiguity_fit.tables.record import counted
 
 _STANDARD = Population("x", "Normal(0, 1)")
@@ -29,29 +33,38 @@ def with_correlation(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
     if len(plan.subjects) < LEAST_MEASURED:
         raise InputError(f"A correlation needs at least {LEAST_MEASURED} subjects.")
     columns = sorted(model.measures)
-    by_name = {name: [Coordinate(name, position)] for position, name in enumerate(columns)}
-    sources: list[str] = []
-    for name in (name for name in model.correlate if name not in columns):
-        parameters = _parameters(name, plan, model)
-        by_name[name] = [
-            each for k in parameters for each in _coordinates(k, name, plan, len(columns))
-        ]
-        sources += parameters
-    if twice := [name for name in sources if sources.count(name) > 1]:
-        raise InputError(f"{twice[0]} is to be correlated with itself, under two names. Give one.")
-    named = tuple(each for name in model.correlate for each in by_name[name])
-    if len(named) < 2 or not sources:
+    by_name: dict[str, Sequence[Coordinate | Condition]] = {
+        name: [Coordinate(name, position)] for position, name in enumerate(columns)
+    }
+    levels: dict[str, list[str]] = {}
+    for text in (text for text in model.correlate if text not in columns):
+        name, level = with_level(text)
+        by_name[text] = []
+        for k in _parameters(name, plan, model):
+            find = partial(_condition, level) if level else _coordinates
+            by_name[text] = [*by_name[text], *find(k, name, plan, len(columns))]
+            levels.setdefault(k, []).append(level)
+    for name, given in levels.items():
+        if len(given) > 1 and ("" in given or len(set(given)) < len(given)):
+            raise InputError(
+                f"{name} is to be correlated with itself, under two names. Give one, or name each "
+                f"of its conditions, as in {name}[first] and {name}[second]."
+            )
+    sources = list(levels)
+    asked = tuple(each for text in model.correlate for each in by_name[text])
+    if len(asked) < 2 or not sources:
         personal = listed(name for name, term in plan.estimates.items() if term.n_latents)
         raise InputError(
             f"A correlation needs two names, and one must be a parameter, but only "
-            f"{listed(model.correlate)} {'is' if len(named) < 2 else 'are'} given. These differ "
+            f"{listed(model.correlate)} {'is' if len(asked) < 2 else 'are'} given. These differ "
             f"between people: {personal}."
         )
     regressions = {k: term for k, term in plan.having(Regression).items() if k in sources}
     measures = _measures(columns, regressions, plan, stimuli)
     size = len(measures) + plan.n_latents // len(plan.subjects)
     said = [*map(_in_words, measures), *_unadjusted(sources, regressions)]
-    correlation = Correlation(named, size, measures)
+    named = tuple({x.position: x for each in asked for x in _latents(each)}.values())
+    correlation = Correlation(named, size, measures, () if named == asked else asked)
     return replace(plan, correlation=correlation, decisions=(*plan.decisions, *said))
 
 
@@ -79,6 +92,52 @@ def _parameters(name: str, plan: Plan, model: Model) -> list[str]:
             f'add the formula "{name} ~ (1 | subject)".'
         )
     return names
+
+
+def _condition(
+    level: str, parameter: str, name: str, plan: Plan, n_measures: int
+) -> list[Condition]:
+    """Return a parameter in one condition, for each entry, signed as `_coordinates` signs it."""
+    term = plan.having(Regression).get(parameter)
+    known = cells(term.within, term.listed_terms) if term else {}
+    if not (term and len(known) > 1):
+        raise InputError(
+            f"{name}[{level}] is to be correlated, but {parameter} has no conditions within "
+            f'people. Give it a formula, as in "{parameter} ~ condition".'
+        )
+    if level not in known:
+        raise InputError(unknown_name(f"condition of {parameter}", level, filter(None, known)))
+    arrays = term.arrays(len(plan.subjects))
+    size = term.n_latents // len(term.entries)
+    design = term.within_design(cell_bases(term.predictors.values(), known[level]))[0]
+    weights = design[arrays["personal_rows"][:size]]
+    if not weights[1:].any():
+        raise InputError(
+            f"The formula gives everybody the same effect on {parameter}, so its conditions "
+            "correlate perfectly. Take out its (1 | subject)."
+        )
+    intercepts = _coordinates(parameter, name, plan, n_measures)
+    return [
+        Condition(
+            labelled(name, joined(entry, level)),
+            tuple(range(intercept.position, intercept.position + size)),
+            tuple((intercept.sign * weights).tolist()),
+            term.key("spreads"),
+            tuple(arrays["spread"][:size].tolist()),
+        )
+        for entry, intercept in zip(term.entries, intercepts, strict=True)
+    ]
+
+
+def _latents(what: Coordinate | Condition) -> list[Coordinate]:
+    """Return the coordinates that get the LKJ prior for the sake of one thing."""
+    if isinstance(what, Coordinate):
+        return [what]
+    name = what.spreads.removesuffix("_spreads")
+    return [
+        Coordinate(f"effect {k} on {name}" if k else name, position)
+        for k, position in enumerate(what.positions)
+    ]
 
 
 def _coordinates(parameter: str, name: str, plan: Plan, n_measures: int) -> list[Coordinate]:

@@ -165,6 +165,6 @@ def uninformative_in_words(
         )
     value = column_text(informative[PREFIX + predictor.name]).iloc[0]
     return (
-        f"{name}: no effect of {predictor.name}, because every trial that bears on {name} has "
+        f"{name}: {predictor.name} is left out, because every trial that bears on {name} has "
         f"{predictor.name} = {value}. The estimate is for that level alone."
     )

@@ -61,12 +61,34 @@ class Coordinate:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """A parameter in one condition: a weighted sum of the latents at some `positions`.
+
+    Each latent's sd is one of the variable `spreads`, at its place in `spread_of`.
+    """
+
+    name: str
+    positions: tuple[int, ...]
+    weights: tuple[float, ...]
+    spreads: str
+    spread_of: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Correlation:
-    """The `named` coordinates, among `size` in all. The others are independent of everything."""
+    """The `named` coordinates, among `size` in all. The others are independent of everything.
+
+    If any condition is correlated, `asked` has what results list in their place.
+    """
 
     named: tuple[Coordinate, ...]
     size: int
     measures: tuple[Measure, ...] = ()
+    asked: tuple[Coordinate | Condition, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.asked or self.named]
 
     @property
     def stored(self) -> list[str]:
@@ -116,15 +138,16 @@ class Correlation:
 
     def pairs(self, draws: Values, partial: bool = False) -> dict[tuple[str, str], Floats]:
         """Return each pair's correlation or, if `partial`, that with all others held constant."""
-        root = self.root(draws, self.arrays(0))[..., self._positions, :]
-        matrix = root @ root.mT
+        root = self.root(draws, self.arrays(0))
+        rows = np.stack([_direction(each, root, draws) for each in self.asked or self.named], -2)
+        matrix = rows @ rows.mT
         if partial:
             precision = np.linalg.inv(matrix)
             scale = np.sqrt(precision.diagonal(0, -2, -1))
             matrix = -precision / scale[..., None] / scale[..., None, :]
         return {
-            (one.name, other.name): one.sign * other.sign * matrix[..., i, j]
-            for (i, one), (j, other) in itertools.combinations(enumerate(self.named), 2)
+            (one, other): matrix[..., i, j]
+            for (i, one), (j, other) in itertools.combinations(enumerate(self.names), 2)
         }
 
     def in_words(self) -> list[str]:
@@ -135,3 +158,12 @@ class Correlation:
     @property
     def _positions(self) -> list[int]:
         return [each.position for each in self.named]
+
+
+def _direction(what: Coordinate | Condition, root: Floats, draws: Values) -> Floats:
+    """Return a vector of length 1, whose product with another such is their correlation."""
+    if isinstance(what, Coordinate):
+        return what.sign * root[..., what.position, :]
+    weights = draws[what.spreads][..., list(what.spread_of)] * what.weights
+    summed = (weights[..., None] * root[..., list(what.positions), :]).sum(axis=-2)
+    return summed / np.linalg.norm(summed, axis=-1, keepdims=True)

@@ -43,7 +43,7 @@ _LINKS: dict[str, tuple[Callable[[Any, Any], Any], Callable[[Any], Any]]] = {
 
 @dataclass(frozen=True)
 class Link:
-    """One of the known formulas, times a positive `scale`, plus a `floor`."""
+    """One of the known formulas, times a `scale`, plus a `floor`."""
 
     formula: str
     scale: float = 1.0
@@ -77,8 +77,8 @@ class Link:
 def parse_link(text: str) -> Link:
     """Look up a formula such as "3*expit(x)". It is never evaluated."""
     compact = text.replace(" ", "")
-    scaled = re.fullmatch(r"(\d+\.?\d*)\*((?:expit|Phi|tanh)\(x\))", compact)
-    if scaled and float(scaled[1]) > 0:
+    scaled = re.fullmatch(r"(-?\d+\.?\d*)\*((?:expit|Phi|tanh)\(x\))", compact)
+    if scaled and float(scaled[1]):
         return Link(scaled[2], float(scaled[1]))
     if floored := re.fullmatch(rf"({FLOOR})\+exp\(x\)", compact):
         return Link("exp(x)", floor=float(floored[1]))

@@ -136,7 +136,7 @@ def _between_people(plan: Plan) -> list[str]:
     ]
     said += [f"Each option was valued according to its own {name}." for name in plan.counterparts]
     if plan.correlation:
-        names = _and(each.name for each in plan.correlation.named)
+        names = _and(plan.correlation.names)
         said.append(
             f"Within the same model, we estimated how {names} correlated across participants, on "
             "the latent scale and with an LKJ prior (Lewandowski et al., 2009)."

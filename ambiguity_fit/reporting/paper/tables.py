@@ -7,6 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from ambiguity_fit.analysis.comparison import Comparison
+from ambiguity_fit.analysis.contrasts import simple_effects
 from ambiguity_fit.analysis.people.types import Types
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.files import PathLike
@@ -18,11 +19,13 @@ from ambiguity_fit.reporting.paper.formats import WRITERS, PaperTable
 from ambiguity_fit.reporting.paper.rounding import estimate_columns, interval, number
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.loading import load
+from ambiguity_fit.studies.robustness_tables import Robustness
 from ambiguity_fit.tables.record import counted
 
 DAGGER = "\N{DAGGER}"
 _INTERVALS = "Values are posterior medians with equal-tailed 95% credible intervals."
 _POSITIVE = "P(> 0) is the posterior probability that the value is above 0."
+_DIFFERENCE = "An effect written [b - a] is the median person's value at b less that at a."
 # What a table calls each statistic of a parameter, and how its note explains that.
 _STATISTICS = {
     "sd": (
@@ -39,7 +42,7 @@ _STATISTICS = {
 
 
 def table(
-    result: Fit | Comparison | Types | PathLike,
+    result: Fit | Comparison | Types | Robustness | PathLike,
     which: str | None = None,
     format: Literal["markdown", "latex", "html"] = "markdown",
     *,
@@ -48,9 +51,9 @@ def table(
     """Return a table for a paper, with a title and a note, rounded to suit each interval.
 
     Args:
-        result: A fit, a comparison or types, or the file or folder that it was saved to.
-        which: For a fit, "estimates" (the default), "effects", "correlations" or "priors". Other
-            results have only one table.
+        result: A fit, a comparison, types or a robustness study, or where it was saved.
+        which: For a fit, "estimates" (the default), "effects", "simple-effects", "correlations" or
+            "priors". Other results have only one table.
         format: "markdown", "latex", or "html", which is a page to open and paste into Word.
         parameters: The parameters whose estimates or effects to list. By default, all.
     """
@@ -59,13 +62,14 @@ def table(
     opened = load(result) if isinstance(result, str | os.PathLike) else result
     if not (makers := TABLES.get(type(opened).__name__)):
         raise InputError(
-            f"There is no table for {type(opened).__name__}. Give a fit, a comparison or types."
+            f"There is no table for {type(opened).__name__}. Give a fit, a comparison, types or a "
+            "robustness study."
         )
     which = next(iter(makers)) if which is None else which
     if which not in makers:
         raise InputError(unknown_name("table", which, makers))
     names = [parameters] if isinstance(parameters, str) else list(parameters)
-    if names and which not in ("estimates", "effects"):
+    if names and which not in ("estimates", "effects", "simple-effects"):
         raise InputError(f"Only estimates and effects can be cut to some parameters, not {which}.")
     return WRITERS[format](makers[which](opened, *names))
 
@@ -109,13 +113,24 @@ def effects_table(fit: Fit, *names: str) -> PaperTable:
         *(f"{row.term}: {row.meaning}." for row in kinds.itertuples() if "[" not in row.term),
     ]
     if rows["term"].str.contains("[", regex=False).any():
-        notes.append("An effect written [b - a] is the median person's value at b less that at a.")
+        notes.append(_DIFFERENCE)
     if rows["term"].str.contains(":", regex=False).any():
         notes.append(
             "A colon marks an interaction on the latent scale, restated in the parameter's units."
         )
     notes += _meanings(fit.plan, list(rows["parameter"]))
     return _of_fit(fit, "Effects", rows, {k: list(cells) for k, cells in words.items()}, notes)
+
+
+def simple_effects_table(fit: Fit, *names: str) -> PaperTable:
+    if (rows := simple_effects(fit)).empty:
+        raise InputError('This fit has no interaction, as "phi ~ group * drug" would give it.')
+    rows = _of_parameters(fit.plan, rows, names)
+    headings = {"parameter": "Parameter", "level": fit.plan.task.index.capitalize()}
+    headings |= {"term": "Effect", "within": "Within"}
+    words = {heading: list(rows[name]) for name, heading in headings.items()}
+    notes = [_INTERVALS, _POSITIVE, _DIFFERENCE, *_meanings(fit.plan, list(rows["parameter"]))]
+    return _of_fit(fit, "Simple effects", rows, words, notes)
 
 
 def correlations_table(fit: Fit) -> PaperTable:
@@ -174,16 +189,36 @@ def types_table(types: Types) -> PaperTable:
     return PaperTable(title, {"Model": list(types.table["model"])}, numbers, note)
 
 
+def robustness_table(result: Robustness) -> PaperTable:
+    order = pd.factorize(result.estimates["quantity"])[0].argsort(kind="stable")
+    rows = result.estimates.iloc[order].merge(result.table[["variant", "elpd_diff", "converged"]])
+    numbers = estimate_columns(rows)
+    numbers["Median"] = _marked(numbers["Median"], rows["determined"] & rows["converged"])
+    numbers["ELPD difference"] = [number(value, 1) for value in rows["elpd_diff"]]
+    first = rows["quantity"].mask(rows["quantity"].duplicated(), "")
+    notes = [
+        _INTERVALS,
+        "Each variant changes one thing. A negative ELPD difference means that it predicts "
+        "left-out trials worse than the fitted model.",
+    ]
+    if not (rows["determined"] & rows["converged"]).all():
+        notes.append(f"{DAGGER} Not determined, or not converged, and so not to be interpreted.")
+    words = {"Quantity": list(first), "Variant": list(rows["variant"])}
+    return PaperTable("Estimates under other specifications", words, numbers, " ".join(notes))
+
+
 # For each kind of result, its tables. The first is the default.
 TABLES: dict[str, dict[str, Callable[..., PaperTable]]] = {
     "Fit": {
         "estimates": estimates_table,
         "effects": effects_table,
+        "simple-effects": simple_effects_table,
         "correlations": correlations_table,
         "priors": priors_table,
     },
     "Comparison": {"comparison": comparison_table},
     "Types": {"types": types_table},
+    "Robustness": {"robustness": robustness_table},
 }
 
 
@@ -199,10 +234,7 @@ def _of_fit(
     numbers = estimate_columns(rows, references)
     words = {name: cells for name, cells in words.items() if any(cells)}
     if "determined" in rows and not rows["determined"].all():
-        marks = ["" if is_known else DAGGER for is_known in rows["determined"]]
-        numbers["Median"] = [
-            f"{mark}{cell}" for cell, mark in zip(numbers["Median"], marks, strict=True)
-        ]
+        numbers["Median"] = _marked(numbers["Median"], rows["determined"])
         notes = [
             *notes,
             f"{DAGGER} The data do not determine this value, which leans on its prior.",
@@ -214,6 +246,10 @@ def _of_fit(
         f"{subject} under the {fit.plan.declared.name} model ({people})", fit.checks.converged
     )
     return PaperTable(title, words, numbers, " ".join(notes))
+
+
+def _marked(cells: list[str], known: pd.Series) -> list[str]:
+    return [x if is_known else DAGGER + x for x, is_known in zip(cells, known, strict=True)]
 
 
 def _warned(title: str, converged: bool) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import listed
 from ambiguity_fit.numerics.arrays import Arrays
+from ambiguity_fit.results.checks.determination import effect_name
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.summaries import Summaries
 from ambiguity_fit.tables.labels import labelled
@@ -149,7 +150,7 @@ def group_estimates(summaries: Summaries) -> pd.DataFrame:
     group = summaries.group if len(summaries.group) else summaries.subjects
     effects = summaries.effects
     names = [*map(labelled, group["parameter"], group["level"])]
-    names += [f"{row.term} on {labelled(row.parameter, row.level)}" for row in effects.itertuples()]
+    names += map(effect_name, effects.itertuples())
     pairs = summaries.correlations
     names += [f"the correlation of {row.first} with {row.second}" for row in pairs.itertuples()]
     values = np.vstack([table[list(_MOVED)].to_numpy(float) for table in (group, effects, pairs)])

@@ -1,5 +1,7 @@
 """Findings on what the data determine: ridges, estimates that repeat their prior, and effects."""
 
+from typing import Any
+
 import pandas as pd
 
 from ambiguity_fit.model.plan import Plan
@@ -173,7 +175,10 @@ def _underived(plan: Plan, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_term(effects: pd.DataFrame) -> dict[str, list[float]]:
-    return {
-        f"{row.term} on {labelled(row.parameter, row.level)}": [row.median, row.lower, row.upper]
-        for row in effects.itertuples()
-    }
+    return {effect_name(row): [row.median, row.lower, row.upper] for row in effects.itertuples()}
+
+
+def effect_name(row: Any) -> str:
+    """Name a row of a table of effects or of contrasts."""
+    within = f" within {row.within}" if getattr(row, "within", "") else ""
+    return f"{row.term} on {labelled(row.parameter, row.level)}{within}"
