@@ -22,6 +22,7 @@ nav:
       - files.md
       - stated-values.md
       - formulas.md
+      - questions.md
       - people.md
       - analysis.md
       - reports.md

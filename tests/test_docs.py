@@ -10,7 +10,7 @@ import pytest
 
 from ambiguity_fit.cli.main import main
 from ambiguity_fit.sampling import retries, run
-from ambiguity_fit.studies import calibration, power, recovery, runner
+from ambiguity_fit.studies import calibration, power, recovery, robustness, runner
 
 ROOT = Path(__file__).parents[1]
 # The reader's own tests run its two pages, and check what they print.
@@ -46,6 +46,9 @@ def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds):
             "run_study",
             lambda job, how: runner.run_study(job, replace(how, replicates=2, cores=1)),
         )
+    monkeypatch.setattr(
+        robustness, "run_study", lambda job, how, _: runner.run_study(job, replace(how, cores=1))
+    )
     text = page.read_text("utf-8")
     if " data/" in text:
         shutil.copytree(ROOT / "data", tmp_path / "data")

@@ -23,6 +23,8 @@ PRINTS = {
     "study_optimised_design": "RMSE for phi is",
     "study_false_positives": "A difference was found in",
     "study_effects": "phi_reliability",
+    "study_contrasts": "group=patient",
+    "study_ready_types": "Estimate less truth",
     "study_extensions": "cannot tell: aversion",
     "study_stated_values": "least spread / true",
     "study_verdict": "said to miss",

@@ -133,6 +133,31 @@ def write_for_built_in_layouts(trials: pd.DataFrame, rng: np.random.Generator) -
     published.to_csv(DATA / "published.csv", index=False)
 
 
+def write_drug_trial(rng: np.random.Generator) -> None:
+    """Another study, as a survey exports it. A drug raises the aversion of patients alone."""
+    n, columns = 42, {}
+    is_patient, own = np.arange(n) % 2, rng.normal(0.3, 0.3, n)
+    rho = np.exp(rng.normal(-0.2, 0.2, n))
+    for treatment in ("placebo", "drug"):
+        shift = 0.6 * is_patient * (treatment == "drug")
+        aversion = np.tanh(own + shift + rng.normal(0, 0.1, n))
+        for (percent, cover), prize in itertools.product(BAGS, [6, 8, 12, 18, 25, 50]):
+            lead = (percent - aversion * cover / 2) / 100 - (SURE / prize) ** rho
+            odds = f"amb_{cover}" if cover else f"risk_{percent}"
+            answers = np.where(rng.random(n) < expit(15 * lead), "Lottery", "Sure $5")
+            columns[f"{treatment}_{odds}_{prize}"] = np.where(rng.random(n) < 0.01, "", answers)
+    about = {
+        "Status": ["Survey Preview"] * 2 + ["IP Address"] * (n - 2),
+        "ResponseId": [f"R_{number:03}" for number in range(n)],
+        "group": np.take(["control", "patient"], is_patient),
+    }
+    questions = ["Response Type", "Response ID", "Group", *["Which would you take?"] * len(columns)]
+    table = pd.DataFrame(about | columns)
+    pd.concat([pd.DataFrame([questions], columns=table.columns), table]).to_csv(
+        DATA / "drug-trial.csv", index=False
+    )
+
+
 def main() -> None:
     rng = np.random.default_rng(1)
     trials = simulate_choices(rng)
@@ -141,6 +166,7 @@ def main() -> None:
     write_matlab(trials)
     write_bids(trials, rng)
     write_for_built_in_layouts(trials, rng)
+    write_drug_trial(np.random.default_rng(1))
 
 
 if __name__ == "__main__":

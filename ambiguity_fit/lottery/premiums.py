@@ -1,7 +1,7 @@
 """Each person's premium with no model: their answers to masks, beside those to known odds.
 
 A mask's lead over a known chance falls as that chance rises. Where it crosses 0 is the mask's
-matching probability. docs/model-free.md has the details.
+matching probability. docs/questions.md has the details.
 """
 
 import numpy as np

@@ -82,7 +82,9 @@ def two_sources(**columns):
 def test_two_sources_with_one_mask_identify_only_their_difference():
     for agent, name in (("maxmin", "aversion"), ("reu", "phi")):
         assert name not in planned(two_sources(), agent)[0].estimates  # a preference takes over
-        plan, _ = planned(two_sources(), Model(agent, fixed={"preference": 0.5}, estimate=[name]))
+        plan, _ = planned(
+            two_sources(), af.Model(agent, fixed={"preference": 0.5}, estimate=[name])
+        )
         assert set(plan.unidentified) == {(name, level) for level in ("", "conflict", "vague")}
     assert not planned(two_sources(ref_p_low=0.2, ref_p_high=0.8), "maxmin")[0].unidentified
 

@@ -23,7 +23,7 @@ OTHER_TASKS = ["bandit", "inference"]
 
 def test_every_example_is_tested():
     examples = {path.name for path in DATA.iterdir() if path.suffix not in (".toml", ".md")}
-    assert examples == {*LAYOUTS, "published.csv", *OTHER_TASKS}
+    assert examples == {*LAYOUTS, "published.csv", "drug-trial.csv", *OTHER_TASKS}
     assert set(DATA.glob("*.toml")) <= set(LAYOUTS.values())
 
 
