@@ -124,7 +124,9 @@ def _local_cluster(stack: ExitStack, workers: int) -> LocalCluster:
     pages: dict[str, list[str]] = {
         f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")
     }
-    stack.enter_context(dask.config.set(pages))
+    # Dask would have workers hand back every freed array, and fetching them again is slow.
+    memory = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+    stack.enter_context(dask.config.set({**pages, **memory}))
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
