@@ -17,6 +17,8 @@ STUDIES = {
     "dvs-ambiguity": "dvs-linked-lottery/exp1",
     "dvs-ambiguity-urns": "dvs-linked-lottery/exp1",
     "howquez-forecasts": "howquez-forecasts/matching.csv",
+    "howquez-events": "howquez-forecasts/matching.csv",
+    "cpc18": "cpc18/trials.csv.gz",
     "holwerda-bisections": "holwerda-bisections",
     "bland-rosokha-urns": "bland-rosokha-urns/exp1_long.csv",
     "bland-rosokha-draws": "bland-rosokha-urns/exp1_long.csv",

@@ -1,18 +1,19 @@
 """The effect of one predictor at given values of the others."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.analysis.evidence import PRIOR_SCALES, bayes_factors
 from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.model.composites import Medians
 from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.quantities import effects, group_quantities
-from ambiguity_fit.model.terms.effects import contrasts, slope
+from ambiguity_fit.model.terms.effects import contrasts
 from ambiguity_fit.model.terms.links import parse_link
-from ambiguity_fit.model.terms.predictors import PREFIX, Predictor, cell_bases
+from ambiguity_fit.model.terms.predictors import PREFIX, Predictor
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
@@ -25,6 +26,7 @@ COLUMNS = [
     *("term", "within", "median", "lower", "upper", "p_positive", "p_within_rope"),
     *(*PRIOR_SCALES, "determined", "parameter", "level"),
 ]
+_STEP = 1e-3  # of a number's sd, for its slope
 
 type Cell = dict[str, float]
 """For some predictors, the position of a level, or a number."""
@@ -55,37 +57,46 @@ def contrast(
         `narrow` and `wide` forms are for a prior with half and twice the sd.
     """
     fit = as_fit(fit)
-    term = _formula_of(fit, parameter)
-    if of not in term.predictors:
-        raise InputError(unknown_name(f"predictor of {term.name}", of, term.predictors))
-    if within is None or not len(within):
-        cells = [{}, *(_cells(fit, term, of, others) if (others := _crossed(term, of)) else [])]
-    else:
-        cells = _cells(fit, term, of, _asked(within))
-    return pd.DataFrame(_rows(fit, term, parameter, of, cells, _ends(rope)), columns=COLUMNS)
+    known = _with_predictors(fit)
+    if not known:
+        raise InputError('This fit has no predictors. Fit it with a formula, as in "phi ~ group".')
+    if parameter not in known:
+        raise InputError(unknown_name("parameter with predictors", parameter, known))
+    if not (terms := [term for term in known[parameter] if of in term.predictors]):
+        raise InputError(
+            unknown_name(f"predictor of {parameter}", of, known[parameter][0].predictors)
+        )
+    rows = list[dict]()
+    for term in terms:
+        if within is None or not len(within):
+            cells = [{}, *(_cells(fit, term, of, x) if (x := _crossed(term, of)) else [])]
+        else:
+            cells = _cells(fit, term, of, _asked(within))
+        rows += _rows(fit, term, parameter, of, cells, _ends(rope))
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def simple_effects(fit: Fit) -> pd.DataFrame:
     """Return, for each interaction that was asked for, each side's effect within the other."""
-    plan, rows = fit.plan, list[dict]()
-    for name, term in plan.having(Regression).items():
-        is_restated = plan.derived and plan.derived.parameter == name
-        for shown in [name, plan.task.derived_name] if is_restated else [name]:
-            for of in () if term.is_inherited else term.predictors:
-                if others := _crossed(term, of):
-                    rows += _rows(fit, term, shown, of, _cells(fit, term, of, others), None)
+    rows = list[dict]()
+    for shown, terms in _with_predictors(fit).items():
+        for term in (term for term in terms if not term.is_inherited):
+            for of in (of for of in term.predictors if _crossed(term, of)):
+                rows += _rows(fit, term, shown, of, _cells(fit, term, of, _crossed(term, of)), None)
     return pd.DataFrame(rows, columns=COLUMNS).astype({"determined": bool})
 
 
-def _formula_of(fit: Fit, parameter: str) -> Regression:
-    terms = {k: term for k, term in fit.plan.having(Regression).items() if term.predictors}
-    if (derived := fit.plan.derived) and derived.parameter in terms:
-        terms[derived.name] = terms[derived.parameter]
-    if not terms:
-        raise InputError('This fit has no predictors. Fit it with a formula, as in "phi ~ group".')
-    if parameter not in terms:
-        raise InputError(unknown_name("parameter with predictors", parameter, terms))
-    return terms[parameter]
+def _with_predictors(fit: Fit) -> dict[str, list[Regression]]:
+    """Return the formulas behind each quantity that has effects."""
+    plan, found = fit.plan, dict[str, list[Regression]]()
+    made = {each.members[0]: each for each in plan.composites}
+    for name in fit.effects()["parameter"].unique():
+        is_derived = plan.derived and name == plan.derived.name
+        sources = [plan.derived.parameter] if plan.derived and is_derived else [name]
+        sources += [member for member, each in made.items() if name in each.meanings]
+        if terms := [term for k, term in plan.having(Regression).items() if k in sources]:
+            found[name] = terms
+    return found
 
 
 def _crossed(term: Regression, of: str) -> dict[str, object]:
@@ -164,26 +175,23 @@ def _rows(
     cells: list[Cell],
     rope: tuple[float, float] | None,
 ) -> Iterator[dict[str, object]]:
-    coefficients, link = fit.sampled()[term.key("coefficients")], parse_link(term.link)
-    natural = link if shown == term.name else lambda x: derive(fit.plan, link(x))
-    identified = _identified(fit, term)
-    is_on_ridge = any(k.parameter == term.name and of in k.term for k in on_ridges(fit.ridges))
-
-    def design(cell: Cell) -> Floats:
-        given = {k: term.predictors[k].basis(np.array([at])) for k, at in cell.items()}
-        return term.design({**cell_bases(term.predictors.values(), {}), **given})[0]
-
+    coefficients, identified = fit.sampled()[term.key("coefficients")], _identified(fit, term)
+    topic, (entries, natural) = fit.plan.topic(term.name), _natural(fit, term, shown)
+    is_on_ridge = any(
+        k.parameter in (term.name, topic) and of in k.term for k in on_ridges(fit.ridges)
+    )
+    # Several latents make a composite, so no one of them gives its Bayes factor.
+    is_made = any(term.name in each.members for each in fit.plan.composites)
     for each, cell in itertools.product(contrasts(term, (of,)), cells):
-        centre = term.predictors[of].centre
-        before, after = (design(cell | {of: at}) for at in each.changes[of] or (centre, centre + 1))
-        latent = coefficients @ (after - before)
-        prior_sd = float(np.linalg.norm(term.prior()[1] * (after - before)))
-        if each.changes[of]:
-            draws = natural(coefficients @ after) - natural(coefficients @ before)
-        else:
-            draws = slope(natural, coefficients @ before) * latent
-        for position, entry in enumerate(term.entries):
-            own, effect = latent[..., position].ravel(), draws[..., position].ravel()
+        centre, step = term.predictors[of].centre, _STEP * term.predictors[of].scale
+        ends = [cell | {of: at} for at in each.changes[of] or (centre - step, centre + step)]
+        per = 1 if each.changes[of] else 2 * step
+        draws = (natural(ends[1]) - natural(ends[0])) / per
+        change = term.cell_design(ends[1]) - term.cell_design(ends[0])
+        latent, prior_sd = coefficients @ change, float(np.linalg.norm(term.prior()[1] * change))
+        for position, entry in enumerate(entries):
+            effect = draws[..., position].ravel()
+            own = latent[..., 0 if is_made else position].ravel()
             is_known = 1 - own.var() / prior_sd**2 >= UNDETERMINED_BELOW and not is_on_ridge
             is_known &= identified is None or _follows_from(own, identified)
             yield {
@@ -192,11 +200,27 @@ def _rows(
                 "within": joined(*(_label(term.predictors[k], at) for k, at in cell.items())),
                 "p_positive": (effect > 0).mean(),
                 "p_within_rope": pd.Series(effect).between(*rope).mean() if rope else np.nan,
-                **(bayes_factors(own, prior_sd) if is_known else {}),
+                **(bayes_factors(own, prior_sd) if is_known and not is_made else {}),
                 "determined": bool(is_known),
                 "parameter": shown,
                 "level": entry,
             }
+
+
+def _natural(
+    fit: Fit, term: Regression, shown: str
+) -> tuple[Sequence[str], Callable[[Cell], Floats]]:
+    """Return a quantity's entries, and a function that gives the median person's in a cell."""
+    if made := next((each for each in fit.plan.composites if term.name in each.members), None):
+        medians = Medians(fit.plan, fit.sampled(), made)
+        return made.labels, lambda cell: medians.values(medians.latents(cell))[shown]
+    coefficients, link = fit.sampled()[term.key("coefficients")], parse_link(term.link)
+
+    def natural(cell: Cell) -> Floats:
+        values = link(coefficients @ term.cell_design(cell))
+        return values if shown == term.name else derive(fit.plan, values)
+
+    return term.entries, natural
 
 
 def _label(predictor: Predictor, at: float) -> str:

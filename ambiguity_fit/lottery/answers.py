@@ -7,9 +7,10 @@ import pandas as pd
 
 from ambiguity_fit.errors import listed
 from ambiguity_fit.lottery.candidates import is_adaptive
-from ambiguity_fit.lottery.columns import AMOUNTS, IN_LIST, is_masked
+from ambiguity_fit.lottery.columns import AMOUNTS, IN_LIST, SWITCH, is_masked
 from ambiguity_fit.lottery.draws import seen_draws
 from ambiguity_fit.lottery.intervals import with_numbers
+from ambiguity_fit.lottery.ladders import has_inner, ladder_means
 from ambiguity_fit.lottery.stated import as_numbers, given_intervals
 from ambiguity_fit.tables.record import counted
 from ambiguity_fit.tables.reversals import reversal_warnings
@@ -52,6 +53,9 @@ def check(rows: Rows) -> None:
         )
         if "prize" in rows:
             _check_matching_of_losses(rows)
+    if rows.filled(SWITCH).any():
+        problem = f"It is a chance from 0 to 1. {if_percent(SWITCH)} {_IF_A_CODE}"
+        rows.refuse(_far_outside(rows[SWITCH]), SWITCH, problem)
     if rows.filled("ce").any():
         _check_unit_of_ce(rows, is_interval)
 
@@ -90,7 +94,7 @@ def _check_unit_of_ce(rows: Rows, is_interval: pd.Series) -> None:
         "ce",
         f"That is far outside what the lottery can pay, from other to prize. {fix} {_IF_A_CODE}",
     )
-    worth = _expected_value(rows.frame)[answered].abs()
+    worth = expected_value(rows.frame)[answered].abs()
     looks_like_shares = ce.abs().max() <= 1.2 and worth.max() >= 2.5
     if ce.abs().max() > 0 and (looks_like_shares or ce.abs().sum() < 0.05 * worth.sum()):
         prize = rows["prize"][answered].abs().max()
@@ -105,12 +109,14 @@ def _middle(table: pd.DataFrame) -> pd.Series:
     return middle.clip(table["p_low"], table["p_high"])
 
 
-def _expected_value(table: pd.DataFrame) -> pd.Series:
-    return table["other"] + _middle(table) * (table["prize"] - table["other"])
+def expected_value(table: pd.DataFrame) -> pd.Series:
+    of_two = table["other"] + _middle(table) * (table["prize"] - table["other"])
+    return ladder_means(table, "").fillna(of_two)
 
 
-def _reference_value(table: pd.DataFrame) -> pd.Series:
-    return table["ref_other"] + table["ref_p"] * (table["ref_prize"] - table["ref_other"])
+def reference_value(table: pd.DataFrame) -> pd.Series:
+    of_two = table["ref_other"] + table["ref_p"] * (table["ref_prize"] - table["ref_other"])
+    return ladder_means(table, "ref_").fillna(of_two)
 
 
 def _reference_edges(table: pd.DataFrame) -> list[str]:
@@ -130,7 +136,7 @@ def describe(table: pd.DataFrame) -> list[str]:
     prize, other = (pay if isinstance(pay, str) else f"{pay:g}" for pay in (prize, other))
     chance = " to ".join(dict.fromkeys(f"{100 * edge:g}" for edge in edges))
     reference = f"a {chance}% chance of {prize}, else {other}"
-    if len(options) > 1:
+    if len(options) > 1 or has_inner(choices).any():
         reference = f"{len(options):,} reference options"
         if masked := is_masked(choices, "ref_").sum():
             reference += f", masked on {counted(masked, 'trial')}"
@@ -143,7 +149,7 @@ def describe(table: pd.DataFrame) -> list[str]:
 def warnings(table: pd.DataFrame) -> list[str]:
     """Signs of reversed coding or odd units that are not plain enough to refuse."""
     signs, table = [], as_numbers(table)
-    if 0 < table["p_high"].max() <= 0.01:
+    if 0 < table["p_high"].max() <= 0.01 and not has_inner(table).any():
         signs.append("No chance is above 0.01. Were they divided by 100 once too often?")
     elif 0 < (table["p_high"] - table["p_low"]).max() <= 0.01 + 1e-9:
         signs.append("No mask is wider than 0.01. Was it divided by 100 once too often?")
@@ -196,7 +202,7 @@ def _dominance_warnings(trials: pd.DataFrame, only_choices: bool) -> list[str]:
 
 
 def _choice_warnings(trials: pd.DataFrame) -> list[str]:
-    worth, reference = _expected_value(trials), _reference_value(trials)
+    worth, reference = expected_value(trials), reference_value(trials)
     advantage = ((worth - reference) / (worth.abs() + reference.abs())).fillna(0)
     advice = "Check that choice is 1 for the lottery, and is not the side or key that was pressed."
     symptom = "the lottery is chosen less as it gets better"
@@ -220,7 +226,7 @@ def _ce_warnings(trials: pd.DataFrame) -> list[str]:
     trend = _trend(trials["subject"], _middle(trials), share)
     signs = _reversed(trend, len(trials), symptom, _WHICH_CHANCE)
     outside = ((share < -0.05) | (share > 1.05)).mean()
-    small = trials["ce"].abs().sum() < 0.3 * _expected_value(trials).abs().sum()
+    small = trials["ce"].abs().sum() < 0.3 * expected_value(trials).abs().sum()
     like_shares = trials["ce"].abs().max() <= 1 and trials["prize"].abs().max() >= 2
     if outside > 0.25 or small or like_shares:
         signs.append(
@@ -265,7 +271,8 @@ def leads(amounts: np.ndarray, chances: np.ndarray, ref_chances: np.ndarray) -> 
 
 def _leads(table: pd.DataFrame) -> np.ndarray:
     columns = (AMOUNTS, ["p_low", "p_high"], _reference_edges(table))
-    return leads(*(table[names].to_numpy().T for names in columns))
+    # Between more than two outcomes, no option is taken to dominate.
+    return leads(*(table[names].to_numpy().T for names in columns)) | has_inner(table).to_numpy()
 
 
 def dominated(table: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,7 @@
 """The lottery table's columns, and what its two options have in common."""
 
 from dataclasses import replace
+from typing import Literal
 
 import pandas as pd
 
@@ -12,7 +13,13 @@ _REFERENCE = "(ref|reference|fix|fixed|safe|sure|certain)"
 _CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
 _AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
 CANDIDATES = "adaptive_candidates"
-IN_LIST = "in_list"
+IN_LIST, SAME_CHANCE, SWITCH = "in_list", "same_chance", "switch_p"
+MAX_OUTCOMES = 12
+SIDES = ("", "ref_")  # how the columns of the lottery and of the reference option begin
+_BY_OUTCOME: list[tuple[str, str, Literal["any", "share"]]] = [
+    ("outcome", "{} outcome {}", "any"),
+    ("chance", "the chance of {} outcome {}, or blank if it was hidden", "share"),
+]
 
 
 def _stated(name: str, stem: str, number: Column, other_stems: str) -> dict[str, Column]:
@@ -36,6 +43,9 @@ COLUMNS = {
     "subject": SUBJECT,
     "urn": Column("which belief applies", "label", "urn(s|id|name|type|label|no|nr)"),
     "bet_on": Column("the colour that wins", "label", "(bet|bets|win|winning)(on)?colou?r"),
+    "event": Column(
+        "the event that wins, or a union such as red+green", "label", allows_near_names=True
+    ),
     "p_low": Column(
         "the lowest chance of the prize", also_called=f"{_CHANCE}(lo|lower|min)", scale="share"
     ),
@@ -95,6 +105,9 @@ COLUMNS = {
     "ref_bet_on": Column(
         "the colour that wins the reference option", "label", f"{_REFERENCE}(beton|colou?r)"
     ),
+    "ref_event": Column(
+        "the event that wins the reference option", "label", allows_near_names=True
+    ),
     "ref_source": Column(
         "whose attitude applies to the reference option, as source says for the lottery",
         "label",
@@ -105,6 +118,12 @@ COLUMNS = {
         "what the reference option pays otherwise",
         also_called=f"{_REFERENCE}other|other{_REFERENCE}",
     ),
+    **{
+        f"{side}{name}_{k}": Column(meaning.format(option, k), scale=scale, allows_near_names=True)
+        for side, option in zip(SIDES, ("the lottery's", "the reference option's"), strict=True)
+        for k in range(1, MAX_OUTCOMES + 1)
+        for name, meaning, scale in _BY_OUTCOME
+    },
     **_stated(
         "ce",
         "ce",
@@ -121,6 +140,21 @@ COLUMNS = {
             "share",
         ),
         f"match(ing)?{_CHANCE}?|mp",
+    ),
+    **_stated(
+        SWITCH,
+        "switch",
+        Column(
+            "the chance of the prize at which the two options are liked alike",
+            "response",
+            scale="share",
+            allows_near_names=True,
+        ),
+        f"switch{_CHANCE}?",
+    ),
+    SAME_CHANCE: Column(
+        "1 if the reference option has the lottery's chance, whatever that is",
+        allows_near_names=True,
     ),
     "rounding": Column(
         "the step between the numbers that could be stated, in their unit", allows_near_names=True
@@ -147,11 +181,10 @@ COLUMNS = {
         allows_near_names=True,
     ),
 }
-RESPONSES = ("ce", "matching_p", "choice")
-STATED = ("ce", "matching_p")
+RESPONSES = ("ce", "matching_p", SWITCH, "choice")
+STATED = ("ce", "matching_p", SWITCH)
 EDGES = ("low", "high")
 AMOUNTS = ["prize", "other", "ref_prize", "ref_other"]
-SIDES = ("", "ref_")  # how the columns of the lottery and of the reference option begin
 
 DECIMALS = 12
 

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.figures import Curves, plain
-from ambiguity_fit.lottery.columns import is_masked, label
+from ambiguity_fit.lottery.answers import expected_value, reference_value
+from ambiguity_fit.lottery.columns import SWITCH, is_masked, label
+from ambiguity_fit.lottery.events import singles_of
+from ambiguity_fit.lottery.ladders import has_inner
 from ambiguity_fit.lottery.outcomes import amounts, in_words, outcome_words
-from ambiguity_fit.lottery.task import LotteryTask
+from ambiguity_fit.lottery.task import LotteryTask, has_mask
 from ambiguity_fit.tables.labels import joined, natural_order
 
 MOST_POINTS, MOST_CURVES = 20, 6
@@ -22,19 +25,50 @@ def choice_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
 
     Where there are more chances than amounts, the two change places.
     """
-    return [
+    is_many = has_inner(table)
+    panels = [
         _choice_panel(joined(odds, domain, rivals), some)
-        for odds, domain, rows in _by_odds(table)
+        for odds, domain, rows in _by_odds(table[~is_many])
         for rivals, some in _by_reference(rows)
     ]
+    return panels + _of_many_outcomes(table[is_many], stimuli[is_many])
+
+
+def _of_many_outcomes(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
+    """Put the expected value along each panel, with hidden chances taken to be alike."""
+    if table.empty:
+        return []
+    lead, xlabel = expected_value(table), "Expected value, as a share of the range"
+    if (stimuli["response"] == "choice").all():
+        lead, xlabel = lead - reference_value(table), "Lead in expected value"
+    else:
+        lead = (lead - table["other"]) / (table["prize"] - table["other"])
+    return [
+        Curves(f"More than two outcomes, {'hidden' if hides else 'known'} odds", xlabel, _placed(x))
+        for hides, x in lead.round(9).groupby(has_mask(stimuli))
+    ]
+
+
+def _by_event(table: pd.DataFrame) -> Iterator[Curves]:
+    """Put each urn's events along a panel, with the single ones first."""
+    for urn, events in table["event"].groupby(label(table, "urn")):
+        names = sorted(natural_order(events.unique()), key=lambda x: len(singles_of(x)))
+        at = events.map({name: float(k) for k, name in enumerate(names)}).astype(float)
+        ticks = {float(k): plain(name, 14) for k, name in enumerate(names)}
+        yield Curves(plain(urn), "Event", at.to_frame("x").assign(curve=0), ticks=ticks)
 
 
 def stated_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
     """Put known chances along one panel, and masks along others, by their width or midpoint."""
     low, high = stimuli["low"], stimuli["high"]  # of the better outcome, as answers are
     middle, width = (50 * (low + high)).round(6), (100 * (high - low)).round(6)
+    if (stimuli["response"] == SWITCH).any():
+        return []
+    is_many, is_event = has_inner(table), stimuli.get("event", 0 * low) > 0
+    others = [*_of_many_outcomes(table[is_many], stimuli[is_many])]
+    others += _by_event(table[is_event & ~is_many]) if (is_event & ~is_many).any() else []
     panels = []
-    for odds, domain, rows in _by_odds(table):
+    for odds, domain, rows in _by_odds(table[~(is_many | is_event)]):
         title, at, hidden = joined(odds, domain), middle[rows.index], width[rows.index]
         outcome = "the better outcome" if "loss" in domain else "winning"
         if not hidden.any():
@@ -48,7 +82,7 @@ def stated_curves(table: pd.DataFrame, stimuli: pd.DataFrame) -> list[Curves]:
         for position, name in enumerate(bets):
             trials, xlabel = _placed(at[bet == position], curve), "Middle of the mask (%)"
             panels.append(Curves(joined(name or odds, domain), xlabel, trials, _WIDTH, names))
-    return [
+    return others + [
         replace(
             one,
             trials=one.trials.assign(anchor=middle / 100),

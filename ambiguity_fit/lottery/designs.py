@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.declarations import Truth
+from ambiguity_fit.lottery.ladders import with_ends
 from ambiguity_fit.tables.intervals import list_text
+from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tasks.base import Design
 
 _STANDARD_MASKS = [
@@ -130,6 +132,48 @@ def _three_events() -> Design:
     return Design("18 matching probabilities: 3 events and their unions, 3 times", trials)
 
 
+def _natural_events() -> Design:
+    events = ["down", "flat", "up", "down+flat", "down+up", "flat+up"]
+    trials = _listed([(0.0, 1.0, event) for event in events], "event", "matching_p")
+    truth: dict[str, Truth] = {"noise": 0.05}
+    return Design(
+        "6 matching probabilities: 3 events of unknown chance, and their unions", trials, truth
+    )
+
+
+def _ellsberg() -> Design:
+    third, two = round(1 / 3, 12), round(2 / 3, 12)
+    bets = [((0.0, two), colour, (third, "red")) for colour in ("black", "yellow")]
+    bets += [
+        ((third, 1.0), f"red+{colour}", (two, "black+yellow")) for colour in ("black", "yellow")
+    ]
+    prizes = (10.0, 13.0, 16.0, 18.0, 20.0, 22.0, 25.0, 30.0, 40.0)
+    rows: list[tuple] = [
+        (*mask, event, prize, 20.0, *known) for mask, event, known in bets for prize in prizes
+    ]
+    rows += [(p, p, None, prize, 5.0, 1.0, None) for p in (third, two) for prize in prizes]
+    trials = _listed(rows * 2, "event prize ref_prize chance ref_event", "choice")
+    trials["ref_p"] = trials.pop("chance")
+    return Design(
+        "108 choices, of which 72 are between bets on Ellsberg's urn of three colours", trials
+    )
+
+
+def _three_outcomes() -> Design:
+    """The reference moves some chance from the middle outcome to the best and the worst."""
+    rows = [
+        (*amounts, *safe, *(np.array(safe) + safe[1] * np.array([up, -0.8, 0.8 - up])).round(3))
+        for amounts in [(36.0, 16.0, 4.0), (30.0, 8.0, 0.0), (20.0, 15.0, 0.0)]
+        for safe in [(0.0, 1.0, 0.0), (0.1, 0.5, 0.4), (0.4, 0.5, 0.1), (0.25, 0.5, 0.25)]
+        for up in (0.15, 0.3, 0.4, 0.5, 0.6, 0.7)
+    ]
+    names = [f"{what}_{k}" for what in ("outcome", "chance", "ref_chance") for k in (1, 2, 3)]
+    trials = pd.DataFrame(rows, columns=names)
+    trials = trials.assign(**trials.filter(like="outcome").add_prefix("ref_"))
+    trials = with_ends(Rows(trials)).frame.assign(response="choice")
+    return Design("72 choices between two lotteries over the same three outcomes", trials)
+
+
 def _narrow_masks() -> Design:
     trials = _listed(_centred(0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1) * 5, "", "matching_p")
     return Design("40 matching probabilities, on masks from 4% to 100% wide", trials)
@@ -201,6 +245,9 @@ LOTTERY_DESIGNS = {
     "mixed-signs": _mixed_signs,
     "long-odds": _long_odds,
     "three-events": _three_events,
+    "natural-events": _natural_events,
+    "ellsberg": _ellsberg,
+    "three-outcomes": _three_outcomes,
     "narrow-masks": _narrow_masks,
     "easy-choices": _easy_choices,
     "draws": _draws,

@@ -1,13 +1,13 @@
 """Measures that need no model: premiums, or Baillon's two indices where there are events."""
 
 import itertools
-import re
 from collections.abc import Sequence
 
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
+from ambiguity_fit.lottery.events import singles_of
 from ambiguity_fit.lottery.outcomes import amounts
 from ambiguity_fit.lottery.premiums import premiums
 from ambiguity_fit.lottery.stated import as_numbers
@@ -50,7 +50,11 @@ def ambiguity_indices(
         k for name in ([by] if isinstance(by, str) else by) for k in TASK.aliases.get(name, [name])
     ]
     keys = list(dict.fromkeys(_header(table, name) for name in ("subject", *split)))
-    if event == "event" and event not in map(name_key, table):
+    is_natural = (
+        "matching_p" in table
+        and (table["p_low"] < table["p_high"])[table["matching_p"].notna()].any()
+    )
+    if event == "event" and not (is_natural and event in map(name_key, table)):
         return premiums(whole, whole[keys])
     names = column_text(table[_header(table, event)]).str.strip()
     table = table[names != ""].assign(**{"@event": names})
@@ -60,7 +64,7 @@ def ambiguity_indices(
         raise InputError(
             "Some events bring the worse outcome. The indices need bets that win on their event."
         )
-    parts = {name: _parts(name) for name in table["@event"].unique()}
+    parts = {name: tuple(singles_of(name)) for name in table["@event"].unique()}
     rows = []
     for key, bets in table.groupby(keys, sort=False, dropna=False):
         singles = sorted({single for name in bets["@event"].unique() for single in parts[name]})
@@ -88,11 +92,3 @@ def _header(table: pd.DataFrame, name: str) -> str:
         if name_key(header) == name_key(name):
             return header
     raise InputError(unknown_name("column", name, table))
-
-
-def _parts(event: str) -> tuple[str, ...]:
-    """Return the single events that an event is made of, in one spelling and order."""
-    parts = [part.strip().casefold() for part in event.split("+")]
-    if len(parts) == 1 and (numbered := re.fullmatch(r"(\D*)([123])([123])", parts[0])):
-        parts = [numbered[1] + digit for digit in numbered.groups()[1:]]
-    return tuple(sorted(set(parts)))

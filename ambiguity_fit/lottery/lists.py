@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.lottery.columns import CANDIDATES, COLUMNS, IN_LIST, is_masked
+from ambiguity_fit.lottery.chance_lists import chance_offers
+from ambiguity_fit.lottery.columns import (
+    AMOUNTS,
+    CANDIDATES,
+    COLUMNS,
+    IN_LIST,
+    SAME_CHANCE,
+    SWITCH,
+    is_masked,
+)
+from ambiguity_fit.lottery.ladders import has_inner
 from ambiguity_fit.lottery.list_signs import LEAST_ROWS, found_lists
 from ambiguity_fit.lottery.outcomes import amounts
 from ambiguity_fit.tables.intervals import list_text
@@ -16,7 +26,8 @@ from ambiguity_fit.tables.layouts.rules import find_column
 from ambiguity_fit.tables.record import Log, counted
 from ambiguity_fit.tables.rows import LINE, PLACE, Rows
 
-_LOTTERY = ["p_low", "p_high", "prize", "other", "urn", "bet_on", "draws", "hits"]
+_LOTTERY = ["p_low", "p_high", "prize", "other", "urn", "bet_on", "event", "draws", "hits"]
+_LOTTERY += [name for name in COLUMNS if name.startswith(("outcome_", "chance_"))]
 _OF_A_CHOICE = [name for name in COLUMNS if name.startswith(("ref_", "choice", "catch_", IN_LIST))]
 _FOUND = (
     "The choices are in order and seldom switch twice, so they were read as price lists. If each "
@@ -35,7 +46,7 @@ def collapse(rows: Rows, settings: Lists | None, log: Log) -> Rows:
         return rows
     frame, lottery = rows.frame, [name for name in _LOTTERY if name in rows]
     by = [find_column(rows, name, "under [lists]") for name in settings.by] if settings else []
-    steps, lists = _steps(frame, by), None
+    steps, lists = _steps(frame, by, bool(settings) or IN_LIST in rows), None
     if not settings:
         if is_told := IN_LIST in rows and bool((frame[IN_LIST] == 1).any()):
             steps = steps[frame[IN_LIST][steps.index] == 1]
@@ -54,11 +65,12 @@ def collapse(rows: Rows, settings: Lists | None, log: Log) -> Rows:
     lists = steps.assign(
         low=steps["offer"].where(steps["choice"] == 1),
         high=steps["offer"].where(steps["choice"] == 0),
-        kind=_numbered(frame, lottery),
+        kind=_numbered(frame, lottery).mask(steps["response"] == SWITCH, _numbered(frame, AMOUNTS)),
         row=steps.index,
     ).groupby("list")
     intervals = lists.agg(
-        {"low": "max", "high": "min"} | dict.fromkeys(["response", "kind", "row"], "first")
+        {"low": "max", "high": "min"}
+        | dict.fromkeys(["response", "kind", "row", SAME_CHANCE], "first")
     )
     offered = lists["offer"].agg(list_text).astype("str")
     # In a bisection the offers differ between people, so there is no fixed list to record.
@@ -76,25 +88,48 @@ def may_pass_for_lists(table: pd.DataFrame) -> bool:
     """Whether a table of choices sets one lottery against as many offers as a list has."""
     if not {"choice", "ref_p", "ref_other"} <= set(table) or "ref_source" in table:
         return False
-    steps = _steps(table.assign(**amounts(table)), [])
+    steps = _steps(table.assign(**amounts(table)), [], False)
     return bool(steps.groupby("list")["offer"].nunique().max() >= LEAST_ROWS)
 
 
-def _steps(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Return the choices of one person and lottery that have several offers, as a `list` each."""
+def _steps(frame: pd.DataFrame, by: list[str], is_told: bool) -> pd.DataFrame:
+    """Return the choices of one person and lottery that have several offers, as a `list` each.
+
+    Among the others, the offer may be the lottery's own chance.
+    """
     asking = _numbered(frame, [k for k in ("subject", PLACE, *_LOTTERY, *by) if k in frame])
     steps = (
         _offers(frame, asking).assign(asking=asking, choice=frame["choice"]).dropna(subset="offer")
     )
-    steps["list"] = _numbered(steps, ["asking", "response"])
+    steps = _varied(steps.assign(list=_numbered(steps, ["asking", "response"])))
+    rest = frame[_is_usable(frame) & ~frame.index.isin(steps.index)]
+    keys = [k for k in ("subject", PLACE, *AMOUNTS, *by) if k in frame]
+    chances = _varied(chance_offers(rest, False).assign(list=_numbered(rest, keys)))
+    # A fixed reference is also how choices are made one by one, so such lists must be announced.
+    if is_told and steps.empty and chances.empty:
+        chances = _varied(chance_offers(rest, True).assign(list=_numbered(rest, [*keys, "ref_p"])))
+    chances["list"] += len(frame)
+    return pd.concat([steps, chances]).sort_index()
+
+
+def _varied(steps: pd.DataFrame) -> pd.DataFrame:
     return steps[steps.groupby("list")["offer"].transform("nunique") > 1]
+
+
+def _is_usable(frame: pd.DataFrame) -> pd.Series:
+    """Whether each choice could be a row of some list."""
+    usable = ~is_masked(frame, "ref_") & (frame["prize"] != frame["other"])
+    if "catch_answer" in frame:
+        usable &= frame["catch_answer"].isna()
+    return usable & (frame[IN_LIST] != 0) if IN_LIST in frame else usable
 
 
 def _check_lists(rows: Rows, steps: pd.DataFrame, settings: Lists) -> None:
     if steps.empty:
         raise InputError(
             f"There is no list in {rows.file}. In a list, one lottery is set against several "
-            "sure amounts (ref_prize), or against several known chances (ref_p) of its own prize."
+            "sure amounts (ref_prize), or against several known chances (ref_p) of its own prize. "
+            "Or the two options stay the same, and the chance changes."
         )
     if not settings.staircase:
         rows.refuse(
@@ -113,13 +148,9 @@ def _numbered(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
 def _offers(frame: pd.DataFrame, asking: pd.Series) -> pd.DataFrame:
     """Return which `response` each choice is a step towards, and its `offer` on that scale."""
     prize, other, ref, chance = (frame[k] for k in ("prize", "other", "ref_prize", "ref_p"))
-    usable = ~is_masked(frame, "ref_") & (prize != other)
-    if "catch_answer" in frame:
-        usable &= frame["catch_answer"].isna()
-    if IN_LIST in frame:
-        usable &= frame[IN_LIST] != 0
+    usable = _is_usable(frame)
     sure = usable & (chance == 1)
-    matched = usable & (
+    matched = (usable & ~has_inner(frame)) & (
         ((ref == prize) & (frame["ref_other"] == other))
         | ((ref == other) & (frame["ref_other"] == prize))
     )
@@ -140,9 +171,11 @@ def _replaced(
     """Put each list's interval in the place of its first row."""
     carried = [name for name in frame if name not in (*COLUMNS, PLACE, LINE)]
     steady = frame.loc[members.index, carried].groupby(members).nunique() <= 1
-    first = (
-        frame.loc[lists["row"]].set_axis(lists.index).drop(columns=_OF_A_CHOICE, errors="ignore")
-    )
+    whole, switches = frame.loc[lists["row"]].set_axis(lists.index), lists["response"] == SWITCH
+    first = whole.drop(columns=_OF_A_CHOICE, errors="ignore")
+    if switches.any():
+        reference = whole[["ref_prize", "ref_other", "ref_p"]].where(switches, axis="index")
+        first = first.assign(**reference, **{SAME_CHANCE: lists[SAME_CHANCE]})
     first[carried] = first[carried].where(steady, "")
     for response, edges in lists.groupby("response"):
         low, high = COLUMNS[response].edges

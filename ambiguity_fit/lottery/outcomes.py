@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.lottery.columns import AMOUNTS, COLUMNS
+from ambiguity_fit.lottery.columns import AMOUNTS, COLUMNS, SAME_CHANCE
 from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import require
 from ambiguity_fit.tables.words import ordered_words
@@ -21,6 +21,8 @@ def check_worded(rows: Rows) -> None:
         require(rows, name, COLUMNS, no_zero)
     if "ref_prize" in rows and (rows.frame.filter(["ref_p", "ref_p_low"]) < 1).any(axis=None):
         require(rows, "ref_other", COLUMNS, no_zero)
+    for name in ("outcome_1", "ref_outcome_1", SAME_CHANCE):
+        rows.refuse(rows.filled(name), name, "That needs outcomes that are amounts.")
     for name in ("ce", *COLUMNS["ce"].edges):
         problem = "A certainty equivalent needs outcomes that are amounts."
         rows.refuse(rows.filled(name), name, problem)

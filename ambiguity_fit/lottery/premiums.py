@@ -9,6 +9,9 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 
 from ambiguity_fit.errors import InputError
+from ambiguity_fit.lottery.columns import SWITCH
+from ambiguity_fit.lottery.events import decoded
+from ambiguity_fit.lottery.ladders import has_inner
 from ambiguity_fit.lottery.task import OUTCOMES, TASK
 from ambiguity_fit.numerics.arrays import Floats
 
@@ -44,7 +47,9 @@ def premiums(table: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
     found = by_mask.groupby(matching["group"]).mean().round(6) + 0.0
     most, least = found["first"], found["last"]
     is_bounded = found["least"] - found["most"] < 100
-    attitude = np.select([least > 0, (least == 0) & (most == 0), most < 0], ATTITUDES[:3], None)
+    attitude = np.select(
+        [least > 0, (least == 0) & (most == 0), most < 0], ATTITUDES[:3], ATTITUDES[3]
+    )
     found = pd.DataFrame(
         {
             "premium": ((least + most) / 2).where(is_bounded),
@@ -72,7 +77,12 @@ def counts_in_words(attitudes: pd.Series) -> str:
 def _comparable(table: pd.DataFrame) -> pd.DataFrame:
     """Return the answered trials that have one mask at most, and no draws to move its middle."""
     trials = TASK.stimuli(table).join(TASK.answers(table), how="inner")
-    trials = trials[~trials.filter(["hits", "misses"]).any(axis="columns")]
+    # Only where a mask has two sides is its middle the neutral chance.
+    has_many = (decoded(trials.filter(["event", "ref_event"]).to_numpy())[1] > 2).any(axis=1)
+    has_draws = trials.filter(["hits", "misses"]).any(axis="columns")
+    trials = trials[
+        ~(has_draws | has_many | has_inner(table)[trials.index] | (trials["response"] == SWITCH))
+    ]
     trials["in_words"] = trials.get("in_words", False)
     is_choice, answer = trials["response"] == "choice", trials["answer"]
     swapped = {"answer": 1 - answer}

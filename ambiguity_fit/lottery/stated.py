@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import listed
-from ambiguity_fit.lottery.columns import COLUMNS, EDGES, RESPONSES, STATED
+from ambiguity_fit.lottery.columns import AMOUNTS, COLUMNS, EDGES, RESPONSES, STATED
 from ambiguity_fit.lottery.outcomes import amounts
 from ambiguity_fit.tables.intervals import list_text, middle
 from ambiguity_fit.tables.record import counted
@@ -90,7 +90,7 @@ def lists_offered(table: pd.DataFrame, given: pd.DataFrame) -> pd.Series:
     Where `list_values` does not give them, they are the edges of everybody's answers to that trial.
     """
     listed = given[given["low"] < given["high"]]
-    lottery = table.loc[listed.index].filter(["p_low", "p_high", "prize", "other"])
+    lottery = table.loc[listed.index].filter(["p_low", "p_high", *AMOUNTS])
     keys = [listed["response"], *(lottery[name] for name in lottery)]
     offered = pd.Series(np.nan, given.index, dtype="str")
     for _, answers in listed.groupby(keys, dropna=False, observed=True):

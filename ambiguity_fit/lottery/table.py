@@ -6,25 +6,30 @@ import pandas as pd
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.lottery import answers
 from ambiguity_fit.lottery.candidates import check_candidates
+from ambiguity_fit.lottery.chance_lists import with_any_chance, without_chance
 from ambiguity_fit.lottery.columns import (
     AMOUNTS,
     CANDIDATES,
     COLUMNS,
     DECIMALS,
     RESPONSES,
+    SAME_CHANCE,
     SIDES,
+    SWITCH,
     bets,
     check_chance,
     is_masked,
     label,
 )
 from ambiguity_fit.lottery.draws import check_draws, describe_draws, join_draws
+from ambiguity_fit.lottery.events import describe_events, join_events, with_event_masks
 from ambiguity_fit.lottery.intervals import (
     answer_columns,
     check_intervals,
     check_rounding,
     with_numbers,
 )
+from ambiguity_fit.lottery.ladders import has_inner, refuse_further_outcomes, with_ends
 from ambiguity_fit.lottery.lists import collapse
 from ambiguity_fit.lottery.outcomes import check_worded, outcome_words
 from ambiguity_fit.lottery.reference import check_reference, join_reference
@@ -59,6 +64,9 @@ def _design(rows: Rows) -> Rows:
     rows = check_intervals(rows)
     response = _responses_asked(rows)
     asked = pd.DataFrame({name: response == name for name in response.unique()})
+    if SWITCH in asked:
+        same = rows.frame.get(SAME_CHANCE, pd.Series(0.0, rows.frame.index))
+        rows = rows.assign(**{SAME_CHANCE: same.fillna(0.0).where(asked[SWITCH])})
     rows = _stimuli(rows, asked)
     # Any answers that are present show the rounding and the lists that were used.
     rows = rows.assign(**scales_shown(rows.frame))
@@ -79,10 +87,16 @@ def _responses_asked(rows: Rows) -> pd.Series:
     if not present:
         refuse_lookalike(rows, "ref_prize", COLUMNS)
         refuse_lookalike(rows, "prize", COLUMNS)
-    signs = {"choice": "ref_prize", "ce": "prize"}
+    signs = {
+        SWITCH: [SAME_CHANCE],
+        "choice": ["ref_prize", "ref_outcome_1"],
+        "ce": ["prize", "outcome_1"],
+    }
     possible = [name for name in signs if name in present or not present]
     fallback = "matching_p" if "matching_p" in present or not present else "ce"
-    conditions = [answered[name] for name in present] + [rows.filled(signs[k]) for k in possible]
+    conditions = [answered[name] for name in present] + [
+        rows.frame.filter(signs[k]).notna().any(axis="columns") for k in possible
+    ]
     response = np.select(conditions, present + possible, fallback)
     return pd.Series(response, index=rows.frame.index, dtype="str")
 
@@ -112,10 +126,14 @@ def _stimuli(rows: Rows, asked: pd.DataFrame) -> Rows:
     """Check what was offered. `asked` says for each response which rows need its columns."""
     for name in ("urn", "bet_on"):
         refuse_lookalike(rows, name, COLUMNS)
-    rows = _outcomes(_mask(check_draws(rows)), asked)
+    rows = _mask(with_any_chance(with_event_masks(with_ends(check_draws(rows)))))
+    refuse_further_outcomes(rows)
+    rows = _outcomes(rows, asked)
+    if "matching_p" in asked and (is_many := asked["matching_p"] & has_inner(rows.frame)).any():
+        raise InputError(f"{rows.where(is_many)}: a matching_p is for a lottery of two outcomes.")
     check_rounding(rows, asked)
-    if "choice" in asked:
-        rows = check_reference(rows, asked["choice"])
+    if len((compared := asked.filter(["choice", SWITCH])).columns):
+        rows = check_reference(rows, compared.any(axis="columns"))
     elif "ref_p_low" in rows or "ref_p_high" in rows:
         rows = check_reference(rows, pd.Series(False, rows.frame.index))
     return rows
@@ -201,7 +219,7 @@ def _priced(asked: pd.DataFrame) -> pd.Series:
 
 
 def _join(rows: Rows) -> Rows:
-    rows = join_sources(join_reference(join_draws(rows)))
+    rows = join_events(join_sources(without_chance(join_reference(join_draws(rows)))))
     for name in ("urn", "bet_on"):
         _check_labelled(rows, name)
     if "bet_on" in rows or "ref_bet_on" in rows:
@@ -259,7 +277,10 @@ def _describe(table: pd.DataFrame) -> list[str]:
             lines.append(f"{title}: {listed(labels)}.")
     if words := outcome_words(table):
         lines.append(f"Outcomes, from worst to best: {listed(words, len(words))}.")
-    return lines + describe_draws(table) + describe_stated(table) + answers.describe(table)
+    if (many := has_inner(table)).any():
+        lines.append(f"In {counted(many.sum(), 'trial')}, an option has more than two outcomes.")
+    lines += describe_events(table) + describe_draws(table)
+    return lines + describe_stated(table) + answers.describe(table)
 
 
 SCHEMA = Schema(

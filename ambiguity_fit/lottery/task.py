@@ -1,6 +1,6 @@
 """Masked lotteries: from the tidy table to stimuli, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,18 +10,31 @@ from ambiguity_fit.declarations import Constants
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.lottery.answer_cells import answered_cells, planned_cells, tidy_answers
 from ambiguity_fit.lottery.candidates import is_adaptive, with_candidates
-from ambiguity_fit.lottery.columns import IN_LIST, SIDES, bets, is_masked, label
+from ambiguity_fit.lottery.columns import (
+    IN_LIST,
+    SAME_CHANCE,
+    SIDES,
+    SWITCH,
+    bets,
+    is_masked,
+    label,
+)
 from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.lottery.draws import seen_draws
+from ambiguity_fit.lottery.event_beliefs import event_beliefs
+from ambiguity_fit.lottery.events import event_columns, event_sets
+from ambiguity_fit.lottery.ladders import ladder_columns
 from ambiguity_fit.lottery.lists import may_pass_for_lists
 from ambiguity_fit.lottery.outcomes import amounts, in_words, outcome_words
 from ambiguity_fit.lottery.quantities import BELIEFS, VALUES
 from ambiguity_fit.lottery.source_columns import rivals, sources
 from ambiguity_fit.lottery.stated import answer_scale
+from ambiguity_fit.responses.stated import NO_ANSWER
 from ambiguity_fit.tasks.base import Answer, Answerer, Task
 
 OUTCOMES = ["better", "worse", "ref_better", "ref_worse"]
 _FURTHEST = 5  # times the fitted amounts, for a prediction
+_LEAST_EVENTS = 5  # for one answer to them all to be no chance
 _MOST_DISTINCT = 200  # the most values of a column that a predictive check splits trials by
 
 
@@ -34,11 +47,23 @@ class LotteryTask(Task):
     The OUTCOMES are divided by `scale`, the trial's largest amount, so that the unit of money drops
     out. If they are words they are ranks, the categories of `word` name them, and the trial
     is `in_words`. Where two sources meet at the same odds, they are its `rival` and `ref_rival`.
+    events.py and ladders.py add the columns of events and of further outcomes.
     """
 
     name = "lottery"
     designs = LOTTERY_DESIGNS
-    distinguishing = ("low", "high", "urn", "mirrored", "hits", "misses", "better", "worse")
+    distinguishing = (
+        "low",
+        "high",
+        "urn",
+        "mirrored",
+        "hits",
+        "misses",
+        "better",
+        "worse",
+        "event",
+        "inner",
+    )
     responses: ClassVar = {
         "ce": Answer(
             "stated",
@@ -46,6 +71,9 @@ class LotteryTask(Task):
             "Certainty equivalents, as a share of the range of outcomes,",
         ),
         "matching_p": Answer("stated", "mean matching probability", "Matching probabilities"),
+        SWITCH: Answer(
+            "stated", "mean chance at the switch", "The chances at which people switched"
+        ),
         "choice": Answer("choice", "share of lotteries chosen", "the difference in value"),
     }
     regressors: ClassVar = {
@@ -58,8 +86,8 @@ class LotteryTask(Task):
     counterparts: ClassVar = {"source": "ref_source"}
     # These columns may differ between two models of the same data, so `compare` ignores them.
     modelled = (
-        *("scale", "word", "rival", "ref_rival"),
-        *(side + name for side in SIDES for name in ("urn", "mirrored", "hits", "misses")),
+        *("scale", "word", "rival", "ref_rival", "events"),
+        *(side + name for side in SIDES for name in ("urn", "mirrored", "hits", "misses", "event")),
     )
     without_ambiguity = "no trial has a mask that bears on it"
     has_quick_power = True
@@ -76,13 +104,15 @@ class LotteryTask(Task):
         prize, other = _prizes(table)
         given, first = amounts(table), first_colours(fitted)
         ref_p = table["ref_p"].fillna(1.0) if "ref_p" in table else pd.Series(1.0, table.index)
-        edges = [table.get(name, ref_p) for name in ("ref_p_low", "ref_p_high")]
+        # A list in which the chance changes has none of its own, so one half stands in.
+        ref_p = ref_p.mask(is_same := table.get(SAME_CHANCE, 0 * ref_p) == 1, 0.5)
+        edges = [table.get(name, ref_p).fillna(ref_p) for name in ("ref_p_low", "ref_p_high")]
         # Without a reference, repeating an outcome leaves the trial's range as it is.
         ref_prize, ref_other = given["ref_prize"].fillna(prize), given["ref_other"].fillna(other)
         # What the reference never pays, such as 0 beside a sure amount, is no outcome.
         ref_prize = ref_prize.mask(edges[1] == 0, ref_other)
         ref_other = ref_other.mask(edges[0] == 1, ref_prize)
-        options = {"": (prize, other, table["p_low"], table["p_high"])}
+        options = {"": (prize, other, table["p_low"].fillna(0.5), table["p_high"].fillna(0.5))}
         options["ref_"] = (ref_prize, ref_other, *edges)
 
         columns: dict[str, pd.Series] = {}
@@ -104,7 +134,14 @@ class LotteryTask(Task):
         if words := outcome_words(table):
             stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
             stimuli["in_words"] = in_words(table)
-        return stimuli.assign(scale=scale, **rivals(fitted, table, stimuli))
+        if is_same.any():
+            stimuli[SAME_CHANCE] = is_same
+        events = event_columns(fitted, table, {k: x[0] < x[1] for k, x in options.items()})
+        ladders = ladder_columns(table, scale)
+        events |= {k: x + events[k] if k in events else x for k, x in ladders.items()}
+        if not np.any([events.get(f"{side}event", 0) for side in SIDES]) and "events" not in events:
+            events = {name: x for name, x in events.items() if not name.endswith("event")}
+        return stimuli.assign(scale=scale, **events, **rivals(fitted, table, stimuli))
 
     def check_amounts(self, fitted: pd.DataFrame, new: pd.DataFrame) -> None:
         known, asked = (
@@ -126,7 +163,13 @@ class LotteryTask(Task):
         return with_candidates(table)
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
-        return answered_cells(table)
+        cells = answered_cells(table)
+        if (is_unmoved := _unmoved(table.loc[cells.index], cells)).any():
+            cells["answer_unmoved"] = cells["answer"].where(is_unmoved, NO_ANSWER)
+        return cells
+
+    def composites(self, constants: Constants) -> list[Any]:
+        return event_beliefs(constants)
 
     def scales(self, design: pd.DataFrame, response: pd.Series) -> pd.DataFrame:
         return planned_cells(design, response)
@@ -138,6 +181,8 @@ class LotteryTask(Task):
             ["width"] if jittered else ["p_low", "p_high"],
             *([["prize"]] if has_prizes else []),
         ]
+        if event_sets(table):
+            splits.insert(0, [name for name in ("urn", "event") if name in table])
         if is_masked(table, "ref_").any() and not jittered:
             splits.append(["ref_p_low", "ref_p_high"])
         if "ref_source" in table and "source" in table:
@@ -147,7 +192,8 @@ class LotteryTask(Task):
         return splits
 
     def shown(self, table: pd.DataFrame) -> list[str]:
-        option = ("p_low", "p_high", "prize", "other", "urn", "bet_on")
+        option = ["p_low", "p_high", "prize", "other", "urn", "bet_on", "event"]
+        option += list(table.filter(regex="^(outcome|chance)_([1-9]|1[012])$"))
         names = [*option, "draws", "hits", "ref_p", *(f"ref_{name}" for name in option)]
         names += ["source", "ref_source"] if "ref_source" in table else []
         return [k for k in names if k in table and (k in option[:2] or table[k].nunique() > 1)]
@@ -158,14 +204,18 @@ class LotteryTask(Task):
         return pd.Series(kinds, stimuli.index)
 
     def count_traits(self, stimuli: pd.DataFrame) -> int:
-        """The attitudes to ambiguity, to risk and to losses."""
-        masked = (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
+        """The attitudes to ambiguity, to risk and to losses, or else each natural event's worth."""
+        masked = has_mask(stimuli)
+        if "events" in stimuli and len(natural := stimuli[stimuli["high"] - stimuli["low"] == 1]):
+            return max(int(natural.groupby("subject")["event"].nunique().median()), 1)
         valued, outcomes = stimuli["response"] != "matching_p", stimuli[OUTCOMES]
         mixed = (outcomes.min(axis=1) < 0) & (outcomes.max(axis=1) > 0)
         return max(sum(bool(x.any()) for x in (masked, valued & ~masked, valued & mixed)), 1)
 
     def neutral_answers(self, stimuli: pd.DataFrame) -> pd.Series:
-        return ((stimuli["low"] + stimuli["high"]) / 2).where(stimuli["response"] != "choice")
+        return ((stimuli["low"] + stimuli["high"]) / 2).where(
+            ~stimuli["response"].isin(["choice", SWITCH])
+        )
 
     def like_answers(self, observed: pd.DataFrame) -> pd.Series:
         keys = ["subject", "response", *OUTCOMES, "scale"]
@@ -173,7 +223,8 @@ class LotteryTask(Task):
         is_known = observed["low"] == observed["high"]
         known = rows.assign(like=observed["answer"])[is_known].drop_duplicates(list(rows))
         like = rows.merge(known, how="left")["like"].set_axis(observed.index)
-        return like.mask(is_known | observed.filter(["hits", "misses"]).any(axis="columns"))
+        is_other = observed.filter(["hits", "misses", "event", "hides"]).any(axis="columns")
+        return like.mask(is_known | is_other)
 
     def rules_out_half(self, stimuli: pd.DataFrame) -> pd.Series:
         return (stimuli["high"] <= 0.4) | (stimuli["low"] >= 0.6)
@@ -198,14 +249,15 @@ class LotteryTask(Task):
     def place(self, where: Mapping[str, str]) -> str:
         rest = {name: value for name, value in where.items() if value}
         if "p_low" not in rest:
-            return super().place(where)
+            return super().place(rest)
         low, high = rest.pop("p_low"), rest.pop("p_high")
         odds = f"the known chance {low}" if low == high else f"the mask {low} to {high}"
         return f"{odds}, with {super().place(rest)}" if rest else odds
 
     def settled_in_words(self, constants: Constants) -> list[tuple[str, str]]:
         levels = constants.get("levels", ())
-        return [("outcomes", f"{' < '.join(levels)}, valued from 0 to 1")] if levels else []
+        said = [("outcomes", f"{' < '.join(levels)}, valued from 0 to 1")] if levels else []
+        return said + [("events", "; ".join(each.labels)) for each in event_beliefs(constants)]
 
     def implied_options(self, stimuli: pd.DataFrame) -> dict[str, str]:
         """Words have an order but no size, so each needs a value of its own."""
@@ -223,7 +275,8 @@ class LotteryTask(Task):
         from ambiguity_fit.lottery.belief_plots import beliefs_section
         from ambiguity_fit.lottery.premium_section import premium_section
 
-        return [beliefs_section(fit) if fit.plan.equivalents else None, premium_section(fit)]
+        has_beliefs = fit.plan.equivalents or fit.plan.composites
+        return [beliefs_section(fit) if has_beliefs else None, premium_section(fit)]
 
     def beliefs(self, fit: Any) -> Any:
         from ambiguity_fit.lottery.beliefs import Beliefs
@@ -232,7 +285,9 @@ class LotteryTask(Task):
 
     def kinds(self, design: pd.DataFrame) -> list[pd.Series]:
         masked = design["p_low"] < design["p_high"]
-        labels = (design[name].where(masked) for name in ("urn", "bet_on") if name in design)
+        labels = (
+            design[name].where(masked) for name in ("urn", "bet_on", "event") if name in design
+        )
         return [design["response"], masked, *labels]
 
     def planned(self, design: pd.DataFrame) -> pd.DataFrame:
@@ -246,6 +301,27 @@ class LotteryTask(Task):
         table = design.drop(columns="response").join(tidy_answers(design, drawn))
         # Each choice is simulated by itself, and must be read back so.
         return table.assign(**{IN_LIST: 0.0}) if may_pass_for_lists(table) else table
+
+
+def has_mask(stimuli: pd.DataFrame, sides: Sequence[str] = SIDES) -> pd.Series:
+    """Return whether any chance of these options is hidden."""
+    hidden = [stimuli[f"{side}low"] < stimuli[f"{side}high"] for side in sides]
+    hidden += [stimuli[f"{side}hides"] for side in sides if f"{side}hides" in stimuli]
+    return pd.concat(hidden, axis="columns").any(axis="columns")
+
+
+def _unmoved(table: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
+    """Return the answers of people who state one value for every natural event of a set."""
+    natural = [urn for urn, events in event_sets(table).items() if events.chance == 1]
+    is_bet = label(table, "urn").isin(natural) & is_masked(table) & (cells["response"] != "choice")
+    if not is_bet.any():
+        return is_bet
+    bets = cells.assign(event=table["event"])[is_bet]
+    counts = bets.groupby([table["subject"], label(table, "urn")])[["event", "answer"]].transform(
+        "nunique"
+    )
+    is_unmoved = (counts["event"] >= _LEAST_EVENTS) & (counts["answer"] == 1)
+    return is_unmoved.reindex(table.index, fill_value=False)
 
 
 def in_amounts(stimuli: pd.DataFrame) -> pd.DataFrame:

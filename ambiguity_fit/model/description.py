@@ -143,7 +143,12 @@ def spelt_out(model: Model) -> Model:
     options = {k: value for k, value in with_defaults(agent, {}).items() if k not in decided}
     for name, parameter in declared_parameters(agent, options=model.options).items():
         # The default priors of a family's members depend on the trials.
-        if name in unused or parameter.family or isinstance(model.fixed.get(name), float):
+        if (
+            name in unused
+            or parameter.family
+            or (parameter.index and parameter.optional)
+            or isinstance(model.fixed.get(name), float)
+        ):
             continue
         prior = prior_for(parameter, model.priors.get(name))
         if isinstance(prior, Population):

@@ -16,7 +16,7 @@ from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.plain import Fixed, Shared, SingleSubject, Varying
 from ambiguity_fit.model.terms.predictors import Predictor
 from ambiguity_fit.model.terms.regression import Regression
-from ambiguity_fit.tasks.base import EquivalentSets, Task
+from ambiguity_fit.tasks.base import Composite, EquivalentSets, Task
 from ambiguity_fit.tasks.registry import TASKS
 
 type AnyTerm = Fixed | Shared | Varying | SingleSubject | Regression | Indexed
@@ -148,6 +148,10 @@ class Plan:
         equivalents = self.task.equivalents
         return equivalents if equivalents and self.terms.keys() >= set(equivalents.names) else None
 
+    @cached_property
+    def composites(self) -> list[Composite]:
+        return self.task.composites(self.options)
+
     @property
     def predictors(self) -> dict[str, Predictor]:
         """Each predictor, as a formula that was asked for codes it."""
@@ -159,6 +163,7 @@ class Plan:
         """The parameters whose formulas are inherited, and what restates them."""
         names = [name for name, term in self.having(Regression).items() if term.is_inherited]
         is_restated = self.derived and self.derived.parameter in names
+        names += [k for each in self.composites if each.members[0] in names for k in each.meanings]
         return [*names, self.task.derived_name] if is_restated else names
 
     def asked_about(self, predictor: str) -> list[str]:
@@ -227,7 +232,8 @@ class Plan:
         return source in self.terms and bool(self.parameters[source].refines)
 
     def _source(self, name: str) -> str:
-        sources = [k for k in self.terms if name == k or name.startswith(f"{k}_")]
+        listed = [name for each in self.composites for name in each.meanings]
+        sources = [k for k in (*self.terms, *listed) if name == k or name.startswith(f"{k}_")]
         return max(sources, key=len, default=name)
 
     def fixing(self, values: Mapping[Parameter, float]) -> Self:

@@ -10,6 +10,7 @@ import pandas as pd
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.declarations import Decision, DerivedQuantity, Parameter, Population
 from ambiguity_fit.errors import InputError, unknown_name
+from ambiguity_fit.model.composites import with_members
 from ambiguity_fit.model.declarations import (
     by_member,
     declared_options,
@@ -154,11 +155,19 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
     options |= agent.settle(options, offered)
     if TASKS[agent.task].has_own_unit:
         options["lead"] = {"size": usual_lead(agent, options, offered)}
+    given, priors = dict(model.fixed), dict(model.priors)
+    for composite in (task := TASKS[agent.task]).composites(options)[:1]:
+        if composite.name in given:
+            options |= {k: x for k, x in composite.plain.items() if k in options}
+            given = with_members(task, options, given)
+        usual = declared_parameters(agent)[composite.name]
+        if prior_for(usual, priors.pop(composite.name, None)) != usual.prior:
+            raise InputError(f"On these trials, {composite.name} cannot be given another prior.")
     parameters = declared_parameters(agent, responses, options)
     asked = [*agent.decide_under(options, offered), *carried.decisions]
     assumed, decisions = _decide(model, [*asked, *_unasked(agent, offered)], parameters)
-    given = by_member(model.fixed, parameters)
-    fixed, priors = assumed | fixed_by(agent, options) | given, by_member(model.priors, parameters)
+    given = by_member(given, parameters)
+    fixed, priors = assumed | fixed_by(agent, options) | given, by_member(priors, parameters)
     subjects = natural_order(stimuli["subject"].unique())
     index = TASKS[agent.task].index
     entries = tuple(stimuli[index].cat.categories if index else ()) or ("",)
@@ -169,7 +178,8 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
         usual = replace(parameter, prior=carried.priors.get(name, parameter.prior))
         prior = prior_for(agent.rescale(usual, offered), priors.get(name))
         if parameter.index:
-            terms[name] = _indexed(parameter, str(prior), model, assumed, Index(index, entries))
+            left = replace(model, fixed={k: x for k, x in model.fixed.items() if k in given})
+            terms[name] = _indexed(parameter, str(prior), left, assumed, Index(index, entries))
         elif isinstance(value := fixed.get(name), float):
             terms[name] = Fixed(parameter, value)
         elif isinstance(prior, Population):

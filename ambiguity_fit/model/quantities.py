@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ambiguity_fit.model.composites import composite_effects, composite_people, composite_quantities
 from ambiguity_fit.model.derived import derive, with_derived
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import People, Quantity
@@ -34,35 +35,47 @@ def group_quantities(plan: Plan, sampled: Arrays) -> list[Quantity]:
     asked = plan.correlation.asked if plan.correlation else ()
     free = {each.spreads for each in asked if isinstance(each, Condition)}
     rows = [x for x in rows if x.statistic != "reliability" or f"{x.parameter}_spreads" not in free]
+    members = _members(plan)
+    rows = [row for row in rows if row.parameter not in members]
+    rows += composite_quantities(plan, sampled)
     medians = {(row.parameter, row.cell): row for row in rows if not row.statistic}
-    for name, level, total, members in _totals(plan, medians):
-        rows.append(Quantity(name, total, _sum_of_latents(members), cell=level))
+    for name, level, total, parts in _totals(plan, medians):
+        rows.append(Quantity(name, total, _sum_of_latents(parts), cell=level))
     return rows
 
 
 def people(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Iterator[People]:
     """Yield each quantity that differs between subjects, overall and in each condition."""
-    by_level = {}
+    by_level, members = {}, _members(plan)
     for term in plan.estimates.values():
         for row in term.subjects(sampled, plan.subjects, observed):
-            yield row
-            if term.parameter.family:
+            if row.parameter not in members:
+                yield row
+            if term.parameter.family or members:
                 by_level[row.parameter, row.level] = row
+    yield from composite_people(plan, sampled, by_level)
     shared = {name: sampled[name][..., None] for name in plan.having(Shared)}
-    for name, level, total, members in _totals(plan, by_level, shared):
-        variance = sum(member.prior_variance for member in members)
-        seen = np.all([member.seen for member in members], axis=0)
-        yield People(name, level, total, _sum_of_latents(members), variance, seen)
+    for name, level, total, parts in _totals(plan, by_level, shared):
+        variance = sum(part.prior_variance for part in parts)
+        seen = np.all([part.seen for part in parts], axis=0)
+        yield People(name, level, total, _sum_of_latents(parts), variance, seen)
 
 
 def effects(plan: Plan, sampled: Arrays) -> list[Effect]:
     """Return every effect on a parameter. Those that were asked for come first."""
-    terms = sorted(plan.having(Regression).values(), key=lambda term: term.is_inherited)
+    terms = (x for name, x in plan.having(Regression).items() if name not in _members(plan))
     rows = [row for term in terms for row in term.effects(sampled)]
+    rows = sorted(
+        [*rows, *composite_effects(plan, sampled)], key=lambda x: x.parameter in plan.inherited
+    )
     return rows + [
         each.effect(each.parameter, _levels(plan, sampled, each.parameter))
         for each in plan.combinations
     ]
+
+
+def _members(plan: Plan) -> set[str]:
+    return {name for each in plan.composites for name in each.members}
 
 
 def _levels(plan: Plan, sampled: Arrays, name: str) -> dict[str, tuple[Floats, Floats]]:

@@ -97,7 +97,7 @@ def check_declarations(agent: Agent) -> None:
         taken |= {f"{p.name}_{p.index}" for p in parameters if p.index}
         names = [parameter.name for parameter in parameters]
         if task.equivalents and not set(names).issuperset(task.equivalents.names):
-            taken.update(task.equivalents.names)
+            taken.update(task.equivalents.names[1:])  # the first serves every agent
         for parameter in parameters:
             name, prior = parameter.name, parameter.prior
             stem = re.fullmatch(_ENDINGS, name)

@@ -89,6 +89,10 @@ def finding_of(fit: Fit) -> list[str]:
             for _, row in means.iterrows()
         )
         said += [plan.equivalents.sentence.format(listed(by_entry))] if len(means) else []
+    for each in plan.composites:
+        rows = fit.group().query("parameter == @each.name and level in @each.labels")
+        by_label = (f"{_value(row)} for {row.level}" for _, row in rows.iterrows())
+        said += [each.sentence.format(listed(by_label))] if len(rows) else []
     said += map(message, effect_findings(fit.effects(), plan))
     if len(simple := simple_effects(fit)):
         said.append(

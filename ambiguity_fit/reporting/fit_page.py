@@ -11,6 +11,7 @@ from ambiguity_fit.reporting.curve_layouts import layouts_of
 from ambiguity_fit.reporting.curve_plots import KEY, checked_curves, draw_curves
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
 from ambiguity_fit.reporting.fit_plots import plot_chains, plot_effects, plot_subjects
+from ambiguity_fit.reporting.naming import meaning_of
 from ambiguity_fit.reporting.page import Page, Picture, Section, Table
 from ambiguity_fit.reporting.paper.methods import bibtex, methods
 from ambiguity_fit.reporting.paper.tables import priors_table
@@ -66,13 +67,8 @@ def _group(fit: Fit) -> Section | None:
         "Each value is the median person's, with its 95% interval. A name that ends in _sd is the "
         "spread between people."
     )
-    meanings = [
-        f"{name}: {parameter.meaning}."
-        for name, parameter in fit.plan.parameters.items()
-        if name in set(table["parameter"])
-    ]
-    if (totals := fit.plan.task.totals) and totals.name in set(table["parameter"]):
-        meanings.append(f"{totals.name}: {totals.meaning}.")
+    known = {name: meaning_of(fit.plan, name) for name in table["parameter"]}
+    meanings = [f"{name}: {meaning}." for name, meaning in known.items() if meaning]
     title = "The group" if fit.plan.has_population else "Other estimates"
     tables = [Table(table.filter(FOR_DISPLAY))]
     return Section(title, ([text] if fit.plan.has_population else []), meanings, tables=tables)

@@ -8,7 +8,8 @@ from ambiguity_fit.model.plan import Plan
 def meaning_of(plan: Plan, name: str) -> str:
     """Return what a parameter, or a quantity that follows from parameters, stands for."""
     known = [*plan.parameters.values(), plan.derived, plan.task.totals]
-    return next((one.meaning for one in known if one and one.name == name), "")
+    meanings = {k: text for each in plan.composites for k, text in each.meanings.items()}
+    return next((one.meaning for one in known if one and one.name == name), meanings.get(name, ""))
 
 
 def axis_label(plan: Plan, name: str) -> str:

@@ -14,9 +14,8 @@ from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import SHARE, Constants, Parameter
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
-from ambiguity_fit.responses.stated import Stated
+from ambiguity_fit.responses.stated import NO_ANSWER, Stated
 
-NO_ANSWER = -1e9  # in `answer_like`, where no trial is alike
 REPEATS = Parameter(
     "repeats",
     "share of answers that repeat the one to a like trial with known odds",

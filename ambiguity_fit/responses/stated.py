@@ -6,6 +6,10 @@ Rows describe their scale, which runs from 0 to 1, in these columns. Only the fi
     origin                      one of those numbers
     edges                       for a list, its values inside the scale, as text; else empty
     answer_low, answer_high     for a list, the interval that was chosen; else equal
+    answer_unmoved              the answer, if the person gave it whatever was asked
+
+Noise would hardly ever give so many equal answers. So such people are surely a class of their own,
+and their answers say nothing about anybody's parameters.
 """
 
 import math
@@ -25,6 +29,7 @@ from ambiguity_fit.responses.base import Response
 from ambiguity_fit.responses.cell_kernel import OPEN_END, CellLikelihood
 from ambiguity_fit.tables.intervals import bracket, middle
 
+NO_ANSWER = -1e9  # in a column of answers, since a NaN is unequal to itself
 _HAIR = 1e-7  # of the scale; two edges that are nearer than this are one
 _SLIPS = "We allowed for slips, which were equally likely to fall anywhere on the scale."
 _HALVES = "We allowed for fifty-fifty answers, which gave the middle of the scale to any question."
@@ -140,6 +145,8 @@ class Stated(Response):
             which = np.broadcast_to(data["list"], answers.shape)
             listed = which >= 0
             answers[listed] = middle(*bracket(inside[listed], which[listed], data["lists"]))
+        if "unmoved" in data and constants.get("sets_unmoved_apart"):
+            answers = np.where(data["unmoved"] == NO_ANSWER, answers, data["unmoved"])
         return answers.round(12) + 0.0
 
     def prepare(self, rows: pd.DataFrame) -> Arrays:
@@ -147,6 +154,8 @@ class Stated(Response):
             "rounding": rows["rounding"].to_numpy(),
             "origin": np.asarray(rows.get("origin", 0)),
         }
+        if "answer_unmoved" in rows:
+            data["unmoved"] = rows["answer_unmoved"].to_numpy()
         if "edges" in rows:
             which, lists = pd.factorize(rows["edges"].mask(rows["edges"] == ""))
             data |= {"list": which, "lists": lists.to_numpy()}
@@ -162,6 +171,10 @@ class Stated(Response):
         if "answer_low" in rows:
             given = rows[["answer_low", "answer_high"]].to_numpy().T
             low, high = np.where(given[0] < given[1], given, [low, high])
+        if "answer_unmoved" in rows and constants.get("sets_unmoved_apart"):
+            low, high = np.where(
+                rows["answer_unmoved"] == NO_ANSWER, [low, high], [[-np.inf], [np.inf]]
+            )
         return low, high
 
     def floored(self, noise: Any, constants: Constants) -> Any:

@@ -161,6 +161,8 @@ class Fit:
     def _beliefs(self) -> Any:
         if beliefs := self.plan.task.beliefs(self):
             return beliefs
+        if self.plan.composites:
+            raise InputError("Beliefs about events are in group() and subjects(), as belief_mean.")
         raise InputError(f"{self.model.agent} has no beliefs. Fit {DEFAULT_AGENT} to get them.")
 
     def to_arviz(self, *, thin: int = 1) -> xr.DataTree:

@@ -51,6 +51,17 @@ def with_present_names(saved: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
+def without_later_columns(trials: Trials, plan: Plan) -> Trials:
+    """Rename carried columns whose names have had a meaning since format 3."""
+    used, later = (
+        [*plan.columns, *plan.declared.columns],
+        "(ref_)?outcome_1|switch_(p|low|high)|same_chance",
+    )
+    names = trials.table.filter(regex=f"^({later})$").columns if trials.task == "lottery" else ()
+    renamed = {name: f"original_{name}" for name in names if name not in used}
+    return replace(trials, table=trials.table.rename(columns=renamed))
+
+
 def from_format_1(
     saved: dict[str, Any], trials: Trials, posterior: xr.Dataset
 ) -> tuple[Plan, Trials, Summaries, pd.DataFrame]:
@@ -76,7 +87,7 @@ def from_format_1(
     later = _LATER_LOTTERY_COLUMNS if trials.task == "lottery" else ()
     carried = (name for name in later if name not in plan.predictors)
     table = trials.table.rename(columns={name: f"original_{name}" for name in carried})
-    trials = Trials(trials.task, table, _marked(trials.record))
+    trials = without_later_columns(Trials(trials.task, table, _marked(trials.record)), plan)
     observed, sampled = observations(trials, plan.predictors), sampled_arrays(plan, posterior)
     plan = described(plan, observed)
     if plan.derived:  # it was not kept within what the other trials could have shown

@@ -24,7 +24,8 @@ class Key(NamedTuple):
         return statistic_name(self.parameter, self.statistic)
 
     def in_words(self, plan: Plan) -> str:
-        name = f"{self.name} of {plan.task.index} {self.entry}" if self.entry else self.name
+        owner = f"{plan.task.index} {self.entry}" if self.entry in plan.entries else self.entry
+        name = f"{self.name} of {owner}" if self.entry else self.name
         return f"the effect of {self.term} on {name}" if self.term else name
 
 

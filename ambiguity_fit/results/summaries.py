@@ -81,11 +81,17 @@ def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:
         alone = people(plan, sampled, observed)
         latents |= {Key(row.parameter): row.latent for row in alone if not row.level}
     latents |= {_effect_key(effect): effect.latent for effect, _ in judged}
-    ridges = find_ridges(plan, latents)
+    restated = {k: each.sampled for each in plan.composites for k in each.meanings}
+    ridges = find_ridges(
+        plan, {k: x for k, x in latents.items() if restated.get(k[0], k[0]) == k[0]}
+    )
     # A quantity that is computed from a parameter on a ridge is on that ridge too.
     on_ridge, totals = on_ridges(ridges), plan.task.totals
     on_ridge |= {
         key._replace(parameter=k) for key in on_ridge if key.name in usual for k in received
+    }
+    on_ridge |= {
+        key._replace(parameter=k) for key in on_ridge for k, of in restated.items() if key[0] == of
     }
     if totals and any(
         plan.topic(key.name) == totals.family for key in on_ridge if not key.statistic
@@ -171,7 +177,8 @@ def subject_table(
         for start in range(0, len(plan.subjects), _SUBJECTS_AT_ONCE):
             some = slice(start, start + _SUBJECTS_AT_ONCE)
             natural = np.ascontiguousarray(row.draws[..., some])
-            contraction = 1 - row.latent[..., some].var(axis=(0, 1)) / row.prior_variance
+            before = np.broadcast_to(row.prior_variance, len(plan.subjects))[some]
+            contraction = 1 - row.latent[..., some].var(axis=(0, 1)) / before
             is_lost = (row.parameter, row.level) in plan.unidentified
             verdict = _verdict(contraction, is_lost or Key(row.parameter) in on_ridge)
             # A chain's diagnostics are rank-based, so they hold for a derived quantity too.

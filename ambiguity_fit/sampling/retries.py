@@ -79,6 +79,9 @@ class Attempts:
             is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (
                 size < _SMALL and _next_step(run) != "restarted"
             )
+            # Where even the longest paths get nowhere, another run would take hours and fail too.
+            kept = sampler.settings.chains * sampler.settings.draws
+            is_worthwhile &= _next_step(run) != "restarted" or run.at_max_depth < kept / 2
             has_room = 2 * size <= MAX_STORED_VALUES and len(runs) + 1 < MAX_RUNS
             if self.may_retry and has_room and is_worthwhile and run.faults():
                 run = replace(run, then=_next_step(run))

@@ -16,7 +16,7 @@ from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.simulation.selection import refuse_adaptive
 from ambiguity_fit.model.simulation.sessions import numbered
-from ambiguity_fit.model.simulation.simulator import Simulation, simulate
+from ambiguity_fit.model.simulation.simulator import Simulation, plain_plan, simulate
 from ambiguity_fit.model.terms.effects import slope
 from ambiguity_fit.model.terms.indexed import Indexed
 from ambiguity_fit.model.terms.links import Link, parse_link, unbounding_link
@@ -116,7 +116,7 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
         return simulate(model, design, subjects, truth=scenario.truth, seed=0)
 
     # The Plan depends on how many answers a person gives, so it comes from the list as it is.
-    plan = planned(model, simulated(trials, {}).trials)[0]
+    plan = plain_plan(model, planned(model, simulated(trials, {}).trials)[1].drop(columns="answer"))
     assumed = {k: value for k, value in plan.fixed.items() if 0 not in plan.parameters[k].ends}
     study = simulated(repeated, assumed)
     observed = observations(study.trials, (), plan.declared.columns)

@@ -13,6 +13,7 @@ from ambiguity_fit.arguments import DEFAULT_AGENT
 from ambiguity_fit.declarations import Truth
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
+from ambiguity_fit.model.composites import Medians
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import draw_groups
 from ambiguity_fit.model.quantities import indexed_draws
@@ -133,11 +134,19 @@ def _estimates(fit: Fit, medians: Arrays, model: Model) -> dict[str, Truth]:
     ):
         if not (plan.equivalents and name in plan.equivalents.usual):
             truth[name] = dict(zip(plan.entries, np.median(draws, (0, 1)).tolist(), strict=True))
-    of_model = parameters_on(plan, model)
+    of_model, stated = parameters_on(plan, model), dict[str, Any]()
+    for each in plan.composites:  # its members may be on another scale than a simulation's
+        if any(plan.options.get(name, value) != value for name, value in each.plain.items()):
+            own = Medians(plan, medians, each)
+            values = own.values(own.latents({}))[each.name].clip(0.01)
+            stated.setdefault(each.name, {}).update(zip(each.labels, values.tolist(), strict=True))
+            truth = {name: value for name, value in truth.items() if name not in each.members}
     # The fit's other estimates were made without these, and go only with their absence.
     lacking = (p for k, p in of_model.items() if p.refines and k not in plan.terms)
     absent: dict[str, Truth] = {p.name: p.absent for p in lacking if p.absent is not None}
-    return absent | {k: x for k, x in truth.items() if of_model.get(k) == plan.parameters[k]}
+    return (
+        absent | stated | {k: x for k, x in truth.items() if of_model.get(k) == plan.parameters[k]}
+    )
 
 
 def _digest(table: pd.DataFrame) -> str:

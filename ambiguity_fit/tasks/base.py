@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.declarations import Constants, Truth
-from ambiguity_fit.numerics.arrays import Floats
+from ambiguity_fit.numerics.arrays import Arrays, Floats
 
 if TYPE_CHECKING:
     from ambiguity_fit.figures import Curves
@@ -70,6 +70,42 @@ class Totals:
     family: str
     labels: Callable[[Constants], list[str]]
     of: Callable[[Sequence[Any]], list[Any]]
+
+
+@dataclass(frozen=True)
+class Composite(ABC):
+    """A quantity with a value for each of some `labels`, which is made of several parameters.
+
+    Results list it, and not those `members`. They are a family under its `name`.
+
+    Attributes:
+        meanings: Its own, and that of anything else that `of` gives.
+        plain: The options under which its members follow from it alone, as `members_for` needs.
+        sentence: What a report puts the estimates into.
+    """
+
+    labels: tuple[str, ...]
+    name: ClassVar[str]
+    meanings: ClassVar[Mapping[str, str]]
+    plain: ClassVar[Mapping[str, bool]]
+    sentence: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def members(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def sampled(self) -> str:
+        """The one of its `meanings` that follows from the members alone."""
+
+    @abstractmethod
+    def of(self, values: Mapping[str, Any]) -> Arrays:
+        """Return it from the values of all parameters, with the labels as the last axis."""
+
+    @abstractmethod
+    def members_for(self, given: Mapping[str, Any]) -> dict[str, Floats]:
+        """Return the members that give it these values, by label."""
 
 
 @dataclass(frozen=True)
@@ -199,6 +235,10 @@ class Task(ABC):
     def place(self, where: Mapping[str, str]) -> str:
         """Name a group of trials, given its value in each column."""
         return ", ".join(f"{name} = {value}" for name, value in where.items())
+
+    def composites(self, constants: Constants) -> list[Composite]:
+        """Return what the agent's settled constants make of its parameters."""
+        return []
 
     def settled_in_words(self, constants: Constants) -> list[tuple[str, str]]:
         """Name and describe each constant that an agent has settled from the stimuli."""

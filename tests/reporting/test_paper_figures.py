@@ -49,7 +49,7 @@ def test_stated_values_keep_urns_and_colours_apart(standard_fit):
 def test_every_trial_of_every_design_is_in_one_point(name):
     table = LOTTERY_DESIGNS[name]().trials
     lay_out = choice_curves if table["response"].iloc[0] == "choice" else stated_curves
-    panels = lay_out(table, LotteryTask().stimuli(table))
+    panels = lay_out(table, LotteryTask().planned(table))
     trials = pd.concat([panel.trials for panel in panels])
     assert sorted(trials.index) == list(table.index) and trials.notna().all(axis=None)
     assert all(panel.trials["curve"].max() < len(panel.names) <= 6 for panel in panels)
@@ -67,7 +67,7 @@ def test_jittered_trials_are_binned():
 
 def test_the_mask_of_a_priced_loss_is_on_the_better_outcome():
     table = pd.DataFrame({"p_low": [0.1, 0.3], "p_high": [0.1, 0.3], "prize": -10.0, "other": 0.0})
-    [panel] = stated_curves(table, LotteryTask().stimuli(table))
+    [panel] = stated_curves(table, LotteryTask().stimuli(table).assign(response="ce"))
     assert list(panel.trials["x"]) == [90, 70] and "better outcome" in panel.xlabel
 
 

@@ -141,7 +141,7 @@ def test_known_chances_bracket_the_chance_of_the_better_outcome(load, prize, cho
 
 
 def test_choices_that_make_no_list_are_said_to(load):
-    text = "subject,p,prize,ref_prize,choice\na,0.2,10,4,0\na,0.8,10,4,1\n"
+    text = "subject,p,prize,ref_prize,choice\na,0.2,12,4,0\na,0.8,10,4,1\n"
     with pytest.raises(af.InputError, match="is no list"):
         load(text, "[lists]")
     trials = load(text + "a,0.8,10,9,0\n", "[lists]")

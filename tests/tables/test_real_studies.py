@@ -2,6 +2,7 @@
 
 import pytest
 
+from ambiguity_fit.lottery.ladders import has_inner
 from tests.real_studies import STUDIES, read_study
 
 pytestmark = pytest.mark.slow
@@ -23,9 +24,18 @@ def size(table):
     return table["subject"].nunique(), len(table), table["choice"].isna().sum()
 
 
-@pytest.mark.parametrize("name", [name for name in STUDIES if name != "holwerda-bisections"])
+@pytest.mark.parametrize(
+    "name", [name for name in STUDIES if name not in ("holwerda-bisections", "cpc18")]
+)
 def test_sound_studies_get_no_warning(real_data, name):
     assert read_study(real_data, name).warnings == ()
+
+
+def test_cpc18(real_data):
+    table = read_study(real_data, "cpc18").table
+    assert size(table) == (343, 255_500, 0) and round(table["choice"].mean(), 3) == 0.502
+    assert table.loc[has_inner(table), "problem"].nunique() == 87
+    assert (table["p_low"] < table["p_high"]).sum() == table["chance_1"].isna().sum() == 33_900
 
 
 def test_korem(real_data):

@@ -23,7 +23,8 @@ from ambiguity_fit.model.spec import Model, ModelLike, named_models
 from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.numerics.arrays import Arrays, Floats
-from ambiguity_fit.responses.repeating import NO_ANSWER, REPEATS
+from ambiguity_fit.responses.repeating import REPEATS
+from ambiguity_fit.responses.stated import NO_ANSWER
 from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.misfit import REPLICATES, answer_findings, careless_findings

@@ -20,15 +20,17 @@ from ambiguity_fit.declarations import (
     Population,
 )
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.lottery.agents import preference, risk, spline, utility, valuation
+from ambiguity_fit.lottery.agents import events, preference, risk, spline, utility, valuation
 from ambiguity_fit.lottery.agents.regressors import lottery_regressors
 from ambiguity_fit.lottery.answers import leads
-from ambiguity_fit.lottery.columns import SIDES
-from ambiguity_fit.lottery.task import OUTCOMES, in_amounts
+from ambiguity_fit.lottery.columns import SAME_CHANCE, SIDES, SWITCH
+from ambiguity_fit.lottery.events import complement
+from ambiguity_fit.lottery.ladders import inner_outcomes
+from ambiguity_fit.lottery.task import OUTCOMES, has_mask, in_amounts
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.tasks.base import Task
 
-MASK = ["low", "high", "urn", "mirrored", "hits", "misses"]
+MASK = ["low", "high", "urn", "mirrored", "hits", "misses", "event"]
 _BY_MASK = "_by_mask_"  # before the name of each array that only `match` gets
 
 MASK_PENALTY = Option(
@@ -73,6 +75,13 @@ _EXTENSIONS = {
     "prelec": "Chances were weighted by a one-parameter function (Prelec, 1998), gains from the "
     "best down and losses from the worst up.",
 }
+_OF_STIMULI = {
+    "inner": "An option with more than two outcomes was valued by rank, from the matching "
+    "probability of getting each outcome or a better one.",
+    "events": "One belief covered all bets on a set of events, given what was shown of them. Its "
+    "mean took the place of the midpoint of the possible chances.",
+}
+_UNMOVED = "Participants who gave one answer to every event formed a class of their own."
 _OF_RISK = (
     utility.RHO,
     *spline.SHAPES,
@@ -81,6 +90,7 @@ _OF_RISK = (
     valuation.PRELEC,
     valuation.DOMINANCE,
 )
+_NO_COLOURS = Decision("beliefs", {events.BELIEF_MEAN.name: 0.5}, False, "")
 _OF_ONE_KIND = [each.name for each in (utility.RHO, *spline.SHAPES, utility.STEP)]  # of outcome
 _RULES = {
     "range": ", divided by the trial's range of utility",
@@ -95,6 +105,8 @@ class LotteryAgent(Agent):
     task = "lottery"
     rivals = ("maxmin", "reu", "levy-exp")
     uses_draws: ClassVar[bool] = False
+    holds_beliefs: ClassVar[bool] = False  # about an urn's two colours
+    believes_in_events: ClassVar[bool] = True  # whether `match` reads the midpoint that it is given
 
     def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
         """Precompute arrays for distinct pairs of a `unit` and a MASK, with any `columns`."""
@@ -112,7 +124,7 @@ class LotteryAgent(Agent):
         curve = () if set(responses) == {"matching_p"} else (utility.RHO, *spline.SHAPES)
         valuing = (PENALTY, *curve, utility.LOSS_AVERSION, utility.STEP, valuation.PRELEC)
         valuing += (valuation.DOMINANCE, preference.PREFERENCE) if "choice" in responses else ()
-        return (*super().parameters(responses), *valuing)
+        return (*super().parameters(responses), *valuing, events.BELIEF_MEAN)
 
     def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
         rule = (valuation.CHOICE_RULE,) if "choice" in responses else ()
@@ -140,11 +152,17 @@ class LotteryAgent(Agent):
             "levels": (is_levels or is_mixed)
             and utility.find_levels(worded if is_mixed else stimuli),
             "knots": options["utility"] == "spline" and _knots(in_amounts(stimuli)),
+            "many_outcomes": "inner" in stimuli,
             "sources": preference.find_sources(stimuli),
         }
-        return {name: found for name, found in settled.items() if found}
+        found = {name: value for name, value in settled.items() if value}
+        return {**found, **events.settle(stimuli, self.believes_in_events)}
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
+        if parameter == events.BELIEF_MEAN:
+            if "events" in options:
+                return events.axes(options)
+            return (replace(parameter, optional=not self.holds_beliefs),)
         if parameter == utility.STEP and "levels" in options:
             return utility.steps(list(options["levels"]))
         if parameter == preference.PREFERENCE and "sources" in options:
@@ -169,9 +187,15 @@ class LotteryAgent(Agent):
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         self._refuse_draws(rows)
         shown = rows.filter(["unit", *MASK, *self.columns])
-        masked_reference = response == "choice" and (rows["ref_low"] < rows["ref_high"]).any()
-        if masked_reference:
-            shown = pd.concat([shown, shown.assign(**_reference_masks(rows))], ignore_index=True)
+        masked_reference = response == "choice" and (
+            "inner" in rows or (rows["ref_low"] < rows["ref_high"]).any()
+        )
+        options = [shown, shown.assign(**_reference_masks(rows))] if masked_reference else [shown]
+        inner = _inner(rows, options, response)
+        if masked_reference or len(inner):
+            shown = pd.concat(
+                [*options, inner.filter(shown.columns)][: 2 + bool(len(inner))], ignore_index=True
+            )
         masks, index = distinct(shown, list(shown.columns))
         data = {"row_mask": index[: len(rows)], "mask_unit": masks["unit"].to_numpy()}
         data |= self._by_row_and_mask(rows, masks, constants)
@@ -182,7 +206,14 @@ class LotteryAgent(Agent):
                 del data["row_mask"]
             return data
         shown = rows.filter(
-            ["unit", *(["ref_low"] if not masked_reference else []), *OUTCOMES, "scale", "in_words"]
+            [
+                "unit",
+                *(["ref_low"] if not masked_reference else []),
+                *OUTCOMES,
+                "scale",
+                "in_words",
+                SAME_CHANCE,
+            ]
         )
         stakes, data["row_stakes"] = distinct(shown, list(shown.columns))
         data["stakes_unit"] = stakes["unit"].to_numpy()
@@ -190,15 +221,23 @@ class LotteryAgent(Agent):
             data["dominance_sign"] = valuation.dominance(stakes)
         data |= preference.prepare(rows, constants) if response == "choice" else {}
         if masked_reference:
-            data["row_ref_mask"] = index[len(rows) :]
+            data["row_ref_mask"] = index[len(rows) : 2 * len(rows)]
         else:
             data["ref_chance"] = stakes["ref_low"].to_numpy()
-        return data | utility.prepare_outcomes(stakes, constants, _in_money(response, constants))
+        if response == SWITCH:
+            data["same_chance"] = np.broadcast_to(stakes.get(SAME_CHANCE, False), len(stakes))
+        if len(inner):
+            data |= valuation.prepare_inner(inner, index, len(rows))
+            inner["stakes"] = data["row_stakes"][inner["row"]]
+        return data | utility.prepare_outcomes(
+            stakes, inner, constants, _in_money(response, constants)
+        )
 
     def predict(
         self, params: Tensors, data: Tensors, response: str, constants: Constants
     ) -> TensorVariable:
         by_mask = {k.removeprefix(_BY_MASK): x for k, x in data.items() if k.startswith(_BY_MASK)}
+        by_mask |= events.believed(params, by_mask, constants)
         with naming_what_is_there(f"match of {self.name}", params, by_mask):
             m = self.match(params, by_mask)
         if "penalty" in params:
@@ -207,6 +246,8 @@ class LotteryAgent(Agent):
             return m[data["row_mask"]] if "row_mask" in data else m
         if response == "ce":
             return valuation.certainty_equivalent(m, params, data, constants)
+        if response == SWITCH:
+            return valuation.switching_chance(params, data, constants)
         lead = valuation.compared(m, params, data, constants)
         is_value = constants.get("choice_rule") in valuation.VALUE_OF
         return lead if is_value else preference.with_preference(lead, params, data, constants)
@@ -215,7 +256,7 @@ class LotteryAgent(Agent):
         mixed = bool(utility.mixes_signs(stimuli).any())
         reason = f"{'some trials' if mixed else 'no trials'} set a loss against a gain"
         losses = Decision("loss_aversion", {"loss_aversion": 1.0}, mixed, reason)
-        known = in_amounts(stimuli[stimuli["low"] == stimuli["high"]])
+        known = in_amounts(stimuli[~has_mask(stimuli, [""])])
         informed = bool(utility.rho_matters(known).any())
         reason = f"{'some trials' if informed else 'no trials'} with known probabilities bear on it"
         return [Decision("rho", {"rho": 1.0}, informed, reason), losses]
@@ -225,6 +266,7 @@ class LotteryAgent(Agent):
             *self.decide(stimuli),
             *risk.decide(options, stimuli, _showing_utility(stimuli)),
             *preference.decide(options, stimuli),
+            *([] if self.holds_beliefs else [_NO_COLOURS]),
             Decision(utility.STEP.name, {utility.STEP.name: 0.5}, False, ""),  # without levels
         ]
 
@@ -265,6 +307,9 @@ class LotteryAgent(Agent):
             amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
             said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
         said += [text for name, text in _EXTENSIONS.items() if name in parameters]
+        said += [text for name, text in _OF_STIMULI.items() if name in stimuli]
+        if "events" in stimuli and (stimuli["high"] - stimuli["low"] == 1).any():
+            said.append(_UNMOVED)
         how = "belief by Bayes' rule" if "belief_a" in parameters else "estimate of the chance"
         return said + ([f"Draws from an urn updated the {how}."] if "hits" in stimuli else [])
 
@@ -280,6 +325,8 @@ class LotteryAgent(Agent):
         opposite = bets.assign(
             low=1 - bets["high"], high=1 - bets["low"], mirrored=~bets["mirrored"]
         )
+        if "event" in bets:
+            opposite = opposite.assign(event=complement(bets["event"]))
         if "hits" in bets:
             opposite = opposite.assign(hits=bets["misses"], misses=bets["hits"])
         m, is_known = predict(bets), bets["low"] == bets["high"]
@@ -309,6 +356,8 @@ class LotteryAgent(Agent):
     def bears_on(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
         if parameter == utility.LOSS_AVERSION.name:
             return utility.mixes_signs(stimuli)
+        if "events" in stimuli and parameter.startswith((events.AXIS, events.BELIEF_MEAN.name)):
+            return events.bears_on(parameter, stimuli)
         if parameter == preference.PREFERENCE.name:
             return preference.is_contest(stimuli)
         is_valued = (stimuli["response"] != "matching_p") & ~(
@@ -320,13 +369,12 @@ class LotteryAgent(Agent):
             return is_valued
         if not self.is_built_in and (self.attitude is None or parameter != self.attitude.name):
             return super().bears_on(parameter, stimuli)
-        masked = (stimuli["low"] < stimuli["high"]) | (stimuli["ref_low"] < stimuli["ref_high"])
-        return masked & ~is_plain
+        return has_mask(stimuli) & ~is_plain
 
     def isolates(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
         low, high, ref_low, ref_high = (stimuli[k] for k in ("low", "high", "ref_low", "ref_high"))
         if parameter in (each.name for each in _OF_RISK):
-            return (low == high) & (ref_low == ref_high)
+            return ~has_mask(stimuli)
         if parameter == "sensitivity":  # between like options, it only scales a preference
             outcomes = stimuli[OUTCOMES].to_numpy()
             differs = (outcomes[:, :2] != outcomes[:, 2:]).any(axis=1)
@@ -348,12 +396,15 @@ class LotteryAgent(Agent):
             | numbers_in(table[list(self.columns)])
             for table in (rows, masks)
         )
-        by_mask |= self.prepare_masks(masks, constants)
+        by_mask |= events.prepare(masks, constants) | self.prepare_masks(masks, constants)
         by_mask |= dict.fromkeys(["unit", "mask_unit"], masks["unit"].to_numpy())
         return by_row | {_BY_MASK + name: array for name, array in by_mask.items()}
 
     def _refuse_draws(self, stimuli: pd.DataFrame) -> None:
-        if not self.uses_draws and stimuli.filter(["hits", "misses"]).to_numpy().any():
+        has_draws = stimuli.filter(["hits", "misses"]).any(axis="columns")
+        if has_draws.any() and stimuli.filter(["event", "ref_event", "hides"]).to_numpy().any():
+            raise InputError("Draws are modelled for urns of two colours, and not beside events.")
+        if has_draws.any() and not self.uses_draws:
             raise InputError(
                 f"Some trials have draws, and {self.name} has no way to learn from them. Use reu, "
                 "reu-exp, neutral or regret, or leave those trials out with [keep] in a layout."
@@ -378,7 +429,7 @@ def _is_trade_off(stimuli: pd.DataFrame) -> pd.Series:
     amounts = stimuli[["better", "worse", "ref_better", "ref_worse"]].to_numpy().T
     edges = (stimuli[[f"{side}low", f"{side}high"]].to_numpy().T for side in ("", "ref_"))
     ahead, behind = leads(amounts, *edges)
-    return (stimuli["response"] != "choice") | (ahead & behind)
+    return (stimuli["response"] != "choice") | (ahead & behind) | utility.has_inner(stimuli)
 
 
 def _known_range(stimuli: pd.DataFrame) -> tuple[float, float]:
@@ -393,7 +444,7 @@ def _known_range(stimuli: pd.DataFrame) -> tuple[float, float]:
 
 def _showing_utility(stimuli: pd.DataFrame) -> pd.DataFrame:
     """Return the trade-offs with known odds whose answers depend on the curve of utility."""
-    known = in_amounts(stimuli[stimuli["low"] == stimuli["high"]])
+    known = in_amounts(stimuli[~has_mask(stimuli, [""])])
     return known[utility.rho_matters(known) & _is_trade_off(known).to_numpy()]
 
 
@@ -409,6 +460,18 @@ def _in_money(response: str, constants: Constants) -> bool:
     return response == "choice" and rule in ("difference", *valuation.VALUE_OF)
 
 
+def _inner(rows: pd.DataFrame, options: list[pd.DataFrame], response: str) -> pd.DataFrame:
+    """Return each inner outcome's row and side, and the mask of getting it or a better one."""
+    if "inner" not in rows or response == "matching_p":
+        return pd.DataFrame()
+    parts = []
+    for position, (side, masks) in enumerate(zip(SIDES, options, strict=False)):
+        steps = inner_outcomes(rows, side)
+        own = masks.iloc[steps["row"]].reset_index(drop=True)
+        parts.append(own.assign(**steps.filter([*own, "amount", "row"]), side=position))
+    return pd.concat(parts, ignore_index=True)
+
+
 def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
     masks = stimuli.filter([f"ref_{name}" for name in ("unit", *MASK)])
     return masks.rename(columns=lambda name: name.removeprefix("ref_"))
@@ -417,4 +480,5 @@ def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
 def _needs_outcomes(response: str, constants: Constants) -> bool:
     """A price is the matching probability itself if utility and weights are both linear."""
     linear = [constants.get(name) for name in ("rho", "loss_aversion", "prelec")] == [1, 1, 1]
-    return response == "choice" or (response == "ce" and (spline.is_bent(constants) or not linear))
+    is_curved = spline.is_bent(constants) or not linear or "many_outcomes" in constants
+    return response != "matching_p" and (response != "ce" or is_curved)

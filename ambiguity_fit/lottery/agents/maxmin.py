@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import Parameter, Population
@@ -39,4 +40,9 @@ class Maxmin(LotteryAgent):
     )
 
     def match(self, params: Tensors, data: Tensors) -> TensorVariable:
-        return data["midpoint"] - params["aversion"][data["mask_unit"]] * data["width"] / 2
+        aversion, midpoint = params["aversion"][data["mask_unit"]], data["midpoint"]
+        if "share" in data:  # the neutral chance is nearer to one edge than to the other
+            return midpoint - aversion * pt.switch(
+                aversion > 0, midpoint - data["low"], data["high"] - midpoint
+            )
+        return midpoint - aversion * data["width"] / 2

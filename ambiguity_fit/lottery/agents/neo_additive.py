@@ -6,7 +6,7 @@ from typing import ClassVar
 import pandas as pd
 from pytensor.tensor import TensorVariable
 
-from ambiguity_fit.declarations import DerivedQuantity, Parameter, Population
+from ambiguity_fit.declarations import DerivedQuantity, Option, Parameter, Population
 from ambiguity_fit.lottery.agents.base import LotteryAgent
 from ambiguity_fit.numerics.arrays import Tensors
 
@@ -40,10 +40,20 @@ class NeoAdditive(LotteryAgent):
         typical="Normal(0.4, 0.15)",
     )
 
+    options = (
+        Option(
+            "by_tilt",
+            "beliefs about natural events are sampled by how far they tilt the answers",
+            True,
+            is_extension=True,
+        ),
+    )
+
     def match(self, params: Tensors, data: Tensors) -> TensorVariable:
         unit, midpoint = data["mask_unit"], data["midpoint"]
         shift = params["insensitivity"][unit] * (0.5 - midpoint) - params["aversion"][unit] / 2
-        return midpoint + shift * (data["width"] > 0)
+        m = midpoint + shift * (data["width"] > 0)
+        return m + data["tilt"] if "tilt" in data else m
 
     def derived(self, stimuli: pd.DataFrame) -> DerivedQuantity | None:
         premium = super().derived(stimuli)

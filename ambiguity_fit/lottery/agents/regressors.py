@@ -16,11 +16,12 @@ def lottery_regressors(
 ) -> Arrays:
     """Return the matching probability and, where the trials have outcomes, the options' values."""
     m = posterior.under(predict).predictions(stimuli.assign(response="matching_p"))
-    columns = {"matching_probability": medians(m)}
+    has_chance = table["p_low"].notna()  # a list in which it changes has none
+    columns = {"matching_probability": np.where(has_chance, medians(m), np.nan)}
     plan, given = posterior.plan, amounts(table).notna()
     if plan.responses == ("matching_p",):
         return columns
-    valued = given["prize"]
+    valued = given["prize"] & has_chance
     if "levels" in plan.options:
         is_known = (level_of(stimuli, plan.constants) >= 0).all(axis=1)
         valued &= is_known | ~has_levels(stimuli, plan.constants)

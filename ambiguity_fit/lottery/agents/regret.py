@@ -16,7 +16,7 @@ class Regret(LotteryAgent):
         "We used a minimax-regret model. In it, a person replaces a hidden chance by the estimate "
         "whose largest regret, over all the chances that the display allowed, is smallest."
     )
-    uses_draws = True
+    uses_draws, believes_in_events = True, False
     options = (
         Option("log_loss", "regret is in log loss; in squared loss, m is the midpoint", False),
     )

@@ -84,7 +84,8 @@ def _points(trials: pd.DataFrame) -> int:
     Choices that differ in one thing alone, such as the prize, find one point between them. A price
     is one point too, but every second one is left over to show the noise.
     """
-    choices, prices = (trials[trials["response"] == kind] for kind in ("choice", "ce"))
+    is_choice = trials["response"] == "choice"
+    choices, prices = trials[is_choice], trials[~is_choice]
     # A sure amount is both outcomes of the reference, so the two change together.
     choices = choices.assign(ref_worse=choices["ref_worse"].where(choices["ref_low"] < 1))
     series = [choices.drop(columns=name).drop_duplicates()["subject"] for name in _CHOICE]

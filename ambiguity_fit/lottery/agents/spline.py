@@ -12,6 +12,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import Constants, Parameter, Population
+from ambiguity_fit.lottery.ladders import inner_amounts
 from ambiguity_fit.lottery.task import OUTCOMES
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors
 
@@ -52,7 +53,8 @@ def sizes(known: pd.DataFrame) -> Floats:
     """Return the sizes of the outcomes, and of a neutral person's prices, in order."""
     amounts = known[OUTCOMES].mul(known["scale"], axis="index")
     expected = known["low"] * amounts["better"] + (1 - known["low"]) * amounts["worse"]
-    found = np.abs(np.r_[amounts.to_numpy().ravel(), expected[known["response"] == "ce"]])
+    prices = expected[known["response"] == "ce"]
+    found = np.abs(np.r_[amounts.to_numpy().ravel(), inner_amounts(known), prices])
     rounded = {float(f"{size:.10g}") for size in np.unique(found)}
     return np.array(sorted(size for size in rounded if size > 1e-9 * found.max()))
 

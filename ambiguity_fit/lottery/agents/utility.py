@@ -16,8 +16,10 @@ from pytensor.tensor import TensorVariable
 from ambiguity_fit.declarations import POSITIVE, SHARE, Constants, Option, Parameter, Population
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.lottery.agents import spline
+from ambiguity_fit.lottery.columns import SWITCH
+from ambiguity_fit.lottery.ladders import inner_amounts
 from ambiguity_fit.lottery.quantities import level_values
-from ambiguity_fit.lottery.task import OUTCOMES
+from ambiguity_fit.lottery.task import OUTCOMES, has_mask
 from ambiguity_fit.numerics.arrays import Arrays, Tensors
 
 MAX_LEVELS = 12
@@ -63,7 +65,8 @@ STEP = Parameter(
 def find_levels(stimuli: pd.DataFrame) -> dict[str, float]:
     """Return the name and amount of each outcome that the trials offer, from worst to best."""
     priced = stimuli[stimuli["response"] != "matching_p"]
-    offered = np.unique(_amounts(priced if len(priced) else stimuli))
+    priced = priced if len(priced) else stimuli
+    offered = np.unique(np.r_[_amounts(priced).ravel(), inner_amounts(priced)])
     sizes = sorted({float(f"{size:.10g}") + 0.0 for size in offered[: 100 * MAX_LEVELS]})
     if len(sizes) > MAX_LEVELS:
         raise InputError(
@@ -91,8 +94,11 @@ def steps(levels: Sequence[str]) -> tuple[Parameter, ...]:
 
 def level_of(stimuli: pd.DataFrame, constants: Constants) -> np.ndarray:
     """Return the position among the levels of each of the OUTCOMES, or -1 if it has none."""
+    return _level(_amounts(stimuli), constants)
+
+
+def _level(amounts: np.ndarray, constants: Constants) -> np.ndarray:
     sizes = np.array(list(constants["levels"].values()))
-    amounts = _amounts(stimuli)
     nearest = np.searchsorted((sizes[1:] + sizes[:-1]) / 2, amounts)
     return np.where(np.abs(sizes[nearest] - amounts) <= 1e-9 * np.abs(sizes).max(), nearest, -1)
 
@@ -101,29 +107,39 @@ def _amounts(stimuli: pd.DataFrame) -> np.ndarray:
     return stimuli[OUTCOMES].mul(stimuli.get("scale", 1.0), axis="index").to_numpy()
 
 
-def prepare_outcomes(stakes: pd.DataFrame, constants: Constants, in_money: bool) -> Arrays:
-    """Index each of the stakes' OUTCOMES, then its best and its worst, by unit and amount."""
-    amounts = _amounts(stakes)
+def prepare_outcomes(
+    stakes: pd.DataFrame, inner: pd.DataFrame, constants: Constants, in_money: bool
+) -> Arrays:
+    """Index by unit and amount the stakes' OUTCOMES, best and worst, and any `inner` outcomes."""
+    count, amounts = len(stakes), _amounts(stakes)
+    whose = np.tile(np.arange(count), 6)
+    amounts = np.r_[amounts.T.ravel(), amounts.max(axis=1), amounts.min(axis=1)]
+    if len(inner):
+        scale = np.broadcast_to(stakes.get("scale", 1.0), count)[inner["stakes"]]
+        whose, amounts = np.r_[whose, inner["stakes"]], np.r_[amounts, inner["amount"] * scale]
+    has_level, outcomes = has_levels(stakes, constants)[whose], amounts
     if is_bent := spline.is_bent(constants):
         # Rounded shares of a knot are identical in every unit of money.
         knots = np.array(list(constants["knots"].values()))
         money = 1.0 if in_money else knots[-1]
         log_knots = np.log(knots / money).round(9)
-        amounts = amounts if in_money else (amounts / money).round(11)
-    has_level, outcomes = has_levels(stakes, constants), amounts.copy()
+        outcomes = amounts if in_money else (amounts / money).round(11)
+    data = {"amounts": outcomes[: 2 * count].reshape(2, count)}
     if has_level.any():
-        outcomes[has_level] = level_of(stakes[has_level], constants)
+        outcomes = np.where(has_level, _level(amounts, constants), outcomes)
         if (outcomes[has_level] < 0).any():
             raise InputError(
                 "The trials have an outcome that the fit has no value for. It knows "
                 f"{listed(constants['levels'], MAX_LEVELS)}."
             )
-    outcomes = np.vstack([outcomes.T, outcomes.max(axis=1), outcomes.min(axis=1)])
     sizes, size = np.unique(outcomes, return_inverse=True)
-    owner = 2 * stakes["unit"].to_numpy(dtype=int) + has_level
+    owner = 2 * stakes["unit"].to_numpy(dtype=int)[whose] + has_level
     pairs, pair = np.unique(owner * len(sizes) + size, return_inverse=True)
     size, (unit, is_level) = sizes[pairs % len(sizes)], np.divmod(pairs // len(sizes), 2)
-    data = {"outcome_pair": pair, "pair_unit": unit, "amounts": amounts.T[:2]}
+    data |= {"outcome_pair": pair[: 6 * count].reshape(6, count), "pair_unit": unit}
+    if len(inner):
+        worst = data["outcome_pair"][2 * inner["side"] + 1, inner["stakes"]]
+        data["inner_pair"] = np.array([pair[6 * count :], worst])
     if "levels" in constants:
         data["pair_level"] = size * is_level
     if constants.get("utility") == "levels":
@@ -140,7 +156,10 @@ def has_levels(stimuli: pd.DataFrame, constants: Constants) -> np.ndarray:
 
 
 def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[TensorVariable]:
-    """Return, by stakes, the utility of each of the OUTCOMES, of the best and of the worst."""
+    """Return, by stakes, the utility of each of the OUTCOMES, of the best and of the worst.
+
+    If there are inner outcomes, theirs follow, and then that of the worst outcome of each's option.
+    """
     unit, parts = data["pair_unit"], []
     if "pair_level" in data:
         utility = pt.minimum(data["pair_level"], 1)
@@ -157,7 +176,10 @@ def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[Tens
             utility *= pt.switch(data["pair_sign"] < 0, params["loss_aversion"][unit], 1.0)
         parts.append(utility)
     utility = sum(parts[1:], parts[0])  # each part is 0 for the other's outcomes
-    return [utility[data["outcome_pair"][which]] for which in range(6)]
+    inner = [data["inner_pair"][which] for which in range(2)] if "inner_pair" in data else []
+    return [
+        utility[pair] for pair in (*(data["outcome_pair"][which] for which in range(6)), *inner)
+    ]
 
 
 def sure_amount(
@@ -196,10 +218,15 @@ def rho_matters(known: pd.DataFrame) -> np.ndarray:
         return difference / np.maximum(np.ptp(u, axis=0), _TINY)
 
     in_choice = (known["response"] == "choice") & (np.abs(advantage(1) - advantage(0.5)) > 1e-9)
-    in_choice &= known["ref_low"] == known["ref_high"]
+    in_choice = (in_choice | has_inner(known)) & ~has_mask(known)
     fair_coin = (p == 0.5) & (outcomes[0] == -outcomes[1])
     in_price = (known["response"] == "ce") & (p > 0) & (p < 1) & ~fair_coin
-    return (in_choice | in_price).to_numpy()
+    return (in_choice | in_price | (known["response"] == SWITCH)).to_numpy()
+
+
+def has_inner(stimuli: pd.DataFrame) -> pd.Series:
+    """Return whether an option has more than two outcomes."""
+    return (stimuli.filter(["inner", "ref_inner"]) != "[]").any(axis="columns")
 
 
 def mixes_signs(stimuli: pd.DataFrame) -> pd.Series:

@@ -8,7 +8,7 @@ from pytensor.tensor import TensorVariable
 from ambiguity_fit.declarations import POSITIVE, Constants, Option, Parameter, Population
 from ambiguity_fit.lottery.agents.utility import sure_amount, utilities
 from ambiguity_fit.lottery.task import OUTCOMES
-from ambiguity_fit.numerics.arrays import Tensors
+from ambiguity_fit.numerics.arrays import Arrays, Tensors
 
 WEIGHTING = Option(
     "weighting",
@@ -63,9 +63,12 @@ def compared(
 ) -> TensorVariable:
     """Return how far each row's lottery is ahead of its reference, under the choice rule."""
     rule, row = constants.get("choice_rule", CHOICE_RULE.default), data["row_stakes"]
-    *outcomes, best, worst = utilities(params, data, constants)
+    found = utilities(params, data, constants)
+    outcomes, (best, worst), inner = found[:4], found[4:6], found[6:]
     if rule == "range":  # where all outcomes are equal, so are the two values
-        outcomes = [u / pt.switch(best > worst, best - worst, 1.0) for u in outcomes]
+        span = pt.switch(best > worst, best - worst, 1.0)
+        outcomes = [u / span for u in outcomes]
+        inner = [u / span[row[data["inner_row"]]] for u in inner]
     weights = _weights(m, data["mask_unit"], params)
 
     # Whatever does not depend on a mask is worked out once for each of the stakes.
@@ -76,6 +79,9 @@ def compared(
         known = _weights(data["ref_chance"], data["stakes_unit"], params)
         ref_floor = pt.add(*_value(known, slice(None), outcomes[2:], slice(None)))
         reference = 0.0
+    if inner:
+        further = _inner_values(weights, inner, data)
+        lottery, reference = lottery + further[0], reference + further[1]
     edge = pt.zeros_like(best)
     if "dominance" in params and "dominance_sign" in data:
         edge = params["dominance"][data["stakes_unit"]] * data["dominance_sign"]
@@ -94,10 +100,50 @@ def certainty_equivalent(
 ) -> TensorVariable:
     """Return the sure amount worth V, on the scale where worse is 0 and better is 1."""
     row, weights = data["row_stakes"], _weights(m, data["mask_unit"], params)
-    floor, rest = _value(weights, data["row_mask"], utilities(params, data, constants)[:2], row)
+    found = utilities(params, data, constants)
+    floor, rest = _value(weights, data["row_mask"], found[:2], row)
+    if inner := found[6:]:
+        rest += _inner_values(weights, inner, data)[0]
     amount = sure_amount(floor[row] + rest, params, data, constants)
     better, worse = data["amounts"][0], data["amounts"][1]
     return (amount - worse[row]) / (better - worse)[row]
+
+
+def switching_chance(params: Tensors, data: Tensors, constants: Constants) -> TensorVariable:
+    """Return the chance of the better outcome at which the two options have one value."""
+    better, worse, ref_better, ref_worse = utilities(params, data, constants)[:4]
+    unit, is_same = data["stakes_unit"], data["same_chance"]
+    fixed = _weights(data["ref_chance"], unit, params)[0] * (1 - is_same) * (ref_better - ref_worse)
+    weight = (ref_worse + fixed - worse) / (better - worse - is_same * (ref_better - ref_worse))
+    chance = _prelec(weight, 1 / params["prelec"][unit]) if "prelec" in params else weight
+    return chance[data["row_stakes"]]
+
+
+def prepare_inner(inner: pd.DataFrame, index: np.ndarray, n_rows: int) -> Arrays:
+    """Locate each inner outcome's mask, and the next better one's, in all masks' `index`."""
+    own, option = index[-len(inner) :], (inner["side"] * n_rows + inner["row"]).to_numpy()
+    before = np.where(np.r_[-1, option[:-1]] == option, np.r_[0, own[:-1]], index[option])
+    return {
+        "inner_row": inner["row"].to_numpy(),
+        "inner_option": option,
+        "inner_masks": np.array([own, before]),
+        "inner_nothing": np.zeros(2 * n_rows),
+    }
+
+
+def _inner_values(weights: Weights, inner: list[TensorVariable], data: Tensors) -> TensorVariable:
+    """Return, by side and row, what inner outcomes add to the value of the best and worst alone.
+
+    Each takes the place of the worst outcome, for as much weight as its rank gives it.
+    """
+    (utility, worst), own, before = inner, data["inner_masks"][0], data["inner_masks"][1]
+    added = (weights[0][own] - weights[0][before]) * (utility - worst)
+    if len(weights) > 1:
+        lost = pt.minimum(utility, 0) - pt.minimum(worst, 0)
+        added += (
+            weights[1][before] - weights[1][own] - weights[0][own] + weights[0][before]
+        ) * lost
+    return data["inner_nothing"][data["inner_option"]].inc(added).reshape((2, -1))
 
 
 def _weights(chance: TensorVariable, unit: TensorVariable, params: Tensors) -> Weights:

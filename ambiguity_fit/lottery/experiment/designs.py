@@ -9,7 +9,9 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.lottery.columns import CANDIDATES, COLUMNS
+from ambiguity_fit.lottery.columns import CANDIDATES, COLUMNS, SWITCH
+from ambiguity_fit.lottery.events import event_sets
+from ambiguity_fit.lottery.ladders import has_inner
 from ambiguity_fit.lottery.task import TASK
 from ambiguity_fit.tables.cells import name_key
 from ambiguity_fit.tasks.base import Design
@@ -36,6 +38,13 @@ def trial_list(design: TrialList, needed: Collection[str] = ()) -> pd.DataFrame:
         unknown = unknown_name("lottery design", str(design), TASK.designs)
         raise InputError(f"{unknown} Or give a CSV file of trials.")
     table = read_design(design.trials if isinstance(design, Design) else design, used=needed)
+    unshown = {
+        "bets on events": bool(event_sets(table)),
+        "options with more than two outcomes": has_inner(table).any(),
+        "lists in which the chance changes": (table["response"] == SWITCH).any(),
+    }
+    if kinds := [kind for kind, is_there in unshown.items() if is_there]:
+        raise InputError(f"The browser study and adaptive sessions cannot show {listed(kinds)}.")
     table = table.drop(columns=CANDIDATES, errors="ignore").dropna(axis="columns", how="all")
     return table.rename(columns={k: f"design_{k}" for k in table if name_key(k) in ADDED})
 

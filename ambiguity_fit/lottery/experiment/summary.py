@@ -60,6 +60,7 @@ def _departures(study: dict[str, Any], design: pd.DataFrame) -> list[str]:
         if row["_step"] and row["_step"] < 0.99 * step
     ]
     used = {*COLUMNS, "response", "block", *(["source"] if "ref_source" in design else [])}
+    used -= {"event", "ref_event"}
     if unseen := [name for name in design if name not in used]:
         lines.append(f"Saved with the answers, but never shown to participants: {listed(unseen)}.")
     if "ref_source" in design:

@@ -15,6 +15,7 @@ from ambiguity_fit.arguments import DEFAULT_AGENT, chosen_seed
 from ambiguity_fit.declarations import Truth
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
+from ambiguity_fit.model.composites import with_member_columns, with_members
 from ambiguity_fit.model.declarations import STATED, by_member, declared_parameters
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.observations import planned_stimuli, with_columns
@@ -85,6 +86,7 @@ def simulate(
     seed = chosen_seed(seed)
     rng = np.random.default_rng(seed)
     sources, table = lay_sources(plan, table)
+    sessions = with_member_columns(plan, sessions)
     drawn = draw_truth(plan, layers, sessions, sources, rng)
     copy_of = np.arange(len(drawn.sessions)) if drawn.has_own_entries else None
     answered = partial(_answered, plan, table, drawn.sessions, drawn.values, copy_of, rng)
@@ -205,7 +207,7 @@ def _with_truth(
     # A refinement that is stated is simulated, even where a fit would leave it out.
     possible = declared_parameters(model.implementation, options=model.options)
     wanted = [k for k, p in possible.items() if p.refines and k in stated - {*model.fixed}]
-    plan = make_plan(replace(model, estimate=(*model.estimate, *wanted)), stimuli)
+    plan = plain_plan(replace(model, estimate=(*model.estimate, *wanted)), stimuli)
     usual = {
         name: typical(plan.agent.rescale(parameter, stimuli))
         for name, parameter in plan.parameters.items()
@@ -218,7 +220,15 @@ def _with_truth(
     assumed = {name: value for name, value in plan.fixed.items() if name != SLIP.name}
     suggested = design.truth_for(plan) if isinstance(design, AdaptiveDesign) else design.truth
     layers = [usual, suggested, assumed | dict(model.fixed), model.truth, given]
+    layers = [with_members(plan.task, plan.options, layer) for layer in layers]
     return plan, [by_member(layer, plan.parameters) for layer in layers]
+
+
+def plain_plan(model: Model, stimuli: pd.DataFrame) -> Plan:
+    """Return the Plan under which a composite's members mean what a true value of it says."""
+    plan = make_plan(model, stimuli)
+    plain = {k: x for each in plan.composites for k, x in each.plain.items() if k in plan.options}
+    return make_plan(replace(model, options={**model.options, **plain}), stimuli) if plain else plan
 
 
 def find_design(

@@ -165,8 +165,15 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
         if any((name, "") in people for name in members):
             people |= zip(keys, totals.of([truth.values[name] for name in members]), strict=True)
         if truth.populations.keys() >= set(members):
-            medians = totals.of([truth.populations[name][0] for name in members])
-            group += [(*key, median) for key, median in zip(keys, medians, strict=True)]
+            middles = totals.of([truth.populations[name][0] for name in members])
+            group += [(*key, middle) for key, middle in zip(keys, middles, strict=True)]
+    medians = {name: median for name, (median, _) in truth.populations.items()}
+    for each in plan.composites:
+        keys = [(each.name, label) for label in each.labels]
+        if any((name, "") in people for name in each.members):
+            people |= zip(keys, each.of(truth.values)[each.name].T, strict=True)
+        if medians.keys() >= set(each.members):
+            group += [(*key, x) for key, x in zip(keys, each.of(medians)[each.name], strict=True)]
     in_both_sets = plan.equivalents.both(truth.values) if plan.equivalents else truth.values
     for name in indexed:
         by_entries = zip(
@@ -176,9 +183,7 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
             people |= {(name, entry): values for entry, values in by_entries}
         else:
             group += [(name, entry, values[0]) for entry, values in by_entries]
-    group += [
-        (name, *pair) for name, medians in truth.of_sources.items() for pair in medians.items()
-    ]
+    group += [(name, *pair) for name, own in truth.of_sources.items() for pair in own.items()]
     differing = {*truth.of_sources}
     differing |= {derived.name} if derived and derived.parameter in differing else set()
     units = zip(_levels(truth.sessions), itertools.cycle(truth.sources))

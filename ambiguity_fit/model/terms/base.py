@@ -85,7 +85,7 @@ class People:
     level: str
     draws: Floats
     latent: Floats
-    prior_variance: float
+    prior_variance: float | Floats
     seen: np.ndarray
 
 

@@ -75,7 +75,7 @@ def effect_draws(
                 )
                 draws, meaning = after - before, f"difference in the median {shown}"
             else:
-                draws, meaning = gradient * latent, _slope_in_words(shown, regression, term)
+                draws, meaning = gradient * latent, slope_in_words(shown, regression, term)
             effects += [
                 Effect(shown, entry, contrast.label, meaning, draws[..., u], latent[..., u])
                 for u, entry in enumerate(regression.entries)
@@ -109,7 +109,7 @@ def _step(predictor: Predictor, change: tuple[int, int] | None) -> tuple[str, Fl
     return f"{predictor.name}[{levels}]", (after - before)[None]
 
 
-def _slope_in_words(shown: str, regression: LinearModel, term: Product) -> str:
+def slope_in_words(shown: str, regression: LinearModel, term: Product) -> str:
     if len(term) > 1:
         return f"change with {' and '.join(term[:-1])} in the effect of {term[-1]} on {shown}"
     centre = regression.predictors[term[0]].centre

@@ -10,6 +10,7 @@ term is personal. Draws are three arrays, after any leading dimensions:
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 
@@ -114,9 +115,13 @@ class LinearModel:
             [[personal == term for term in terms] for personal in self.personal], dtype=float
         ).reshape(-1, len(terms))
 
+    def cell_design(self, cell: Mapping[str, float]) -> Floats:
+        """Return the design of one cell, which has levels' positions, or numbers."""
+        return self.design(cell_bases(self.predictors.values(), cell))[0]
+
     def cell_latent(self, coefficients: Floats, cell: dict[str, int]) -> Floats:
         """Return the median person's latent in one cell, with the entries as the last axis."""
-        return coefficients @ self.design(cell_bases(self.predictors.values(), cell))[0]
+        return coefficients @ self.cell_design(cell)
 
     def _scales(self, within: Product, between: list[Product]) -> Floats:
         def scale(term: Product) -> float:

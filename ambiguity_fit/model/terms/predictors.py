@@ -131,7 +131,7 @@ def cells(
     return by_label
 
 
-def cell_bases(predictors: Iterable[Predictor], cell: Mapping[str, int]) -> Bases:
+def cell_bases(predictors: Iterable[Predictor], cell: Mapping[str, float]) -> Bases:
     """Return one row, with numbers at their mean and categories not in `cell` averaged over."""
     return {
         predictor.name: predictor.basis(np.array([cell[predictor.name]]))

@@ -268,7 +268,8 @@ def _statistics(plan: Plan) -> dict[str, tuple[str, str]]:
 
 def _parts(plan: Plan, name: str) -> tuple[str, str]:
     """Split a row's name, such as phi_sd, into its parameter and its statistic."""
-    named = {statistic_name(k, kind): (k, kind) for k in plan.terms for kind in _statistics(plan)}
+    names = [*plan.terms, *(name for each in plan.composites for name in each.meanings)]
+    named = {statistic_name(k, kind): (k, kind) for k in names for kind in _statistics(plan)}
     return (name, "") if name in plan.terms else named.get(name, (name, ""))
 
 

@@ -157,7 +157,7 @@ def subject_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
     flagged = flagged[~is_incidental(plan, flagged)]
     known_for_group = set(group.loc[group["determined"], "parameter"])
     findings = []
-    for name in plan.parameters:
+    for name in [*plan.parameters, *(each.name for each in plan.composites[:1])]:
         who = flagged.loc[flagged["parameter"] == name, "subject"].drop_duplicates().tolist()
         if not who:
             continue

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from ambiguity_fit.model.plan import Plan
+from ambiguity_fit.responses.stated import NO_ANSWER
 from ambiguity_fit.results.checks.carried import used_columns
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.tables.cells import name_key
@@ -25,7 +26,11 @@ def data_findings(
 ) -> list[Finding]:
     """Return notes on the data. Columns that other findings have `named` are not named again."""
     one_answer = repeat_one_answer(trials, observed)
-    findings = [Finding("one answer", "note", "", {"who": one_answer})] if one_answer else []
+    figures: dict[str, object] = {"who": one_answer}
+    if plan.options.get("sets_unmoved_apart") and "answer_unmoved" in observed:
+        apart = observed.loc[observed["answer_unmoved"] != NO_ANSWER, "subject"].unique()
+        figures = {"who": list(natural_order({*apart, *one_answer})), "are_apart": True}
+    findings = [Finding("one answer", "note", "", figures)] if figures["who"] else []
     parameter = next(iter(plan.parameters))
     # Only trials that bear on the parameter count, since only those can be pooled in its estimate.
     bears = plan.agent.bears_on(plan.topic(parameter), observed)

@@ -174,7 +174,13 @@ def _slips(subject: str, slips: int, halves: int, counts: dict[str, int]) -> str
     )
 
 
-def _one_answer(subject: str, who: list[str]) -> str:
+def _one_answer(subject: str, who: list[str], are_apart: bool = False) -> str:
+    if are_apart:
+        return (
+            f"{counted(len(who), 'subject')} gave one answer whatever was asked: {listed(who)}. "
+            "They are a class of their own, and the group's estimates describe everybody else. "
+            "Report their number, and check that they understood the task."
+        )
     return (
         f"{counted(len(who), 'subject')} always gave the same answer: {listed(who)}. They stay in "
         "the fit, but such answers give little more than a bound. Check that they understood the "
