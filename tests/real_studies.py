@@ -1,4 +1,4 @@
-"""The public lottery studies, each read with a layout alone."""
+"""The public studies, each read with a layout alone."""
 
 from pathlib import Path
 

@@ -11,6 +11,7 @@ import pandas as pd
 from pytensor.tensor import TensorVariable
 from scipy.special import expit
 
+from ambiguity_fit.agents.habits import HABITS
 from ambiguity_fit.declarations import (
     Constants,
     Decision,
@@ -39,6 +40,8 @@ class Agent(ABC):
     Attributes:
         name, summary: By default from the class's name, and the first line of its docstring.
         columns: Further columns of the trials that it reads.
+        sequence: The column within which a person's trials follow from each other, or "subject".
+        state: The starting value of each thing that `update` carries along a sequence.
         attitude: Its main parameter, whose link is neutral at 0.
         references: The full reference for each source that a methods paragraph should cite.
         rivals: The agents that `robustness` tries in its place.
@@ -49,6 +52,8 @@ class Agent(ABC):
     summary: ClassVar[str]
     task: ClassVar[str]
     columns: ClassVar[tuple[str, ...]] = ()
+    sequence: ClassVar[str] = ""
+    state: ClassVar[Mapping[str, float]] = {}
     attitude: ClassVar[Parameter | None] = None
     options: ClassVar[tuple[Option, ...]] = ()
     references: ClassVar[Mapping[str, str]] = {}
@@ -64,6 +69,11 @@ class Agent(ABC):
         cls.summary = given.get("summary") or described.removesuffix(".")
         cls.references = given.get("references", {})
         cls.is_built_in = cls.__module__.startswith("ambiguity_fit.")
+        of_task = getattr(TASKS.get(getattr(cls, "task", "")), "sequence", "")
+        if isinstance(cls.columns, list | tuple) and cls.sequence not in (
+            ("", "subject", of_task, *cls.columns)
+        ):
+            cls.columns = (*cls.columns, cls.sequence)
         DEFINED.append(cls)
 
     @property
@@ -75,7 +85,10 @@ class Agent(ABC):
         """Return its parameters that bear on these responses, with the attitude first."""
         names = dict.fromkeys(name for cls in type(self).__mro__[::-1] for name in vars(cls))
         members = (inspect.getattr_static(self, name) for name in names)
-        return tuple(member for member in members if isinstance(member, Parameter))
+        own = [member for member in members if isinstance(member, Parameter)]
+        chooses = any(KINDS.get(name) == "choice" for name in responses)
+        habits = (HABITS[name] for name in TASKS[self.task].habits if chooses)
+        return (*own, *(each for each in habits if each.name not in {p.name for p in own}))
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         """Precompute arrays for rows of stimuli. By default these are their columns of numbers."""
@@ -86,6 +99,22 @@ class Agent(ABC):
         self, params: Tensors, data: Tensors, response: str, constants: Constants
     ) -> TensorVariable:
         """Return each row's prediction, from its `unit` and the arrays that `prepare` made."""
+
+    def state_under(self, constants: Constants) -> Mapping[str, float]:
+        """Return the `state`, with any that only some studies call for."""
+        return self.state
+
+    def learns_from(self, steps: pd.DataFrame) -> pd.Series:
+        """Return which trials `update` is run for. By default, it is those that were answered."""
+        return steps["choice"].notna()
+
+    def prepare_steps(self, steps: pd.DataFrame, constants: Constants) -> Arrays:
+        """Precompute the arrays of `update`."""
+        return self.prepare(steps, self.responses[0], constants)
+
+    def update(self, params: Tensors, data: Tensors) -> Tensors:
+        """Return the state after a trial. Anything else that it returns becomes a regressor."""
+        return {}
 
     def options_for(self, responses: Collection[str]) -> tuple[Option, ...]:
         """Return the agent's options that bear on these responses."""

@@ -20,7 +20,7 @@ from ambiguity_fit.model.vetting import NOT_FINITE, PEOPLE, Specimen
 from ambiguity_fit.tasks.base import Design
 from ambiguity_fit.tasks.registry import TASKS
 
-_DRAWS, _TRIALS = 4, 60
+_DRAWS, _TRIALS, _SEQUENCE = 4, 60, 20
 _STEP = 1e-6
 _MOST_Z = 5.0  # a sound agent passes it about once in a million comparisons
 
@@ -50,6 +50,8 @@ def check_agent(
             continue
         lacking = [name for name in code.columns if name not in task.preview(trials)]
         trials = trials.assign(**{name: rng.uniform(0.5, 1.5, len(trials)) for name in lacking})
+        if code.sequence in lacking:
+            trials[code.sequence] = np.arange(len(trials)) // _SEQUENCE
         table = with_people(*assign(task, trials, PEOPLE)[::-1])
         try:
             plan = make_plan(model, planned_stimuli(code, table))
@@ -69,8 +71,10 @@ def check_agent(
             f"{code.name} fails: no answer changes smoothly with {listed(unused)}. If that needs "
             "special trials, give a design that has them."
         )
+    past = ", the earlier ones of its sequence" if code.state else ""
     return [
-        "The likelihood is finite, and each trial's depends on that trial and its unit alone.",
+        f"The likelihood is finite, and each trial's depends on that trial{past} and its unit "
+        "alone.",
         f"The gradients in {listed(is_unused, 30)} agree with finite differences.",
         "Simulated answers follow the likelihood.",
         *(["At the neutral attitude, it is neutral to ambiguity."] if neutral else []),

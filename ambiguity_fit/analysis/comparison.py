@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ambiguity_fit.agents.habits import HABITS, pull
 from ambiguity_fit.analysis.importance import pareto_limit
 from ambiguity_fit.analysis.loo import (
     SUBJECT_DRAWS,
     pointwise_loo,
     scores_cells,
+    sequencewise_loo,
     subjectwise_loo,
 )
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike, json_bytes, read_json
 from ambiguity_fit.model.description import error_differences
 from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.past import PAST, sequences
 from ambiguity_fit.outputs import write_file
 from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
@@ -27,7 +30,7 @@ from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tables.record import counted
 
 LEAST_DIFFERENCE = 4.0
-LEAVE_OUT = ("trial", "subject")
+LEAVE_OUT = ("trial", "sequence", "subject")
 COMPARISON_FILE = "comparison.json"
 _FORMAT = {"format": "ambiguity-fit comparison", "format_version": 1}
 
@@ -42,7 +45,7 @@ class Comparison:
         subjects: Each model's elpd_loo for each subject, and how far it is behind their best.
         winner: The model that clearly beats every other, if there is one.
         messages: The verdict and its caveats, in words.
-        leave_out: What was left out in turn: each "trial", or each "subject".
+        leave_out: What was left out in turn: each "trial", "sequence" or "subject".
     """
 
     table: pd.DataFrame
@@ -92,7 +95,8 @@ def compare(
         fits: Two or more Fits or saved fits, or a list of them, or a dict that names them.
         leave_out: "trial" asks how well a model predicts one more answer of somebody whom it knows.
             "subject" asks how well it predicts all the answers of somebody new. Only that can
-            judge a predictor between people, such as a diagnosis.
+            judge a predictor between people, such as a diagnosis. Where people learn, "sequence"
+            leaves out a whole round or block.
 
     Raises:
         InputError: If they were not fitted to the same answers.
@@ -107,8 +111,17 @@ def compare(
     as_cells = len(kinds) > 1
     first, most_draws = next(iter(named)), np.inf
     of_trials = subject = named[first].trials.numbered.loc[orders[first], "subject"].to_numpy()
+    sequence = _sequences(named, orders)
     if leave_out == "trial":
         scores = {k: pointwise_loo(fit, as_cells).loc[orders[k]] for k, fit in named.items()}
+    elif leave_out == "sequence":
+        if sequence is None or len(set(sequence)) == len(set(subject)):
+            raise InputError("Nobody has several sequences here. Leave out trials, or subjects.")
+        scores = {
+            name: sequencewise_loo(fit, pd.Series(sequence, orders[name]), as_cells)
+            for name, fit in named.items()
+        }
+        subject = pd.Series(subject).groupby(sequence).first().to_numpy()
     elif named[first].plan.has_population:
         scores = {name: subjectwise_loo(fit, as_cells) for name, fit in named.items()}
         subject, most_draws = scores[first].index.to_numpy(), SUBJECT_DRAWS
@@ -140,10 +153,24 @@ def compare(
             "of its step of the scale, with the ends open, as the default model scores it."
         )
     messages += error_differences({name: fit.plan for name, fit in named.items()})
-    if leave_out == "trial":
+    if leave_out != "subject":
         messages += _between_people(named)
+    if leave_out == "trial" and sequence is not None:
+        messages.append(
+            "Each trial is predicted from the history that the person really had, and stays in the "
+            "history of later ones. To leave out whole rounds or blocks, use --leave-out sequence."
+        )
     subjects = _by_subject(elpd, subject, pd.Series(of_trials).value_counts())
     return Comparison(table.reset_index(), subjects, winner, messages, leave_out)
+
+
+def _sequences(fits: dict[str, Fit], orders: dict[str, pd.Index]) -> np.ndarray | None:
+    """Number each trial's sequence, under the first fit that has any."""
+    for name, fit in fits.items():
+        found = sequences(fit.plan.task, fit.trials.numbered, fit.plan.declared.sequence)
+        if found is not None:
+            return found[orders[name]].to_numpy()
+    return None
 
 
 def differences(scores: pd.DataFrame) -> pd.DataFrame:
@@ -187,7 +214,8 @@ def _aligned(fits: dict[str, Fit]) -> dict[str, pd.Index]:
     """Return each fit's answered rows in one order, or refuse fits of different data."""
     tables = {}
     for name, fit in fits.items():
-        rows = observations(fit.trials).drop(columns=list(fit.plan.task.modelled), errors="ignore")
+        modelled = [*fit.plan.task.modelled, *PAST, *map(pull, HABITS)]
+        rows = observations(fit.trials).drop(columns=modelled, errors="ignore")
         tables[name] = rows.sort_values(["subject", *rows.columns.drop("subject")], kind="stable")
     (first, table), *others = tables.items()
     for name, rows in others:

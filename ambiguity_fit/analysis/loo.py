@@ -57,6 +57,26 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
     return scores.iloc[row].set_axis(observed.index)
 
 
+def sequencewise_loo(fit: Fit, sequence: pd.Series, as_cells: bool = False) -> pd.DataFrame:
+    """As `pointwise_loo`, for the answers of each sequence together."""
+    observed, evaluator = fit.observed(), fit.evaluator()
+    scorer = evaluator
+    if as_cells and not scores_cells(fit):
+        scorer = Evaluator(_by_cells(evaluator.plan), fit.sampled())
+
+    def totals(model: Evaluator) -> Floats:
+        parts = (
+            pd.DataFrame(model.log_likelihood(chunk).T, chunk.index).groupby(sequence).sum()
+            for chunk in model.chunks(observed)
+        )
+        return pd.concat(parts).groupby(level=0).sum().to_numpy()
+
+    fitted = totals(evaluator)
+    efficiency = _efficiency(pd.concat([fit.group(), fit.subjects()]), evaluator.size)
+    scores = _leave_out(fitted, fitted if scorer is evaluator else totals(scorer), efficiency)
+    return pd.DataFrame(scores, columns=_COLUMNS)
+
+
 def subjectwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
     """As `pointwise_loo`, for all of each subject's answers, with their latents integrated out."""
     plan, observed, rng = fit.live_plan, fit.observed(), np.random.default_rng(fit.seed)

@@ -1,11 +1,14 @@
 """Trials that were not in a fit, checked and coded as the fitted ones were."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.declarations import declared_parameters
 from ambiguity_fit.model.observations import predictor_columns, with_columns
+from ambiguity_fit.model.past import with_past
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.resolving.columns import on_every_row, refuse_blanks
 from ambiguity_fit.model.resolving.missing import lacking
@@ -48,13 +51,20 @@ def new_stimuli(fit: Fit, table: pd.DataFrame, is_answered: bool) -> pd.DataFram
     return shown
 
 
+def with_new_past(fit: Fit, rows: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Give rows of a new table, which have their predictors, what came before them in it."""
+    task, declared = fit.plan.task, fit.plan.declared
+    stimuli = partial(task.like, fit.trials.numbered, table)
+    return with_past(task, rows, table, declared.sequence, declared.columns, stimuli)
+
+
 def check_ranges(fit: Fit, new: pd.DataFrame) -> None:
     """Refuse amounts, predictors and other numbers that are far from any that the fit has seen."""
     plan, fitted = fit.plan, fit.observed()
     plan.task.check_amounts(fitted, new)
     coded = [*plan.predictors.values(), *(measure.column for measure in plan.measures.values())]
     names = {PREFIX + column.name: column.name for column in coded if not column.levels}
-    names |= {name: name for name in plan.declared.columns}
+    names |= {name: name for name in plan.declared.columns if name != plan.declared.sequence}
     for key in (key for key in names if key in new):
         values = (pd.to_numeric(x[key], errors="coerce").astype(float) for x in (new, fitted))
         refuse_unlike(names[key], *values)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.new_trials import check_ranges, new_columns, new_stimuli
+from ambiguity_fit.analysis.new_trials import check_ranges, new_columns, new_stimuli, with_new_past
 from ambiguity_fit.arguments import chosen_seed
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.files import PathLike
@@ -49,7 +49,8 @@ def predict(
     fit = as_fit(fit)
     fitted = fit.evaluator(DRAWS)
     rng = np.random.default_rng(fit.seed if seed is None else chosen_seed(seed))
-    if fit.plan.task.feedback and not isinstance(trials, Trials):
+    has_past = fit.plan.declared.sequence or fit.plan.task.sequence in fit.trials.table
+    if has_past and not isinstance(trials, Trials):
         trials = read(trials, task=fit.trials.task)  # a stimulus depends on the earlier answers
     given = _new_table(fit, trials)
     table = given.reset_index(drop=True)
@@ -62,6 +63,7 @@ def predict(
         )
     shown = shown.join(new_columns(fit.plan, table, shown, known))
     check_ranges(fit, shown)
+    shown = with_new_past(fit, shown, table) if has_past else shown
     unlike, row = distinct(shown, list(shown.columns))  # repeated trials are predicted once
     results = []
     for is_known, rows in unlike.sort_index().groupby(known):

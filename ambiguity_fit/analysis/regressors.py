@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.model.observations import beside, predictor_columns, with_columns
-from ambiguity_fit.numerics.arrays import distinct
+from ambiguity_fit.model.past import with_past
+from ambiguity_fit.numerics.arrays import distinct, medians
 from ambiguity_fit.results.checks.slips import slip_probabilities, stated_with_slips
 from ambiguity_fit.results.fit import FitLike, as_fit
 from ambiguity_fit.tasks.registry import TASKS
@@ -48,15 +49,22 @@ def regressors(fit: FitLike, *, carry: str | Sequence[str] = ()) -> pd.DataFrame
     usable &= table[list(plan.declared.columns)].replace("", None).notna().all(axis=1)
     for predictor in plan.coded.values():
         usable &= ~np.isnan(predictor.values(shown))
-    shown = with_columns(task.name, shown[usable], table, plan.declared.columns)
+    every, declared = shown, plan.declared
+    shown = with_columns(task.name, shown[usable], table, declared.columns)
+    shown = with_past(task, shown, table, declared.sequence, declared.columns, lambda: every)
     keys = shown.join(table.filter(SCHEMAS[task.name].columns).add_suffix(" as given"))
     if not plan.agent.is_built_in:  # it may read any column, so no trial is like another
         keys = keys.index.to_frame(name="row")
     unlike, row = distinct(keys, list(keys.columns))  # repeated trials are worked out once
-    values = pd.concat(
-        pd.DataFrame(plan.agent.regressors(evaluator, chunk, table.loc[chunk.index]), chunk.index)
-        for chunk in evaluator.chunks(shown.loc[unlike.index], copies=8)
-    )
+
+    def of(chunk: pd.DataFrame) -> pd.DataFrame:
+        found = plan.agent.regressors(evaluator, chunk, table.loc[chunk.index])
+        if plan.agent.state and not plan.agent.is_built_in:
+            learnt = evaluator.learnt(chunk.assign(response=plan.responses[0]))
+            found |= {name: medians(draws) for name, draws in learnt.items()}
+        return pd.DataFrame(found, chunk.index)
+
+    values = pd.concat(map(of, evaluator.chunks(shown.loc[unlike.index], copies=8)))
     values = values.loc[unlike.index[row]].set_axis(shown.index)
     if stated_with_slips(plan):
         values = values.join(slip_probabilities(plan, fit.sampled(), fit.observed()))

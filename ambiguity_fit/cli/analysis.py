@@ -19,7 +19,7 @@ SavedFit = Annotated[Path, Parameter(help="A saved fit, or its folder.")]
 
 def compare(
     *fits: Path,
-    leave_out: Literal["trial", "subject"] = "trial",
+    leave_out: Literal["trial", "sequence", "subject"] = "trial",
     agent: AgentFiles = (),
     out: Path | None = None,
     overwrite: Overwrite = False,
@@ -28,8 +28,8 @@ def compare(
 
     Args:
         fits: Two or more saved fits, or their folders.
-        leave_out: Each trial in turn, or each subject. Only subjects can judge a predictor between
-            people, and hBayesDM's LOOIC is by subject.
+        leave_out: Each trial in turn, each round or block of learning, or each subject. Only
+            subjects can judge a predictor between people, and hBayesDM's LOOIC is by subject.
         out: A folder for comparison.csv, comparison_subjects.csv and report.html.
     """
     names = ("comparison.json", "comparison.csv", "comparison_subjects.csv")

@@ -14,6 +14,7 @@ _CHANCE = "(p|pr|prob|probs|probability|chance|per|pct|percent)"
 _AMOUNT = "(prize|amount|amt|val|vals|value|reward|money|mon|payoff|magnitude)"
 CANDIDATES = "adaptive_candidates"
 IN_LIST, SAME_CHANCE, SWITCH = "in_list", "same_chance", "switch_p"
+BLOCK, SEEN = "feedback_block", "seen_outcome"
 MAX_OUTCOMES = 12
 SIDES = ("", "ref_")  # how the columns of the lottery and of the reference option begin
 _BY_OUTCOME: list[tuple[str, str, Literal["any", "share"]]] = [
@@ -174,6 +175,13 @@ COLUMNS = {
         scale="binary",
         allows_near_names=True,
     ),
+    BLOCK: Column(
+        "the choices within which a person learns from what they see",
+        "label",
+        allows_near_names=True,
+    ),
+    SEEN: Column("what the lottery paid, if it was shown after the choice", allows_near_names=True),
+    f"ref_{SEEN}": Column("the same for the reference option", allows_near_names=True),
     "catch_answer": Column("the right choice on a catch trial", scale="binary"),
     CANDIDATES: Column(
         "the trials that an adaptive session picked from, as it wrote them",

@@ -58,6 +58,18 @@ def has_inner(table: pd.DataFrame) -> pd.Series:
     return pd.Series(np.any([_sorted(table, side)[-1] > 2 for side in SIDES], axis=0), table.index)
 
 
+def outcomes_of(table: pd.DataFrame, side: str) -> Floats:
+    """Return all of each option's outcomes, and then NaN."""
+    listed = np.where(_given(table, side, "chance") == 0, np.nan, _given(table, side, "outcome"))
+    two = table.reindex(columns=[f"{side}prize", f"{side}other"]).to_numpy(float)
+    return np.hstack([listed, np.where(np.isnan(listed).all(axis=1, keepdims=True), two, np.nan)])
+
+
+def is_partly_hidden(table: pd.DataFrame, side: str) -> np.ndarray:
+    amounts, chances = _given(table, side, "outcome"), _given(table, side, "chance")
+    return (np.isnan(chances) > np.isnan(amounts)).any(axis=1) & (chances > 0).any(axis=1)
+
+
 def ladder_means(table: pd.DataFrame, side: str) -> pd.Series:
     """Return each option's expected amount, with hidden chances alike, or NaN if it has no list."""
     if f"{side}outcome_1" not in table:

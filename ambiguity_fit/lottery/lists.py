@@ -10,6 +10,7 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.lottery.chance_lists import chance_offers
 from ambiguity_fit.lottery.columns import (
     AMOUNTS,
+    BLOCK,
     CANDIDATES,
     COLUMNS,
     IN_LIST,
@@ -119,8 +120,7 @@ def _varied(steps: pd.DataFrame) -> pd.DataFrame:
 def _is_usable(frame: pd.DataFrame) -> pd.Series:
     """Whether each choice could be a row of some list."""
     usable = ~is_masked(frame, "ref_") & (frame["prize"] != frame["other"])
-    if "catch_answer" in frame:
-        usable &= frame["catch_answer"].isna()
+    usable &= frame.filter(["catch_answer", BLOCK]).isna().all(axis="columns")
     return usable & (frame[IN_LIST] != 0) if IN_LIST in frame else usable
 
 

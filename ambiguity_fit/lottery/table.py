@@ -23,6 +23,7 @@ from ambiguity_fit.lottery.columns import (
 )
 from ambiguity_fit.lottery.draws import check_draws, describe_draws, join_draws
 from ambiguity_fit.lottery.events import describe_events, join_events, with_event_masks
+from ambiguity_fit.lottery.feedback import check_feedback, describe_feedback
 from ambiguity_fit.lottery.intervals import (
     answer_columns,
     check_intervals,
@@ -224,6 +225,7 @@ def _join(rows: Rows) -> Rows:
         _check_labelled(rows, name)
     if "bet_on" in rows or "ref_bet_on" in rows:
         _check_two_colours(bets(rows.frame))
+    check_feedback(rows)
     if CANDIDATES in rows:
         check_candidates(rows)
     return rows
@@ -279,7 +281,7 @@ def _describe(table: pd.DataFrame) -> list[str]:
         lines.append(f"Outcomes, from worst to best: {listed(words, len(words))}.")
     if (many := has_inner(table)).any():
         lines.append(f"In {counted(many.sum(), 'trial')}, an option has more than two outcomes.")
-    lines += describe_events(table) + describe_draws(table)
+    lines += describe_events(table) + describe_draws(table) + describe_feedback(table)
     return lines + describe_stated(table) + answers.describe(table)
 
 

@@ -11,6 +11,7 @@ from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.lottery.answer_cells import answered_cells, planned_cells, tidy_answers
 from ambiguity_fit.lottery.candidates import is_adaptive, with_candidates
 from ambiguity_fit.lottery.columns import (
+    BLOCK,
     IN_LIST,
     SAME_CHANCE,
     SIDES,
@@ -23,6 +24,7 @@ from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.lottery.draws import seen_draws
 from ambiguity_fit.lottery.event_beliefs import event_beliefs
 from ambiguity_fit.lottery.events import event_columns, event_sets
+from ambiguity_fit.lottery.feedback import feedback_columns, seen_ranks
 from ambiguity_fit.lottery.ladders import ladder_columns
 from ambiguity_fit.lottery.lists import may_pass_for_lists
 from ambiguity_fit.lottery.outcomes import amounts, in_words, outcome_words
@@ -30,7 +32,7 @@ from ambiguity_fit.lottery.quantities import BELIEFS, VALUES
 from ambiguity_fit.lottery.source_columns import rivals, sources
 from ambiguity_fit.lottery.stated import answer_scale
 from ambiguity_fit.responses.stated import NO_ANSWER
-from ambiguity_fit.tasks.base import Answer, Answerer, Task
+from ambiguity_fit.tasks.base import IS_STICKY, Answer, Answerer, Task
 
 OUTCOMES = ["better", "worse", "ref_better", "ref_worse"]
 _FURTHEST = 5  # times the fitted amounts, for a prediction
@@ -86,11 +88,12 @@ class LotteryTask(Task):
     counterparts: ClassVar = {"source": "ref_source"}
     # These columns may differ between two models of the same data, so `compare` ignores them.
     modelled = (
-        *("scale", "word", "rival", "ref_rival", "events"),
+        *("scale", "word", "rival", "ref_rival", "events", IS_STICKY, "learns", "ref_learns"),
         *(side + name for side in SIDES for name in ("urn", "mirrored", "hits", "misses", "event")),
     )
     without_ambiguity = "no trial has a mask that bears on it"
     has_quick_power = True
+    sequence, habits = BLOCK, ("stickiness", "habit")
     types: ClassVar = {"averse": "averse", "neutral": "indifferent", "seeking": "seeking"}
     aliases: ClassVar = {"mask": ["p_low", "p_high"]}
 
@@ -141,7 +144,11 @@ class LotteryTask(Task):
         events |= {k: x + events[k] if k in events else x for k, x in ladders.items()}
         if not np.any([events.get(f"{side}event", 0) for side in SIDES]) and "events" not in events:
             events = {name: x for name, x in events.items() if not name.endswith("event")}
-        return stimuli.assign(scale=scale, **events, **rivals(fitted, table, stimuli))
+        further = events | feedback_columns(table) | dict(rivals(fitted, table, stimuli))
+        return stimuli.assign(scale=scale, **further)
+
+    def lessons(self, table: pd.DataFrame, stimuli: pd.DataFrame) -> pd.DataFrame:
+        return seen_ranks(table, stimuli)
 
     def check_amounts(self, fitted: pd.DataFrame, new: pd.DataFrame) -> None:
         known, asked = (
@@ -248,6 +255,13 @@ class LotteryTask(Task):
 
     def place(self, where: Mapping[str, str]) -> str:
         rest = {name: value for name, value in where.items() if value}
+        if "outcome_3" in rest or "ref_outcome_3" in rest:
+            pays = (
+                listed((x for k, x in rest.items() if k.startswith(f"{side}outcome_")), 12)
+                or rest.get(f"{side}prize", "")
+                for side in SIDES
+            )
+            return "the outcomes " + " against ".join(filter(None, pays))
         if "p_low" not in rest:
             return super().place(rest)
         low, high = rest.pop("p_low"), rest.pop("p_high")

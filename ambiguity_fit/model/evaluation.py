@@ -1,13 +1,17 @@
 """A fitted model, evaluated on trials for many draws at once, in chunks of bounded size."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pytensor.tensor as pt
 
 from ambiguity_fit.model.likelihood import Block, Likelihood
+from ambiguity_fit.model.past import Past
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats, distinct
@@ -61,6 +65,23 @@ class Evaluator:
         other = copy(self)
         other.likelihood = Likelihood(self.plan.agent, {**self.plan.constants, **options}, predict)
         return other
+
+    def learnt(self, rows: pd.DataFrame) -> Arrays:
+        """Return the state before each trial, and whatever else `update` gives on that trial."""
+        agent, state = self.plan.agent, self.likelihood.state
+
+        def values(name: str, rows: pd.DataFrame) -> Floats:
+            return self.under(lambda params, data, *_: data[name]).predictions(rows)
+
+        found = {name: values(name, rows) for name in state}
+        is_step = agent.learns_from(Past.of(rows).steps).to_numpy()[rows["past_to"]]
+        symbols: Any = defaultdict(pt.dvector, {k: pt.dvector() for k in state}, unit=pt.ivector())
+        for name in (name for name in agent.update(symbols, symbols) if name not in state):
+            found[name] = np.full((self.size, len(rows)), np.nan)
+            if is_step.any():
+                after = rows[is_step].assign(past_to=rows["past_to"] + 1)
+                found[name][:, is_step] = values(f"_latest_{name}", after)
+        return found
 
     def answers(self, observed: pd.DataFrame, rng: np.random.Generator) -> Floats:
         stimuli = observed.drop(columns="answer", errors="ignore")

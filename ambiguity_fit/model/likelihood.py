@@ -1,7 +1,7 @@
 """Trials as blocks of rows, one block for each response, and the graph of each block."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -13,14 +13,19 @@ from numpy.typing import NDArray
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.agents.base import Agent, naming_what_is_there, numbers_in
+from ambiguity_fit.agents.habits import HABITS, pull
 from ambiguity_fit.declarations import Constants
-from ambiguity_fit.errors import InputError
+from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.model.declarations import response_under
+from ambiguity_fit.model.past import side_by_side
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.numerics.graphs import Graph
+from ambiguity_fit.numerics.recurrence import recur
 from ambiguity_fit.numerics.route import for_analysis
+from ambiguity_fit.tasks.registry import KINDS
 
 _PARAMETER = "parameter "  # before its name, so that it cannot clash with an array's
+_STEP = "_step_"  # before the name of each array that only `update` gets
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,12 @@ class Likelihood:
     def __init__(self, agent: Agent, constants: Constants, predict: Callable | None = None) -> None:
         self.agent, self.constants, self._predict = agent, constants, predict or agent.predict
         self._graphs: dict[tuple[str, ...], Graph] = {}
+        self.state, self._is_whole = agent.state_under(constants), predict is None
+
+    def habits_in(self, names: Collection[str]) -> list[str]:
+        """Return those of these parameters that are habits, and not the agent's own."""
+        declared = self.agent.parameters(self.agent.responses)
+        return [name for name, habit in HABITS.items() if name in names and habit in declared]
 
     def blocks(self, trials: pd.DataFrame, *, collapse: bool = False) -> list[Block]:
         """Prepare stimuli that have a `unit`, a `response` and perhaps an `answer`.
@@ -63,8 +74,9 @@ class Likelihood:
                 cell = asked.columns.drop(["unit", "response", "answer"])
                 rows, row = distinct(asked, ["unit", *cell, *["answer"] * response.discrete])
             stimuli = rows.drop(columns=rows.filter(regex="^answer").columns)
-            arrays = numbers_in(stimuli.filter(["unit", *self.agent.columns]))
+            arrays = numbers_in(stimuli.filter(["unit", *self.agent.columns, *map(pull, HABITS)]))
             arrays |= self.agent.prepare(stimuli, name, self.constants)
+            arrays |= self._past(stimuli) if self.state else {}
             if "answer" in asked:
                 arrays |= response.summarise(asked["answer"].to_numpy(), row, rows, self.constants)
             arrays = {key: plain_array(array) for key, array in arrays.items()}
@@ -83,8 +95,62 @@ class Likelihood:
     def prediction_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
         """Return the agent's prediction for each row of a block."""
         shown = {name: array for name, array in data.items() if not name.startswith("answer")}
+        shown |= self._state_graph(params, data) if self.state else {}
         with naming_what_is_there(f"predict of {self.agent.name}, for {response},", params, shown):
-            return pt.as_tensor(self._predict(params, shown, response, self.constants))
+            prediction = pt.as_tensor(self._predict(params, shown, response, self.constants))
+        for name in self.habits_in(params) if self._is_whole else ():
+            if pull(name) in data and KINDS[response] == "choice":
+                share = params[name] / params["sensitivity"]  # which multiplies the prediction
+                prediction += share[data["unit"]] * data[pull(name)]
+        return prediction
+
+    def updated(self, steps: pd.DataFrame, params: Mapping[str, Floats]) -> Arrays:
+        """Return the state after steps that each have the state before them."""
+
+        def graph(_: str, symbols: Tensors, data: Tensors) -> Any:
+            before = {name: data[f"_{name}"] for name in self.state}
+            after = before | dict(self._update(symbols, {**data, **before}))
+            return [0.0 * data["choice"] + after[name] for name in self.state]
+
+        arrays = {name: plain_array(x) for name, x in self._step_arrays(steps).items()}
+        block = Block("", arrays, np.arange(len(steps)), dict)
+        return dict(zip(self.state, self._played(graph, block, params, "update"), strict=True))
+
+    def _step_arrays(self, steps: pd.DataFrame) -> Arrays:
+        steps = steps.assign(choice=steps["choice"].fillna(0.0))
+        return numbers_in(steps) | self.agent.prepare_steps(steps, self.constants)
+
+    def _past(self, rows: pd.DataFrame) -> Arrays:
+        """Return the steps that lead to the rows or, if there are none, the rows' own state."""
+        if "past" in rows and (rows["past_to"] > rows["past_from"]).any():
+            steps, where = side_by_side(rows)
+            arrays = self._step_arrays(steps) | {"zeros": np.zeros(len(steps))}
+            return where | {_STEP + name: array for name, array in arrays.items()}
+        own = [np.broadcast_to(rows.get(f"_{k}", x), len(rows)) for k, x in self.state.items()]
+        return {"_states": np.array(own, float), "_row_state": np.arange(len(rows))}
+
+    def _update(self, params: Tensors, data: Tensors) -> Tensors:
+        with naming_what_is_there(f"update of {self.agent.name}", params, data):
+            found = self.agent.update(params, data)
+        if not isinstance(found, Mapping) or (lacking := self.state.keys() - found.keys()):
+            names = listed(lacking if isinstance(found, Mapping) else self.state)
+            raise InputError(f"update of {self.agent.name} must return a dict that has {names}.")
+        return found
+
+    def _state_graph(self, params: Tensors, data: Tensors) -> dict[str, Any]:
+        """Return each row's state, and all that `update` gave at the step before it."""
+        found, row = dict(data), data["_row_state"]
+        if "_states" not in data:
+            steps = {k.removeprefix(_STEP): x for k, x in data.items() if k.startswith(_STEP)}
+            found["_states"], latest = recur(
+                lambda state: self._update(params, {**steps, **state}),
+                self.state,
+                data["_sizes"],
+                steps["zeros"],
+            )
+            found |= {f"_latest_{name}": x[row - 1] for name, x in latest.items()}
+        found |= {name: found["_states"][k][row] for k, name in enumerate(self.state)}
+        return {name: x for name, x in found.items() if name not in data or name in self.state}
 
     def logp_graph(self, response: str, params: Tensors, data: Tensors) -> TensorVariable:
         """Return the log-likelihood of each row of a block."""

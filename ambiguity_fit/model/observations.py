@@ -1,12 +1,13 @@
 """From a tidy table to what a model is fitted to."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
 from ambiguity_fit.agents.base import Agent
 from ambiguity_fit.errors import InputError, listed, unknown_name
+from ambiguity_fit.model.past import PAST, with_past
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.tasks.registry import TASKS
@@ -15,16 +16,20 @@ from ambiguity_fit.tasks.trials import Trials
 
 
 def observations(
-    trials: Trials, predictors: Iterable[str] = (), columns: Iterable[str] = ()
+    trials: Trials,
+    predictors: Iterable[str] = (),
+    columns: Collection[str] = (),
+    sequence: str = "",
 ) -> pd.DataFrame:
     """Return each answered trial's stimulus, `subject`, `response`, `answer` and predictors.
 
-    `columns` are the further ones that an agent reads.
+    `columns` and `sequence` are those that an agent declares.
     """
     task, table = TASKS[trials.task], trials.numbered
     stimuli = task.stimuli(table).assign(subject=table["subject"])
     stimuli = stimuli.join(predictor_columns(task.name, table, predictors))
-    return with_columns(task.name, stimuli.join(task.answers(table), how="inner"), table, columns)
+    rows = with_columns(task.name, stimuli.join(task.answers(table), how="inner"), table, columns)
+    return with_past(task, rows, table, sequence, columns, lambda: stimuli)
 
 
 def columns_read(model: Model, table: pd.DataFrame) -> list[str]:
@@ -41,7 +46,10 @@ def planned_stimuli(
     task = TASKS[agent.task]
     stimuli = task.planned(design).assign(subject=design["subject"])
     stimuli = stimuli.join(predictor_columns(task.name, design, predictors))
-    return with_columns(task.name, stimuli, task.preview(design), agent.columns)
+    rows = with_columns(task.name, stimuli, task.preview(design), agent.columns)
+    if task.feedback or not agent.state:
+        return rows
+    return with_past(task, rows, design, agent.sequence, agent.columns, lambda: stimuli)
 
 
 def with_columns(
@@ -54,7 +62,7 @@ def with_columns(
             raise InputError(f"An agent cannot read {name}: it sees neither subjects nor answers.")
         if name in stimuli and name in schema.columns:
             continue
-        if name in ("unit", "ref_unit", "response", *stimuli) or name.startswith("answer"):
+        if name in ("unit", "ref_unit", "response", *PAST, *stimuli) or name.startswith("answer"):
             raise InputError(f"Agents get something else as {name!r}. Rename that column.")
         if name not in table:
             raise InputError(

@@ -48,6 +48,7 @@ class Declaration:
     absent: dict[str, float]
     neutral: dict[str, float] = field(default_factory=dict)
     methods: tuple[str, ...] = ()
+    sequence: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.agents.base import Agent
+from ambiguity_fit.agents.habits import HABITS, IN_WORDS
 from ambiguity_fit.declarations import Decision, DerivedQuantity, Parameter, Population
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.model.composites import with_members
@@ -22,6 +23,7 @@ from ambiguity_fit.model.derived import derive
 from ambiguity_fit.model.error_model import error_model
 from ambiguity_fit.model.identification import with_identification
 from ambiguity_fit.model.lead import usual_lead
+from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.observations import columns_read, observations
 from ambiguity_fit.model.offered import offered_stimuli
 from ambiguity_fit.model.plan import AnyTerm, Declaration, Index, Plan
@@ -38,7 +40,7 @@ from ambiguity_fit.model.validation import prior_for
 from ambiguity_fit.model.vetting import Specimen, some_trials
 from ambiguity_fit.responses.stated import NOISE
 from ambiguity_fit.tables.labels import natural_order
-from ambiguity_fit.tasks.base import EquivalentSets
+from ambiguity_fit.tasks.base import IS_STICKY, EquivalentSets
 from ambiguity_fit.tasks.registry import TASKS
 from ambiguity_fit.tasks.trials import Trials
 
@@ -79,7 +81,9 @@ def planned(model: Model, trials: Trials) -> tuple[Plan, pd.DataFrame]:
     if not trials.answered.any():
         raise InputError("No trial has an answer, so there is nothing to fit.")
     refuse_namesakes(model, trials.numbered)
-    observed = observations(trials, columns_read(model, trials.table), agent.columns)
+    observed = observations(
+        trials, columns_read(model, trials.table), agent.columns, agent.sequence
+    )
     plan = make_plan(
         model, observed.drop(columns="answer"), offered_stimuli(trials, observed, agent)
     )
@@ -101,6 +105,7 @@ def declaration(
         dict(agent.references),
         declared_options(agent, responses),
         {p.name: p.absent for p in possible if p.absent is not None and p.name not in present},
+        sequence=agent.sequence,
     )
 
 
@@ -112,6 +117,7 @@ def described(plan: Plan, stimuli: pd.DataFrame) -> Plan:
         said += response_under(name, constants).in_words(
             agent.predicted(name, constants), constants
         )
+    said += [IN_WORDS[name] for name in Likelihood(agent, constants).habits_in(plan.terms)]
     if agent.attitude and isinstance(agent.attitude.prior, Population):
         neutral[agent.attitude.name] = float(parse_link(agent.attitude.prior.link)(0.0))
     plan = replace(plan, derived=agent.derived(stimuli))
@@ -194,7 +200,10 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
 
 
 def _unasked(agent: Agent, stimuli: pd.DataFrame) -> Iterator[Decision]:
-    """Leave the agent's own parameters at neutral if no trial bears on them."""
+    """Leave the agent's own parameters at neutral, and habits out, if no trial bears on them."""
+    is_sticky = IS_STICKY in stimuli and bool(stimuli[IS_STICKY].any())
+    for each in (each for each in agent.parameters(agent.responses) if each in HABITS.values()):
+        yield Decision(each.name, {each.name: 0.0}, is_sticky, "people may repeat or switch")
     for each in Agent.parameters(agent, ()):
         if isinstance(each.prior, Population) and not agent.bears_on(each.name, stimuli).any():
             neutral = float(parse_link(each.prior.link)(0.0))

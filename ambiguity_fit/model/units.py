@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ambiguity_fit.model.past import PAST, Past, own_steps
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.base import Values
 from ambiguity_fit.model.terms.plain import Shared
@@ -45,14 +46,22 @@ def lay_units(plan: Plan, observed: pd.DataFrame) -> Units:
     coded, options = plan.coded, observed
     if plan.counterparts:
         options = pd.concat([observed, of_other_option(observed, plan.counterparts)])
+    n_options, has_past = len(options), "past" in observed
+    if learns := has_past and bool(plan.agent.state_under(plan.options)):
+        steps, first, last = own_steps(observed, "subject", plan.agent.learns_from)
+        options = pd.concat([x.filter(regex=f"^(subject$|{PREFIX})") for x in (options, steps)])
     keys = pd.DataFrame(
         {PREFIX + k: column.values(options) for k, column in coded.items() if column.within}
         | {"subject": pd.Index(plan.subjects).get_indexer(options["subject"])}
     )
     units, unit = distinct(keys, list(keys.columns[::-1]))
     carried = [name for name in observed if name.startswith(PREFIX)]
-    by_option = dict(zip(UNITS, unit.reshape(1 + bool(plan.counterparts), -1), strict=False))
+    by_option = dict(zip(UNITS, unit[:n_options].reshape(-1, len(observed)), strict=False))
     trials = observed.drop(columns=["subject", *carried]).assign(**by_option)
+    if learns:
+        trials = Past(steps.assign(unit=unit[n_options:])).given_to(trials, first, last)
+    elif has_past:
+        trials = trials.drop(columns=PAST)
     common: Arrays = {"ones": np.ones(len(units))}
     if not np.array_equal(units["subject"], np.arange(len(plan.subjects))):
         common["subject"] = units["subject"].to_numpy()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -90,6 +91,7 @@ def check_declarations(agent: Agent) -> None:
         task = _known("task", getattr(agent, "task", ""), TASKS)
         if isinstance(agent.columns, str):
             raise InputError(f"columns is a list, as in columns = [{agent.columns!r}].")
+        _check_state(agent)
         responses = {name: _known("response", name, task.responses) for name in agent.responses}
         parameters = agent.parameters(agent.responses)
         taken = {p.name for name in responses for p in RESPONSES[name].parameters} | {*responses}
@@ -115,6 +117,21 @@ def check_declarations(agent: Agent) -> None:
                     support(parameter.typical)
                 elif parameter.typical is not None:
                     check_value(parameter, parameter.typical)
+
+
+def _check_state(agent: Agent) -> None:
+    task, state = TASKS[agent.task], agent.state
+    if not isinstance(agent.sequence, str) or bool(state) != bool(agent.sequence):
+        raise InputError(
+            'state and sequence go together, as in state = {"q": 0.5} and sequence = "block". '
+            'If all of a person\'s trials are one sequence, put sequence = "subject".'
+        )
+    if not (isinstance(state, Mapping) and all(isinstance(x, Real) for x in state.values())):
+        raise InputError('state gives each name a number to start at, as in {"q": 0.5}.')
+    if state and task.feedback and agent.sequence != task.sequence:
+        raise InputError(f"Its task starts afresh in each {task.sequence}, which is its sequence.")
+    if taken := state.keys() & {"unit", "choice", *agent.columns}:
+        raise InputError(f"{min(taken)!r} is taken. Rename that state.")
 
 
 def check_settings(

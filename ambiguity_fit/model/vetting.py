@@ -48,6 +48,7 @@ class Specimen:
         whole = self.predict(self.stimuli, self.params)
         self.require(not np.isnan(whole).any(), NOT_FINITE)
         order = rng.permutation(len(self.plan.subjects))
+        order = np.sort(order) if "past" in self.stimuli else order  # whose steps keep their units
         by_entry = {name for name, parameter in self.plan.parameters.items() if parameter.index}
         params = {name: x if name in by_entry else x[order] for name, x in self.params.items()}
         # A large sample shows a mean or a count, and only a small one shows a maximum.

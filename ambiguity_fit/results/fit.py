@@ -178,7 +178,8 @@ class Fit:
 
     def observed(self) -> pd.DataFrame:
         """Return the answered trials as the model sees them."""
-        return observations(self.trials, self.plan.columns, self.plan.declared.columns)
+        declared = self.plan.declared
+        return observations(self.trials, self.plan.columns, declared.columns, declared.sequence)
 
     def sampled(self) -> Arrays:
         """Return the posterior's draws as plain arrays, without those that follow from others."""

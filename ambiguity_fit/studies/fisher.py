@@ -119,7 +119,7 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
     plan = plain_plan(model, planned(model, simulated(trials, {}).trials)[1].drop(columns="answer"))
     assumed = {k: value for k, value in plan.fixed.items() if 0 not in plan.parameters[k].ends}
     study = simulated(repeated, assumed)
-    observed = observations(study.trials, (), plan.declared.columns)
+    observed = observations(study.trials, (), plan.declared.columns, plan.declared.sequence)
     left_out = _left_out(plan, study.truth)
     plan = _with_true_rates(plan, study.truth)
     links, latents = _true_latents(plan, study.truth)

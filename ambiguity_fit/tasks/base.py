@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,15 @@ if TYPE_CHECKING:
     from ambiguity_fit.figures import Curves
 
 MAX_TRIALS = 5_000_000  # in one simulation
+IS_STICKY = "is_sticky"  # in the stimuli, whether a choice is free to differ from the last
 
-type Answerer = Callable[[pd.DataFrame, pd.DataFrame], Floats]
-"""Draws an answer to each row of stimuli. It is also given the same rows of the design."""
+
+class Answerer(Protocol):
+    def __call__(self, stimuli: pd.DataFrame, rows: pd.DataFrame) -> Floats:
+        """Draw an answer to each row of stimuli, given the same rows of the design."""
+
+    def learn(self, lessons: pd.DataFrame) -> None:
+        """Take in what followed those answers. A task that has `feedback` must call it."""
 
 
 class Answer(NamedTuple):
@@ -150,6 +156,8 @@ class Task(ABC):
     has_quick_power: ClassVar[bool] = False  # whether simulated power has borne it out
     # Tidy columns that are known only once a trial has been answered.
     feedback: ClassVar[tuple[str, ...]] = ()
+    sequence: ClassVar[str] = ""  # the tidy column within which trials follow from each other
+    habits: ClassVar[tuple[str, ...]] = ()  # the parameters that every agent gets for such trials
     # One name for several columns, by which trials can be grouped.
     aliases: ClassVar[Mapping[str, list[str]]] = {}
     types: ClassVar[Mapping[str, str]] = {}  # the built-in Model of each type that is ready to use
@@ -171,6 +179,10 @@ class Task(ABC):
 
         Further columns may say which cell of its scale each answer is.
         """
+
+    def lessons(self, table: pd.DataFrame, stimuli: pd.DataFrame) -> pd.DataFrame:
+        """Return the numbers that only an agent's `update` sees, because they follow the answer."""
+        return pd.DataFrame(index=table.index)
 
     def scales(self, design: pd.DataFrame, response: pd.Series) -> pd.DataFrame:
         """Return the further columns of `answers` that say how each trial is to be answered."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ambiguity_fit.analysis.new_trials import check_ranges, new_columns, new_stimuli
+from ambiguity_fit.analysis.new_trials import check_ranges, new_columns, new_stimuli, with_new_past
 from ambiguity_fit.analysis.people.particles import (
     Integrator,
     effective_size,
@@ -121,7 +121,8 @@ def _observed(fit: Fit, trials: Trials) -> pd.DataFrame:
                 f"{listed(counts.index[counts > 1])}, but in the fit each person has one."
             )
     check_ranges(fit, shown.join(columns))
-    return shown.drop(columns=answers.columns, errors="ignore").join([answers, columns])
+    rows = shown.drop(columns=answers.columns, errors="ignore").join([answers, columns])
+    return with_new_past(fit, rows, whole)
 
 
 def _scored(

@@ -8,6 +8,7 @@ from pytensor.tensor import TensorVariable
 from scipy.special import expit
 
 from ambiguity_fit.agents.base import Agent
+from ambiguity_fit.bandit.agents.values import arm_values
 from ambiguity_fit.declarations import Constants
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, medians
 
@@ -26,6 +27,10 @@ class BayesBandit(Agent):
         "whether the risky arm is good, and prefers that arm while this belief is above the "
         "cutoff that is optimal in continuous time."
     )
+    rivals = ("delta-rule", "kalman")
+
+    def ignored(self, response: str, constants: Constants) -> list[str]:
+        return ["share_left"] if self.is_built_in else []
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         return {"advantage": bayesian_advantage(rows).to_numpy()}
@@ -49,13 +54,5 @@ class BayesBandit(Agent):
         aversion = self.aversion(posterior, stimuli)
         log_odds, distrust, cost = stimuli[["log_odds", "distrust", "cost"]].to_numpy().T
         belief = expit(log_odds + posterior.plan.constants.get("kappa", 0) * distrust * aversion)
-        low, high, safe = table[["theta_lo", "theta_hi", "r"]].to_numpy().T
-        risky = medians(low + (high - low) * (belief - cost * aversion))
-        arm = table["arm"].astype(float)
-        return {
-            "belief": medians(belief),
-            "value_risky": risky,
-            "value_safe": safe,
-            "value_chosen": np.select([arm == 1, arm == 0], [risky, safe], np.nan),
-            "choice_probability": posterior.chance_of_one(stimuli, "arm").mean(axis=0),
-        }
+        lead = medians(belief - cost * aversion) - stimuli["break_even"].to_numpy()
+        return {"belief": medians(belief)} | arm_values(posterior, stimuli, table, lead)

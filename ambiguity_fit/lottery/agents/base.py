@@ -11,6 +11,7 @@ import pandas as pd
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.agents.base import Agent, naming_what_is_there, numbers_in
+from ambiguity_fit.agents.habits import HABITS
 from ambiguity_fit.declarations import (
     Constants,
     Decision,
@@ -20,7 +21,15 @@ from ambiguity_fit.declarations import (
     Population,
 )
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.lottery.agents import events, preference, risk, spline, utility, valuation
+from ambiguity_fit.lottery.agents import (
+    events,
+    learning,
+    preference,
+    risk,
+    spline,
+    utility,
+    valuation,
+)
 from ambiguity_fit.lottery.agents.regressors import lottery_regressors
 from ambiguity_fit.lottery.answers import leads
 from ambiguity_fit.lottery.columns import SAME_CHANCE, SIDES, SWITCH
@@ -28,9 +37,9 @@ from ambiguity_fit.lottery.events import complement
 from ambiguity_fit.lottery.ladders import inner_outcomes
 from ambiguity_fit.lottery.task import OUTCOMES, has_mask, in_amounts
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
-from ambiguity_fit.tasks.base import Task
+from ambiguity_fit.tasks.base import IS_STICKY, Task
 
-MASK = ["low", "high", "urn", "mirrored", "hits", "misses", "event"]
+MASK = ["low", "high", "urn", "mirrored", "hits", "misses", "event", "own_row"]
 _BY_MASK = "_by_mask_"  # before the name of each array that only `match` gets
 
 MASK_PENALTY = Option(
@@ -186,6 +195,8 @@ class LotteryAgent(Agent):
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         self._refuse_draws(rows)
+        if self.state_under(constants):
+            rows = rows.assign(**learning.own_rows(rows, bool(self.state)))
         shown = rows.filter(["unit", *MASK, *self.columns])
         masked_reference = response == "choice" and (
             "inner" in rows or (rows["ref_low"] < rows["ref_high"]).any()
@@ -238,6 +249,8 @@ class LotteryAgent(Agent):
     ) -> TensorVariable:
         by_mask = {k.removeprefix(_BY_MASK): x for k, x in data.items() if k.startswith(_BY_MASK)}
         by_mask |= events.believed(params, by_mask, constants)
+        if state := self.state_under(constants):
+            by_mask |= learning.by_mask(list(state), data, by_mask)
         with naming_what_is_there(f"match of {self.name}", params, by_mask):
             m = self.match(params, by_mask)
         if "penalty" in params:
@@ -251,6 +264,9 @@ class LotteryAgent(Agent):
         lead = valuation.compared(m, params, data, constants)
         is_value = constants.get("choice_rule") in valuation.VALUE_OF
         return lead if is_value else preference.with_preference(lead, params, data, constants)
+
+    def prepare_steps(self, steps: pd.DataFrame, constants: Constants) -> Arrays:
+        return LotteryAgent.prepare_masks(self, steps, constants)
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         mixed = bool(utility.mixes_signs(stimuli).any())
@@ -354,6 +370,8 @@ class LotteryAgent(Agent):
         return super().remedy(constants)
 
     def bears_on(self, parameter: str, stimuli: pd.DataFrame) -> pd.Series:
+        if parameter in HABITS and IS_STICKY in stimuli:
+            return stimuli[IS_STICKY]
         if parameter == utility.LOSS_AVERSION.name:
             return utility.mixes_signs(stimuli)
         if "events" in stimuli and parameter.startswith((events.AXIS, events.BELIEF_MEAN.name)):
@@ -382,7 +400,7 @@ class LotteryAgent(Agent):
         return super().isolates(parameter, stimuli)
 
     def is_by_option(self, parameter: str) -> bool:
-        whole = (*_OF_RISK, preference.PREFERENCE)
+        whole = (*_OF_RISK, preference.PREFERENCE, learning.MEMORY, *HABITS.values())
         return parameter in {p.name for p in self.parameters(self.responses) if p not in whole}
 
     def _by_row_and_mask(
@@ -397,6 +415,8 @@ class LotteryAgent(Agent):
             for table in (rows, masks)
         )
         by_mask |= events.prepare(masks, constants) | self.prepare_masks(masks, constants)
+        if state := self.state_under(constants):
+            by_mask |= learning.prepare(masks, list(state), constants)
         by_mask |= dict.fromkeys(["unit", "mask_unit"], masks["unit"].to_numpy())
         return by_row | {_BY_MASK + name: array for name, array in by_mask.items()}
 
@@ -404,6 +424,11 @@ class LotteryAgent(Agent):
         has_draws = stimuli.filter(["hits", "misses"]).any(axis="columns")
         if has_draws.any() and stimuli.filter(["event", "ref_event", "hides"]).to_numpy().any():
             raise InputError("Draws are modelled for urns of two colours, and not beside events.")
+        if stimuli.filter(["learns", "ref_learns"]).any(axis=None) and not self.holds_beliefs:
+            raise InputError(
+                f"People saw outcomes of hidden odds, and {self.name} has no belief to learn them "
+                "with. Use reu, reu-exp or neutral."
+            )
         if has_draws.any() and not self.uses_draws:
             raise InputError(
                 f"Some trials have draws, and {self.name} has no way to learn from them. Use reu, "

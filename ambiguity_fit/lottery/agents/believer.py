@@ -1,7 +1,7 @@
 """What lottery agents with a belief about the hidden odds share."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import POSITIVE, Constants, Decision, Option, Parameter
+from ambiguity_fit.lottery.agents import learning
 from ambiguity_fit.lottery.agents.base import LotteryAgent, masked_options, urn_index
 from ambiguity_fit.lottery.agents.events import BELIEF_MEAN, equal_shares
 from ambiguity_fit.lottery.agents.power_mean_op import PowerMean, UniformPowerMean
@@ -55,7 +56,31 @@ class Believer(LotteryAgent):
     uses_draws = holds_beliefs = True
 
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
-        return (*super().parameters(responses), *BELIEFS)
+        usual = super().parameters(responses)
+        has_own = any(each.name == learning.MEMORY.name for each in usual)
+        return (*usual, *BELIEFS, *([] if has_own else [learning.MEMORY]))
+
+    def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
+        return {**super().settle(options, stimuli), **learning.settle(stimuli)}
+
+    def state_under(self, constants: Constants) -> Mapping[str, float]:
+        return {**self.state, **learning.counts(constants)}
+
+    def learns_from(self, steps: pd.DataFrame) -> pd.Series:
+        has_seen = (steps.filter(like="seen_rank") >= 0).any(axis="columns")
+        return super().learns_from(steps) if self.state else has_seen
+
+    def update(self, params: Tensors, data: Tensors) -> Tensors:
+        return learning.update(params, data)
+
+    def in_words(self, parameters: Collection[str], stimuli: pd.DataFrame) -> list[str]:
+        said = super().in_words(parameters, stimuli)
+        return [*said, learning.IN_WORDS] if learning.settle(stimuli) else said
+
+    def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
+        memory = Decision("memory", {"memory": 1.0}, "feedback" in options, "people saw outcomes")
+        is_ours = learning.MEMORY in self.parameters(self.responses)
+        return [*super().decide_under(options, stimuli), *([memory] if is_ours else [])]
 
     def adapt(self, parameter: Parameter, options: Constants) -> tuple[Parameter, ...]:
         if "events" in options and parameter in BELIEFS:
@@ -63,7 +88,7 @@ class Believer(LotteryAgent):
         return super().adapt(parameter, options)
 
     def prepare_masks(self, masks: pd.DataFrame, constants: Constants) -> Arrays:
-        if "events" in constants and "event" in masks:
+        if "feedback" in constants or ("events" in constants and "event" in masks):
             return lay_rules(masks, constants, np.log)
         low, high = with_margin(
             masks["low"].to_numpy(), masks["high"].to_numpy(), constants["margin"]
@@ -98,6 +123,8 @@ class Believer(LotteryAgent):
             informed, reason = True, "the midpoints of the masks vary"
         elif "hits" in masked:
             informed, reason = True, "people saw draws"
+        elif learning.settle(stimuli):
+            informed, reason = True, "people saw outcomes"
         else:
             informed, reason = False, "there are no urn labels, and all masks have one midpoint"
         uniform = {belief.name: cast(float, belief.typical) for belief in (BELIEF_MEAN, *BELIEFS)}
@@ -126,7 +153,8 @@ def lay_rules(masks: pd.DataFrame, constants: Constants, g: Callable[[Floats], F
     described = masks[["low", "high"]].assign(event=masks["event"] if has_events else 0)
     cells, cell = distinct(described, list(described))
     # Draws sharpen a belief as the root of their number.
-    count = _NODES + 8 * math.ceil(math.sqrt(masks.filter(["hits", "misses"]).sum(axis=1).max()))
+    draws = masks.filter(["hits", "misses"]).sum(axis=1).max() + constants.get("most_seen", 0)
+    count = _NODES + 8 * math.ceil(math.sqrt(draws))
     sizes, shares = decoded(cells["event"].to_numpy())[1], equal_shares(cells)
     rules = [
         _rule(*each, constants["margin"], count, g)
@@ -166,6 +194,8 @@ def tilted_mean(theta: TensorVariable, params: Tensors, data: Tensors) -> Tensor
         a, b = total * data["share"], total * (1 - data["share"])
     else:
         a, b = (shape[data["mask_belief"]] for shape in belief_shapes(params, data))
+    if "seen_hits" in data:
+        a, b = a + data["seen_hits"], b + data["seen_misses"]
     return TiltedMean()(theta, a, b, data["rule_spans"], data["rule_nodes"])[0]
 
 

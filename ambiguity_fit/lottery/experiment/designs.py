@@ -9,7 +9,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.lottery.columns import CANDIDATES, COLUMNS, SWITCH
+from ambiguity_fit.lottery.columns import BLOCK, CANDIDATES, COLUMNS, SWITCH
 from ambiguity_fit.lottery.events import event_sets
 from ambiguity_fit.lottery.ladders import has_inner
 from ambiguity_fit.lottery.task import TASK
@@ -42,6 +42,7 @@ def trial_list(design: TrialList, needed: Collection[str] = ()) -> pd.DataFrame:
         "bets on events": bool(event_sets(table)),
         "options with more than two outcomes": has_inner(table).any(),
         "lists in which the chance changes": (table["response"] == SWITCH).any(),
+        "feedback on outcomes": BLOCK in table,
     }
     if kinds := [kind for kind, is_there in unshown.items() if is_there]:
         raise InputError(f"The browser study and adaptive sessions cannot show {listed(kinds)}.")

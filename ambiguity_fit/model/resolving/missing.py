@@ -49,7 +49,8 @@ def without_missing(trials: Trials, model: Model) -> tuple[Trials, list[str]]:
             observed = observations(trials, (), model.implementation.columns)
             needed = lacking(model.implementation, users, observed, blank[observed.index])
             blank = needed.reindex(table.index, fill_value=False)
-        if task.feedback:  # each trial follows from those before it, so only whole people can go
+        # Where each trial follows from those before it, only whole people can go.
+        if model.implementation.sequence or task.sequence in table:
             blank = blank.groupby(table["subject"]).transform("any")
         lacks = blank[trials.answered].groupby(table["subject"]).mean()
         gone, partly = (natural_order(lacks.index[rows]) for rows in (lacks == 1, lacks % 1 > 0))

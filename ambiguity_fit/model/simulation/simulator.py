@@ -17,19 +17,19 @@ from ambiguity_fit.errors import InputError, listed, unknown_name
 from ambiguity_fit.files import PathLike
 from ambiguity_fit.model.composites import with_member_columns, with_members
 from ambiguity_fit.model.declarations import STATED, by_member, declared_parameters
-from ambiguity_fit.model.likelihood import Likelihood
-from ambiguity_fit.model.observations import planned_stimuli, with_columns
+from ambiguity_fit.model.observations import planned_stimuli
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_measures, draw_people
 from ambiguity_fit.model.quantities import named_draws
 from ambiguity_fit.model.simulation.by_source import lay_sources
+from ambiguity_fit.model.simulation.player import Player
 from ambiguity_fit.model.simulation.selection import AdaptiveDesign
 from ambiguity_fit.model.simulation.sessions import Subjects, assign, with_people
 from ambiguity_fit.model.simulation.truth import draw_truth, truth_table, typical
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.model.terms.links import unbounding_link
-from ambiguity_fit.model.units import UNITS, copied_entries, lay_units, unit_values
+from ambiguity_fit.model.units import UNITS, lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.responses.stated import SLIP
 from ambiguity_fit.tasks.base import Design
@@ -153,16 +153,9 @@ def _answered(
     rng: np.random.Generator,
 ) -> Trials:
     """Simulate answers to a design whose `subject` is a position in `people` and in `values`."""
-    likelihood, task, columns = Likelihood(plan.agent, plan.options), plan.task, plan.agent.columns
-
-    def answer(stimuli: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
-        if columns:
-            stimuli = with_columns(task.name, stimuli, with_people(rows, people), columns)
-        asked = stimuli.assign(unit=rows["subject"], **rows.filter(UNITS[1:]))
-        asked = asked if copy_of is None else copied_entries(plan, asked, copy_of)
-        return likelihood.draw(likelihood.blocks(asked), values, rng)
-
-    table = task.simulate(design, answer, rng).drop(columns=list(UNITS[1:]), errors="ignore")
+    task, design = plan.task, design.reset_index(drop=True)
+    player = Player(plan, design, people, values, copy_of, rng)
+    table = task.simulate(design, player, rng).drop(columns=list(UNITS[1:]), errors="ignore")
     return Trials(task.name, with_people(table, people))
 
 

@@ -171,7 +171,7 @@ def comparison_table(comparison: Comparison) -> PaperTable:
         "95% interval": ["", *(interval(lower, upper, 1) for lower, upper in ends)],
     }
     unit = "participants" if comparison.subjects["subject"].nunique() > 1 else "trials"
-    left_out = "participant" if comparison.leave_out == "subject" else "trial"
+    left_out = "participant" if comparison.leave_out == "subject" else comparison.leave_out
     note = (
         f"ELPD is the expected log predictive density of a left-out {left_out}, summed over "
         f"{left_out}s. Higher is better. Differences are from the best model. Standard errors (SE) "
