@@ -63,9 +63,11 @@ def many_outcomes(data: Path, agents: list[str], seed: int) -> None:
         fit = af.fit(replace(trials, table=table[~is_held]), model, seed=seed, quiet=True)
         seconds = time.time() - start
         chances = np.exp(fit.evaluator(1000).log_likelihood(everything[is_held])).mean(axis=0)
-        losses = pd.Series(-np.log(chances)).groupby(table["hidden"].to_numpy()[is_held])
+        held = table[is_held].assign(loss=-np.log(chances))
         print(f"\n{name}, {seconds:.0f} s, converged: {fit.checks.converged}", fit.checks.runs)
-        print(losses.agg(["mean", "size"]).rename_axis("hidden").to_string(), flush=True)
+        # Only a problem's first choice gets no help from the person's earlier ones.
+        losses = held.groupby(["hidden", (held["trial"] == 1).rename("first")])["loss"]
+        print(losses.agg(["mean", "size"]).to_string(), flush=True)
 
 
 def gradients(data: Path, agents: list[str], seed: int) -> None:

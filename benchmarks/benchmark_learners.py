@@ -7,6 +7,7 @@ import argparse
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import joblib
 import numpy as np
@@ -18,7 +19,7 @@ from ambiguity_fit.model.observations import observations
 from tests.real_studies import LAYOUTS, read_study
 
 
-def losses(trials: af.Trials, is_held: pd.Series, model: af.Model, **settings: int) -> dict:
+def losses(trials: af.Trials, is_held: pd.Series, model: af.Model, **settings: Any) -> dict:
     start = time.time()
     fit = af.fit(replace(trials, table=trials.table[~is_held]), model, quiet=True, **settings)
     seconds, every = time.time() - start, observations(trials)

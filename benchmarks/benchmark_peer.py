@@ -12,7 +12,9 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 import ambiguity_fit as af
+from ambiguity_fit.model.planning import planned
 from benchmarks.speed.processes import LAYOUTS, Version, timed
+from benchmarks.speed.two_arms import TwoArms, arms
 
 PEER = Path(__file__).parent / "speed" / "numpyro_peer.py"
 POWER = 'agent = "maxmin"\n[options]\nutility = "power"\n'  # as the peer has it
@@ -20,6 +22,15 @@ OTHER_PRIORS = """[priors]
 aversion = { mu = "StudentT(4, 0, 1)", sd = "Exponential(1)" }
 lapse = "Beta(1, 20)"
 """
+LEARNER = Path(__file__).parent / "speed" / "two_arms.py"
+# People, blocks and their length. The peer fits only the first size.
+LEARNERS = {
+    "first fit": (60, 6, 40),
+    "the same again": (60, 6, 40),
+    "600 people": (600, 6, 40),
+    "one block of 200": (60, 1, 200),
+    "one block of 2,000": (60, 1, 2000),
+}
 _AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
@@ -33,13 +44,20 @@ def write_inputs(korem: Path, folder: Path) -> None:
         "standard": standard,
         "two-urns": standard[standard["urn"] != "B"],
     }
+    for people, blocks, length in LEARNERS.values():
+        name, design = f"learner-{people}-{blocks * length}", arms(blocks, length)
+        trials = af.simulate(TwoArms, design, people, seed=1).trials
+        cap = planned(af.Model(TwoArms), trials)[0].parameters["sensitivity"].prior
+        tables[name] = trials.table.assign(cap=float(str(getattr(cap, "link", "")).split("*")[0]))
     for name, each in tables.items():
         af.write_csv(each, folder / f"{name}.csv")
     (folder / "power.toml").write_text(POWER)
     (folder / "priors.toml").write_text(POWER + OTHER_PRIORS)
 
 
-def one_round(ours: Version, python: Path, seed: int) -> Iterator[dict[str, Any]]:
+def one_round(
+    ours: Version, python: Path, agents: list[str], seed: int
+) -> Iterator[dict[str, Any]]:
     """Run the peer on each study, and then our fits of it, from caches that start empty."""
     cache, folder = f"cache-{seed}", ours.folder
     studies: dict[tuple[str, str], dict[str, list[str]]] = {
@@ -56,8 +74,12 @@ def one_round(ours: Version, python: Path, seed: int) -> Iterator[dict[str, Any]
             "the same again": ["standard.csv"],
             "other urns": ["two-urns.csv"],
         },
+        ("learner", "learner-60-240.csv"): {
+            name: [f"learner-{people}-{blocks * length}.csv", "--agent", str(LEARNER)]
+            for name, (people, blocks, length) in LEARNERS.items()
+        },
     }
-    for (agent, data), fits in studies.items():
+    for (agent, data), fits in (item for item in studies.items() if item[0][0] in agents):
         peer = timed([python, PEER, agent, data, "peer.npz", seed], folder)
         theirs = dict(np.load(folder / "peer.npz"))
         divergences = theirs.pop("diverging").sum()
@@ -73,7 +95,7 @@ def one_round(ours: Version, python: Path, seed: int) -> Iterator[dict[str, Any]
             row = {"agent": agent, "fit": name, "ours": cost.cpu, "NumPyro": peer.cpu}
             row |= {"ratio": cost.cpu / peer.cpu, "clock": cost.wall / peer.wall}
             row["compiled"] = len(list((folder / cache / agent).rglob("*.nbc"))) - compiled
-            row["converged"] = int(checks["converged"])
+            row |= {"converged": int(checks["converged"]), "MiB": cost.memory}
             if name == "the same again":
                 row["ESS per second"] = checks["min_ess_bulk"] / cost.cpu / (least / peer.cpu)
                 row["errors apart"] = distance(af.load(folder / "fit").sampled(), theirs)
@@ -98,12 +120,16 @@ if __name__ == "__main__":
         "--korem", type=Path, required=True, help="mon_clean.csv of KoremNSN/QualMod"
     )
     parser.add_argument("--python", type=Path, default=sys.executable, help="one that has NumPyro")
+    parser.add_argument("--agents", nargs="+", default=["maxmin", "reu", "learner"])
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
         version = Version(Path(out))
         write_inputs(given.korem, version.folder)
-        rounds = (one_round(version, given.python.absolute(), k + 1) for k in range(given.repeats))
+        rounds = (
+            one_round(version, given.python.absolute(), given.agents, k + 1)
+            for k in range(given.repeats)
+        )
         results = pd.DataFrame([row for rows in rounds for row in rows])
     for statistic in ("median", "min", "max"):
         table = results.groupby(["agent", "fit"], sort=False).agg(statistic)

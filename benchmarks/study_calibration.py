@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 import ambiguity_fit as af
+from benchmarks.speed.two_arms import TwoArms, arms
+from benchmarks.study_model_recovery import ROUNDS
 from scripts.study_options import study_options
 
 SUBJECTS = 8
@@ -39,6 +41,9 @@ CASES: dict[str, dict[str, Any]] = {
         "subjects": PEOPLE,
     },
     "bandit": {"model": "robust-bandit"},
+    "learner": {"model": TwoArms, "design": arms(3, 20)},
+    "delta-rule": {"model": "delta-rule", "design": ROUNDS},
+    "kalman": {"model": "kalman", "design": ROUNDS},
     "inference": {"model": "minimax"},
     "grether": {"model": "grether"},
     # Its answers are 22% noisier than the truth says.

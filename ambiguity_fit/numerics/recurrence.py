@@ -168,7 +168,7 @@ def recur(
     pairs = [(0, 0)] + [
         (i, j) for i, x in enumerate(new) for j in range(len(new)) if i + j and _uses(x, before[j])
     ]
-    slopes = [pt.grad(new[i].sum(), before[j], disconnected_inputs="ignore") for i, j in pairs]
+    slopes: Any = [pt.grad(new[i].sum(), before[j], disconnected_inputs="ignore") for i, j in pairs]
     return _Carried()(pt.stack(new), values, pt.stack(slopes), np.array(pairs), sizes), found
 
 

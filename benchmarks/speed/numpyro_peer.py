@@ -1,10 +1,10 @@
-"""The quickest script that we could write in NumPyro for `reu`, and `maxmin` with a power.
+"""The quickest script that we could write in NumPyro for each of three models.
 
     python numpyro_peer.py MODEL TIDY.csv OUT.npz SEED
 
 It stands alone, so that it runs where only NumPyro and pandas are installed. Like trials are merged
-into counts in an array of people by trials, and nothing loops. Latents are centred, but for
-those of the noise, which hardly differs between people and would then not converge.
+into counts in an array of people by trials, and only the learner loops. Latents are centred,
+but for those of the noise, which hardly differs between people and would then not converge.
 """
 
 import sys
@@ -23,8 +23,10 @@ from numpyro.infer import MCMC, NUTS, init_to_median
 NODES, MARGIN, STEP = 24, 0.01, 0.001
 
 
-def latent(name: str, centre: float, people: int, spread: float = 1, centred: bool = True) -> Any:
-    mu = numpyro.sample(f"{name}_mu", dist.Normal(centre))
+def latent(
+    name: str, centre: float, people: int, spread: float = 1, centred: bool = True, width: float = 1
+) -> Any:
+    mu = numpyro.sample(f"{name}_mu", dist.Normal(centre, width))
     sigma = numpyro.sample(f"{name}_sigma", dist.HalfNormal(spread))
     if not centred:
         return mu + sigma * numpyro.sample(name, dist.Normal().expand([people]))[:, None]
@@ -90,11 +92,43 @@ def reu(table: pd.DataFrame) -> Callable[[], None]:
     return model
 
 
+def learner(table: pd.DataFrame) -> Callable[[], None]:
+    """A delta rule for two arms, which scans over trials with all blocks side by side."""
+    people, blocks = table["subject"].nunique(), table["block"].nunique()
+    took, one, other = (
+        table[name].to_numpy(float).reshape(people, blocks, -1).transpose(2, 0, 1)
+        for name in ("choice", "reward_1", "reward_0")
+    )
+    cap = table["cap"].iloc[0]
+
+    def model() -> None:
+        learning = jax.nn.sigmoid(latent("rate", 0, people))
+        sensitivity = cap * jax.nn.sigmoid(latent("sensitivity", -2, people, width=1.5))
+
+        def step(q: Any, trial: Any) -> Any:
+            q1, q0 = q
+            chose, paid_1, paid_0 = trial
+            moved = (
+                q1 + learning * chose * (paid_1 - q1),
+                q0 + learning * (1 - chose) * (paid_0 - q0),
+            )
+            return moved, q1 - q0
+
+        start = jnp.full((people, blocks), 0.5)
+        lead, lapse = jax.lax.scan(step, (start, start), (took, one, other))[1], rate("lapse")
+        p = jax.nn.sigmoid(sensitivity * lead * (2 * took - 1))
+        numpyro.factor("choices", jnp.log(lapse / 2 + (1 - lapse) * p).sum())
+
+    return model
+
+
 if __name__ == "__main__":
     name, data, out, seed = sys.argv[1:]
     numpyro.enable_x64()
     numpyro.set_host_device_count(4)
-    model = {"maxmin": maxmin, "reu": reu}[name](pd.read_csv(data, dtype={"subject": str}))
+    model = {"maxmin": maxmin, "reu": reu, "learner": learner}[name](
+        pd.read_csv(data, dtype={"subject": str})
+    )
     kernel = NUTS(model, init_strategy=init_to_median)
     run = MCMC(kernel, num_warmup=500, num_samples=1000, num_chains=4, progress_bar=False)
     run.run(jax.random.key(int(seed)))
