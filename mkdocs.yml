@@ -31,6 +31,8 @@ nav:
       - experiment.md
       - adaptive.md
       - options.md
+      - events.md
+      - learning.md
       - adding-an-agent.md
       - pymc.md
       - r.md

@@ -24,6 +24,7 @@ PRINTS = {
     "study_false_positives": "A difference was found in",
     "study_effects": "phi_reliability",
     "study_contrasts": "group=patient",
+    "study_events": "belief_mean",
     "study_ready_types": "Estimate less truth",
     "study_extensions": "cannot tell: aversion",
     "study_stated_values": "least spread / true",
@@ -32,6 +33,7 @@ PRINTS = {
 }
 ONE_CASE = {
     "study_calibration": "biased",
+    "study_model_recovery": "lottery",
     "study_extensions": "penalty",
     "study_stated_values": "messy",
     "study_verdict": "levy",

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import ambiguity_fit as af
@@ -47,8 +48,15 @@ def test_a_site_that_no_formula_uses_is_named_and_the_advice_works():
 
 
 def test_means_that_differ_by_a_carried_column_are_a_miss():
-    fit = fitted("events-unused-in-fit", "reu")
-    assert not fit.checks.describes_data and "At event = green" in str(fit.checks)
+    table = pd.read_csv(CASES / "events-unused-in-fit.csv.gz").rename(columns={"event": "wording"})
+    fit = af.fit(table, "reu", seed=1, quiet=True)
+    assert not fit.checks.describes_data and "At wording = green" in str(fit.checks)
+
+
+def test_events_under_full_masks_get_their_beliefs():
+    beliefs = fitted("events-unused-in-fit", "reu").group().query("parameter == 'belief_mean'")
+    truth = beliefs["level"].map({"green": 0.2, "white": 0.5, "black": 0.3})
+    assert len(truth) == 3 and truth.between(beliefs["lower"], beliefs["upper"]).all()
 
 
 def test_the_rows_of_a_list_are_one_answer_with_no_layout(tmp_path):
