@@ -62,11 +62,12 @@ def lotteries(data: Path, seed: int) -> None:
 def _logistic_losses(table: pd.DataFrame, is_held: pd.Series) -> pd.Series:
     """A pooled regression on the last choice, the running rate and the last regret."""
     sign, by = 2 * table["choice"].astype(float) - 1, [table["subject"], table["problem"]]
-    regret = np.sign(table["paid"] - table["ref_paid"]) * table["feedback"]
+    regret = (table["paid"] - table["ref_paid"]) * table["feedback"]
     rate = sign.groupby(by).cumsum() / table["trial"]
-    terms = pd.concat([sign, rate, regret], axis=1).groupby(by).shift(fill_value=0).assign(one=1)
+    terms = pd.concat([sign, rate, np.sign(regret), regret / regret.std()], axis=1)
+    terms = terms.groupby(by).shift(fill_value=0).assign(one=1)
     signed = terms.to_numpy(float) * sign.to_numpy()[:, None]
-    best = minimize(lambda w: np.logaddexp(0, -signed[~is_held] @ w).mean(), np.zeros(4))
+    best = minimize(lambda w: np.logaddexp(0, -signed[~is_held] @ w).mean(), np.zeros(5))
     return pd.Series(np.logaddexp(0, -signed @ best.x))[is_held]
 
 

@@ -84,6 +84,7 @@ def test_generic_code_names_no_agent_task_or_parameter():
     }
     alike |= {"arguments.py": {"reu", *TASKS}, "migration.py": {"lottery"}, "base.py": {"premium"}}
     alike |= {name: {"choices"} for name in ("fit_page.py", "curve_plots.py")}  # a figure
+    alike |= {"habits.py": {"stickiness", "habit"}}  # the core gives these to every agent
     found = []
     for path, tree in CORE.items():
         texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]

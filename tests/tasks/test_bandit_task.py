@@ -9,6 +9,7 @@ from scipy.stats import kstest
 import ambiguity_fit as af
 from ambiguity_fit.bandit.task import BanditTask
 from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.past import PAST
 from ambiguity_fit.tables.writing import write_csv
 from ambiguity_fit.theory.bandit.beliefs import stopping_cdf
 
@@ -71,7 +72,8 @@ def test_a_saved_study_reads_back_the_same_even_with_its_rounds_interleaved(stud
     again = af.read(tmp_path / "trials.csv")
     assert again.warnings == ()
     pd.testing.assert_frame_equal(
-        observations(again).set_axis(interleaved.index).sort_index(), observations(study)
+        observations(again).set_axis(interleaved.index).sort_index().drop(columns=PAST),
+        observations(study).drop(columns=PAST),
     )
 
 

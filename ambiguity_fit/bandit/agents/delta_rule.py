@@ -17,15 +17,13 @@ class DeltaRule(Agent):
     state: ClassVar = {"learnt": 0.0}  # how far the value has moved from where it opened
     summary = "moves the risky arm's value by a share of each prediction error"
     in_prose = (
-        "We used a delta-rule model (Rescorla & Wagner, 1972). In it, the risky arm's value starts "
+        "We used a delta-rule model (Bush & Mosteller, 1951). In it, the risky arm's value starts "
         "at its expected payoff, and moves by a constant share of each prediction error."
     )
     references: ClassVar = {
-        "Rescorla & Wagner, 1972": (
-            "Rescorla, R. A., & Wagner, A. R. (1972). A theory of Pavlovian conditioning: "
-            "Variations in the effectiveness of reinforcement and nonreinforcement. In A. H. Black "
-            "& W. F. Prokasy (Eds.), Classical conditioning II (pp. 64-99). "
-            "Appleton-Century-Crofts."
+        "Bush & Mosteller, 1951": (
+            "Bush, R. R., & Mosteller, F. (1951). A mathematical model for simple learning. "
+            "Psychological Review, 58(5), 313-323. https://doi.org/10.1037/h0054388"
         ),
     }
     rivals = ("robust-bandit", "kalman")
