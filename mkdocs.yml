@@ -1,10 +1,11 @@
 site_name: ambiguity-fit
 site_description: Hierarchical Bayesian models of ambiguity attitudes and beliefs
+docs_dir: out/pages # tools/manual.py puts them there, with the references filled in
 site_dir: out/site
 use_directory_urls: false # so that the pages also open from a folder, with no server
 
 theme:
-  name: material
+  variant: classic
   font: false # the site loads nothing from other hosts
   icon:
     logo: material/chart-bell-curve
@@ -25,7 +26,6 @@ nav:
       - questions.md
       - people.md
       - analysis.md
-      - reports.md
       - paper.md
       - planning.md
       - experiment.md
@@ -51,15 +51,7 @@ nav:
       - saved-files.md
       - development.md
 
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
-
 extra_css: [manual.css]
-
-hooks: [tools/manual.py]
 
 markdown_extensions:
   - tables
@@ -72,7 +64,6 @@ markdown_extensions:
 
 plugins:
   - search
-  - cyclopts
   - mkdocstrings:
       handlers:
         python:

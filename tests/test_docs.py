@@ -34,12 +34,13 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.stem)
-def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds):
-    usual = run.default_settings
-    monkeypatch.setattr(retries, "MAX_RUNS", 1)
-    monkeypatch.setattr(
-        run, "default_settings", lambda *given: replace(usual(*given), draws=50, tune=100)
-    )
+def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds, capsys):
+    usual, text = run.default_settings, page.read_text("utf-8")
+    if "```text" not in text:  # a page that shows its output needs whole chains
+        monkeypatch.setattr(retries, "MAX_RUNS", 1)
+        monkeypatch.setattr(
+            run, "default_settings", lambda *given: replace(usual(*given), draws=50, tune=100)
+        )
     for module in (calibration, power, recovery):
         monkeypatch.setattr(
             module,
@@ -49,7 +50,6 @@ def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds):
     monkeypatch.setattr(
         robustness, "run_study", lambda job, how, _: runner.run_study(job, replace(how, cores=1))
     )
-    text = page.read_text("utf-8")
     if " data/" in text:
         shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
@@ -69,3 +69,20 @@ def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds):
             Path("trials.csv").write_text(block)
         elif language == "toml" and block.startswith("# "):
             Path(block.split()[1]).write_text(block)
+    printed = " ".join("".join(capsys.readouterr()).split())
+    for language, block in blocks:
+        if language == "text":
+            check_shown(" ".join(block.split()), printed)
+
+
+def check_shown(shown, printed):
+    """The words must be the same. Another processor gives other draws, so numbers may be near."""
+    number = r"(-?\d+(?:\.\d+)?(?:e-\d+)?)"
+    words, numbers = (re.split(number, shown)[k::2] for k in (0, 1))
+    found = re.search(number.join(map(re.escape, words)), printed)
+    assert found, shown
+    if "R-hat" not in shown:
+        for ours, theirs in zip(numbers, found.groups(), strict=True):
+            is_count = "." not in ours + theirs
+            near = pytest.approx(float(ours), rel=0.1, abs=0.04 * max(map(float, numbers)))
+            assert float(theirs) == (float(ours) if is_count else near), shown

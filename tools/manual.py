@@ -1,11 +1,15 @@
-"""MkDocs hooks for the manual: list the public names, and unlink files that the site lacks."""
+"""Build the manual as a site in out/site, with a reference for each command and public name."""
 
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
-from typing import Any
 
-STUB = Path(__file__).parents[1] / "ambiguity_fit" / "__init__.pyi"
-MARKER = "<!-- public names -->"
+from ambiguity_fit.cli.main import app
+
+ROOT = Path(__file__).parents[1]
+STUB = ROOT / "ambiguity_fit" / "__init__.pyi"
 
 # Each heading has the names that come from these folders. The last takes whatever is left.
 HEADINGS = {
@@ -35,10 +39,18 @@ RETURNED = (
 )
 
 
-def on_page_markdown(markdown: str, **_: Any) -> str:
-    # The site has only docs/, so a link to another file of the repository keeps just its text.
-    markdown = re.sub(r"\[([^\]]+)\]\(\.\./[^)]*\)", r"`\1`", markdown)
-    return markdown.replace(MARKER, _reference()) if MARKER in markdown else markdown
+def build() -> int:
+    pages = ROOT / "out" / "pages"
+    shutil.rmtree(pages, ignore_errors=True)
+    shutil.copytree(ROOT / "docs", pages)
+    commands = app.generate_docs()
+    commands = commands[commands.index("## ambiguity-fit ") :]
+    for page in pages.glob("*.md"):
+        # The site has only docs/, so a link to another file of the repository keeps just its text.
+        text = re.sub(r"\[([^\]]+)\]\(\.\./[^)]*\)", r"`\1`", page.read_text("utf-8"))
+        text = text.replace("<!-- public names -->", _reference())
+        page.write_text(text.replace("<!-- commands -->", commands), "utf-8")
+    return subprocess.call([sys.executable, "-m", "zensical", "build", "-cs"], cwd=ROOT)
 
 
 def _reference() -> str:
@@ -51,3 +63,7 @@ def _reference() -> str:
         heading = "Figures" if ".plot_" in path else by_folder.get(folder)
         entries[heading or "Other names"].append(f"::: ambiguity_fit.{path}\n")
     return "\n".join(f"## {k}\n\n" + "\n".join(lines) for k, lines in entries.items() if lines)
+
+
+if __name__ == "__main__":
+    sys.exit(build())

@@ -1,7 +1,6 @@
 """What `fit` and its followers do to a folder. The fit itself is made once, elsewhere."""
 
 import os
-import resource
 import shutil
 import tempfile
 from dataclasses import replace
@@ -139,6 +138,7 @@ def test_a_file_that_is_opened_during_the_fit_costs_nothing(run, clinic_fit, mon
 
 
 def test_a_full_disk_gives_one_error_and_the_estimates(run, capsys):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of files")
     assert run("fit data --out out") == 0
     before, limits = contents("."), resource.getrlimit(resource.RLIMIT_FSIZE)
     capsys.readouterr()

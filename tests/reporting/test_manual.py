@@ -21,11 +21,11 @@ def run(*arguments):
     return done.stdout.decode()
 
 
-def test_the_site_builds_strictly_has_every_name_and_loads_nothing_from_elsewhere(tmp_path):
-    run("mkdocs", "build", "--strict", "--site-dir", tmp_path)
+def test_the_site_builds_strictly_has_every_name_and_loads_nothing_from_elsewhere():
+    run("tools.manual")
     pages = {
         path.stem: BeautifulSoup(path.read_text("utf-8"), "html.parser")
-        for path in tmp_path.glob("*.html")
+        for path in (ROOT / "out" / "site").glob("*.html")
     }
     documented = {heading["id"].rpartition(".")[2] for heading in pages["api"].select("h3")}
     assert documented >= set(af.__all__)
