@@ -70,9 +70,6 @@ class BanditTask(Task):
     def numbered(self, design: pd.DataFrame, number: pd.Series) -> pd.DataFrame:
         return super().numbered(design, number).assign(round=number.astype("str"))
 
-    def in_sessions(self, design: pd.DataFrame, session: np.ndarray) -> pd.DataFrame:
-        return design.assign(round=session.astype(str) + "_" + design["round"])
-
     def preview(self, design: pd.DataFrame) -> pd.DataFrame:
         return design.assign(step=1)
 

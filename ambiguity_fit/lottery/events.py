@@ -20,6 +20,7 @@ from ambiguity_fit.tables.schema import refuse_lookalike
 
 MAX_EVENTS = 8
 _TOLERANCE = 0.011  # a third may be typed as 0.33
+_LEAST_EVENTS = 5  # for one answer to them all to be no chance
 _BITS, _SIZES = 2**12, 16
 
 
@@ -139,6 +140,20 @@ def _code(event: str, number: int, events: EventSet, bets: pd.DataFrame) -> np.n
             f"{events.chance:.3g}."
         )
     return event_code(number, len(events.names), bits)
+
+
+def unmoved(table: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
+    """Return the answers of people who state one value for every natural event of a set."""
+    natural = [urn for urn, events in event_sets(table).items() if events.chance == 1]
+    is_bet = label(table, "urn").isin(natural) & is_masked(table) & (cells["response"] != "choice")
+    if not is_bet.any():
+        return is_bet
+    bets = cells.assign(event=table["event"])[is_bet]
+    counts = bets.groupby([table["subject"], label(table, "urn")])[["event", "answer"]].transform(
+        "nunique"
+    )
+    is_unmoved = (counts["event"] >= _LEAST_EVENTS) & (counts["answer"] == 1)
+    return is_unmoved.reindex(table.index, fill_value=False)
 
 
 def describe_events(table: pd.DataFrame) -> list[str]:

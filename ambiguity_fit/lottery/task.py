@@ -23,7 +23,7 @@ from ambiguity_fit.lottery.columns import (
 from ambiguity_fit.lottery.designs import LOTTERY_DESIGNS
 from ambiguity_fit.lottery.draws import seen_draws
 from ambiguity_fit.lottery.event_beliefs import event_beliefs
-from ambiguity_fit.lottery.events import event_columns, event_sets
+from ambiguity_fit.lottery.events import event_columns, event_sets, unmoved
 from ambiguity_fit.lottery.feedback import feedback_columns, seen_ranks
 from ambiguity_fit.lottery.ladders import ladder_columns
 from ambiguity_fit.lottery.lists import may_pass_for_lists
@@ -36,7 +36,6 @@ from ambiguity_fit.tasks.base import IS_STICKY, Answer, Answerer, Task
 
 OUTCOMES = ["better", "worse", "ref_better", "ref_worse"]
 _FURTHEST = 5  # times the fitted amounts, for a prediction
-_LEAST_EVENTS = 5  # for one answer to them all to be no chance
 _MOST_DISTINCT = 200  # the most values of a column that a predictive check splits trials by
 
 
@@ -171,7 +170,7 @@ class LotteryTask(Task):
 
     def answers(self, table: pd.DataFrame) -> pd.DataFrame:
         cells = answered_cells(table)
-        if (is_unmoved := _unmoved(table.loc[cells.index], cells)).any():
+        if (is_unmoved := unmoved(table.loc[cells.index], cells)).any():
             cells["answer_unmoved"] = cells["answer"].where(is_unmoved, NO_ANSWER)
         return cells
 
@@ -322,20 +321,6 @@ def has_mask(stimuli: pd.DataFrame, sides: Sequence[str] = SIDES) -> pd.Series:
     hidden = [stimuli[f"{side}low"] < stimuli[f"{side}high"] for side in sides]
     hidden += [stimuli[f"{side}hides"] for side in sides if f"{side}hides" in stimuli]
     return pd.concat(hidden, axis="columns").any(axis="columns")
-
-
-def _unmoved(table: pd.DataFrame, cells: pd.DataFrame) -> pd.Series:
-    """Return the answers of people who state one value for every natural event of a set."""
-    natural = [urn for urn, events in event_sets(table).items() if events.chance == 1]
-    is_bet = label(table, "urn").isin(natural) & is_masked(table) & (cells["response"] != "choice")
-    if not is_bet.any():
-        return is_bet
-    bets = cells.assign(event=table["event"])[is_bet]
-    counts = bets.groupby([table["subject"], label(table, "urn")])[["event", "answer"]].transform(
-        "nunique"
-    )
-    is_unmoved = (counts["event"] >= _LEAST_EVENTS) & (counts["answer"] == 1)
-    return is_unmoved.reindex(table.index, fill_value=False)
 
 
 def in_amounts(stimuli: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 
+from ambiguity_fit.errors import InputError
 from ambiguity_fit.model.likelihood import Block, Likelihood
 from ambiguity_fit.model.past import Past
 from ambiguity_fit.model.plan import Plan
@@ -107,6 +108,9 @@ class Evaluator:
         return self._over_draws(unlike, compute).take(row, axis=1)
 
     def _over_draws(self, observed: pd.DataFrame, compute: Compute) -> Floats:
+        if self.plan.declared.sequence and "past" not in observed:
+            name = self.plan.declared.name
+            raise InputError(f"{name} carries a state, so it needs each trial's earlier answers.")
         units = lay_units(self.plan, observed)
         blocks = self.likelihood.blocks(units.trials)
         values = np.empty((self.size, len(observed)))

@@ -38,7 +38,9 @@ def sequences(task: Task, table: pd.DataFrame, declared: str) -> pd.Series | Non
     """Number a table's sequences, by the agent's column or else by any of the task's."""
     if (name := declared or task.sequence) not in table:
         return None
-    keys = [table["subject"].to_numpy(), table[name].to_numpy()]
+    # A block that has the same label at another visit is another block.
+    visits = [k for k in table if name_key(k) in ("visit", "session") and name != "subject"]
+    keys = [table[k].to_numpy() for k in ("subject", name, *(() if task.feedback else visits))]
     return table.groupby(keys, sort=False, dropna=False).ngroup()
 
 

@@ -152,6 +152,7 @@ def optimise_design(
     scenario = make_scenario(model, candidates, None, truth, used=())
     if candidates is None:
         scenario = make_scenario(model, scenario.task.candidates, None, truth)
+    scenario.refuse_learning("Picking trials")
     columns = scenario.model.implementation.columns
     pool = one_list(screened_design(scenario.design.trials, scenario.task.name, columns, False))
     checked_count("The number of candidates", len(pool), 1, MAX_CANDIDATES)

@@ -104,11 +104,14 @@ def trial_information(scenario: Scenario, trials: pd.DataFrame, answers: int) ->
     position = trials.groupby(trials.get("subject", np.zeros(len(trials)))).cumcount()
     length = position.max() + 1
     repeats = int(np.clip(answers // (n * length * task.trials_per_row), 2, 200))
-    trials = trials.drop(
-        columns=list(task.counterparts.values()), errors="ignore"
-    )  # one attitude for all
+    repeats = 1 if scenario.sequence == "subject" else repeats
+    # All sources get one attitude.
+    trials = trials.drop(columns=list(task.counterparts.values()), errors="ignore")
     positioned = trials.assign(**{_POSITION: position})
     repeated = numbered(task, positioned.iloc[np.arange(len(trials)).repeat(repeats)])
+    if scenario.sequence and repeats > 1:  # each copy is learnt afresh
+        copy = pd.Series(repeated.index % repeats, dtype="str")
+        repeated[scenario.sequence] = repeated[scenario.sequence].astype("str") + "/" + copy
     model = scenario.model.without_formula()
 
     def simulated(listed: pd.DataFrame, assumed: dict[str, float]) -> Simulation:

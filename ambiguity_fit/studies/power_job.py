@@ -98,6 +98,7 @@ class PowerJob:
         if isinstance(design, AdaptiveDesign):
             design = replace(design, length=trials)
         elif self.resize:
+            self.scenario.refuse_learning("Another number of trials")
             table = resized(self.scenario.task, table, trials)
         design = replace(design, trials=table)
         return replace(self.scenario, design=design, subjects=people)

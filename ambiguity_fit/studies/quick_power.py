@@ -78,9 +78,7 @@ def quick_power(job: PowerJob, running: Running) -> QuickPower:
             "Quick power has no replicates to keep in `out`. Save its table with af.write_csv, or "
             "its page with af.report."
         )
-    task, agent = job.scenario.task, job.scenario.model.implementation
-    learns = agent.state or task.sequence in job.scenario.design.trials
-    if learns or not task.has_quick_power:
+    if not (task := job.scenario.task).has_quick_power or job.scenario.sequence:
         kind = "learning from feedback" if task.has_quick_power else f"{task.name} trials"
         raise InputError(
             f"Quick power is not known to hold for {kind}, and may promise too "

@@ -52,6 +52,16 @@ class Scenario:
     population: tuple[Plan, Arrays] | None = None
 
     @property
+    def sequence(self) -> str:
+        """The column within which the design's rows follow from each other, if there is one."""
+        name = self.model.implementation.sequence or self.task.sequence
+        return name if name in ("subject", *self.design.trials) and not self.task.feedback else ""
+
+    def refuse_learning(self, what: str) -> None:
+        if self.sequence:
+            raise InputError(f"{what} would break up the sequences in which people learn.")
+
+    @property
     def task(self) -> Task:
         return TASKS[self.model.implementation.task]
 

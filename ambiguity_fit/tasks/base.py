@@ -280,10 +280,6 @@ class Task(ABC):
         """Give a design's rows new numbers, after some were repeated or left out."""
         return design.assign(trial=number) if "trial" in design else design
 
-    def in_sessions(self, design: pd.DataFrame, session: np.ndarray) -> pd.DataFrame:
-        """Keep a design's ids apart, where people go through it in several sessions."""
-        return design
-
     def preview(self, design: pd.DataFrame) -> pd.DataFrame:
         """Fill in the columns that a design gets only while it is run."""
         return design

@@ -120,6 +120,15 @@ def test_gradients_and_simulated_answers(agent, design):
     assert "gradients in" in af.check_agent(agent, design)[1]
 
 
+def test_a_block_starts_afresh_at_each_visit():
+    once = af.simulate(TwoArms, arms(2, 10), 2, seed=1).trials.table
+    twice = pd.concat([once.assign(visit=k) for k in (1, 2)], ignore_index=True)
+    found = scores(TwoArms, af.read(twice, task="choices"), [])["found"].to_numpy()
+    assert found[:40] == pytest.approx(found[40:])
+    people = pd.DataFrame({"subject": "a", "drug": ["off", "on"]})
+    assert af.simulate(TwoArms, arms(2, 10), people, seed=1).trials.table["block"].nunique() == 4
+
+
 def test_mistakes_are_named():
     table = af.simulate(TwoArms, arms(2, 10).assign(trial=range(20)), 2, seed=1).trials.table
     with pytest.raises(af.InputError, match="trial does not rise within one block"):
@@ -348,6 +357,16 @@ def test_whole_sequences_can_be_left_out(learners):
     assert by_trial.winner == by_block.winner == "two-arms #1"
     assert "history that the person really had" in " ".join(by_trial.messages)
     assert 0 < by_trial.table["elpd_loo"][0] - by_block.table["elpd_loo"][0] < 20
+
+
+def test_a_design_check_keeps_sequences_whole():
+    """Blocks of one trial say nothing about learning, however often they are repeated."""
+    assert "rate" in af.check_design(arms(60, 1), TwoArms).undetermined
+    assert not af.check_design(arms(), TwoArms).undetermined
+    with pytest.raises(af.InputError, match="break up the sequences"):
+        af.optimise_design(arms(), 20, model=TwoArms)
+    with pytest.raises(af.InputError, match="break up the sequences"):
+        af.power(TwoArms, arms(), trials=[20], seed=1)
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from ambiguity_fit.declarations import (
     Parameter,
     Population,
 )
-from ambiguity_fit.errors import InputError, listed
+from ambiguity_fit.errors import InputError
 from ambiguity_fit.lottery.agents import (
     events,
     learning,
@@ -29,17 +29,28 @@ from ambiguity_fit.lottery.agents import (
     spline,
     utility,
     valuation,
+    wording,
+)
+from ambiguity_fit.lottery.agents.known_odds import (
+    is_trade_off,
+    knots_of,
+    known_range,
+    showing_utility,
+)
+from ambiguity_fit.lottery.agents.masks import (
+    MASK,
+    inner_masks,
+    masked_options,
+    reference_masks,
+    urn_index,
 )
 from ambiguity_fit.lottery.agents.regressors import lottery_regressors
-from ambiguity_fit.lottery.answers import leads
-from ambiguity_fit.lottery.columns import SAME_CHANCE, SIDES, SWITCH
+from ambiguity_fit.lottery.columns import SAME_CHANCE, SWITCH
 from ambiguity_fit.lottery.events import complement
-from ambiguity_fit.lottery.ladders import inner_outcomes
 from ambiguity_fit.lottery.task import OUTCOMES, has_mask, in_amounts
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.tasks.base import IS_STICKY, Task
 
-MASK = ["low", "high", "urn", "mirrored", "hits", "misses", "event", "own_row"]
 _BY_MASK = "_by_mask_"  # before the name of each array that only `match` gets
 
 MASK_PENALTY = Option(
@@ -57,40 +68,6 @@ PENALTY = Parameter(
     needs=("mask_penalty", True),
 )
 
-_ADVICE = {
-    "rho": "More trials with known probabilities, at several prizes, would determine it.",
-    "bend": "Trials with known probabilities, at more chances and prizes, would determine it.",
-    "twist": "Trials with known probabilities, at more chances and prizes, would determine it.",
-    "loss_aversion": "Trials that set losses of several sizes against gains would determine it.",
-    "prelec": "Choices or prices at known chances near 0 and near 1 would determine it.",
-    "penalty": "Both very narrow and wide masks are needed to tell a penalty from an attitude.",
-    "preference": "More choices between two sources at the same odds would determine it.",
-    "step": "Choices that set each outcome against the next, at many known chances, would help.",
-    "insensitivity": "Masks whose midpoints are far from one half, on both sides, would help.",
-}
-_UTILITY = "Options were valued by expected utility, where utility was the amount to the power rho."
-_SPLINE = (
-    "Options were valued by expected utility. Log utility was a linear spline of the log amount, "
-    "with knots at {knots}. Its average slope was rho, and {shapes} let the slope change with the "
-    "amount."
-)
-_EXTENSIONS = {
-    "penalty": "Any mask lowered the chance of the better outcome by a fixed penalty.",
-    "loss_aversion": "The utility of a loss was multiplied by a loss aversion.",
-    "step_1": "Each outcome had an ordered value of its own, from 0 (worst) to 1 (best).",
-    "preference": "Between options that differed only in their source, each participant had a "
-    "chance of choosing one source, in which attitudes played no part.",
-    "dominance": "An option that could not pay less than the other had a further advantage.",
-    "prelec": "Chances were weighted by a one-parameter function (Prelec, 1998), gains from the "
-    "best down and losses from the worst up.",
-}
-_OF_STIMULI = {
-    "inner": "An option with more than two outcomes was valued by rank, from the matching "
-    "probability of getting each outcome or a better one.",
-    "events": "One belief covered all bets on a set of events, given what was shown of them. Its "
-    "mean took the place of the midpoint of the possible chances.",
-}
-_UNMOVED = "Participants who gave one answer to every event formed a class of their own."
 _OF_RISK = (
     utility.RHO,
     *spline.SHAPES,
@@ -101,11 +78,6 @@ _OF_RISK = (
 )
 _NO_COLOURS = Decision("beliefs", {events.BELIEF_MEAN.name: 0.5}, False, "")
 _OF_ONE_KIND = [each.name for each in (utility.RHO, *spline.SHAPES, utility.STEP)]  # of outcome
-_RULES = {
-    "range": ", divided by the trial's range of utility",
-    "difference": "",
-    "ratio": ", divided by the sum of the two values' sizes",
-}
 
 
 class LotteryAgent(Agent):
@@ -160,7 +132,7 @@ class LotteryAgent(Agent):
         settled = {
             "levels": (is_levels or is_mixed)
             and utility.find_levels(worded if is_mixed else stimuli),
-            "knots": options["utility"] == "spline" and _knots(in_amounts(stimuli)),
+            "knots": options["utility"] == "spline" and knots_of(in_amounts(stimuli)),
             "many_outcomes": "inner" in stimuli,
             "sources": preference.find_sources(stimuli),
         }
@@ -201,8 +173,8 @@ class LotteryAgent(Agent):
         masked_reference = response == "choice" and (
             "inner" in rows or (rows["ref_low"] < rows["ref_high"]).any()
         )
-        options = [shown, shown.assign(**_reference_masks(rows))] if masked_reference else [shown]
-        inner = _inner(rows, options, response)
+        options = [shown, shown.assign(**reference_masks(rows))] if masked_reference else [shown]
+        inner = inner_masks(rows, options, response)
         if masked_reference or len(inner):
             shown = pd.concat(
                 [*options, inner.filter(shown.columns)][: 2 + bool(len(inner))], ignore_index=True
@@ -280,7 +252,7 @@ class LotteryAgent(Agent):
     def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
         return [
             *self.decide(stimuli),
-            *risk.decide(options, stimuli, _showing_utility(stimuli)),
+            *risk.decide(options, stimuli, showing_utility(stimuli)),
             *preference.decide(options, stimuli),
             *([] if self.holds_beliefs else [_NO_COLOURS]),
             Decision(utility.STEP.name, {utility.STEP.name: 0.5}, False, ""),  # without levels
@@ -291,7 +263,7 @@ class LotteryAgent(Agent):
         if self.attitude is None or masked.empty:
             return None
         lows, highs = masked["low"].to_numpy(), masked["high"].to_numpy()
-        least, most = _known_range(stimuli)
+        least, most = known_range(stimuli)
         # Take the widest mask whose lower half the known chances cover, or most nearly cover.
         outside = np.maximum(least - lows, 0) + np.maximum((lows + highs) / 2 - most, 0)
         ranks = [lows, np.abs(lows + highs - 1), lows - highs, outside * (least < most)]
@@ -316,21 +288,10 @@ class LotteryAgent(Agent):
 
     def in_words(self, parameters: Collection[str], stimuli: pd.DataFrame) -> list[str]:
         # An agent of the user's may value options in its own way.
-        said = []
-        if "rho" in parameters and type(self).predict is LotteryAgent.predict:
-            shapes = " and ".join(each.name for each in spline.SHAPES if each.name in parameters)
-            knots = _knots(in_amounts(stimuli)) if shapes else {}
-            amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
-            said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
-        said += [text for name, text in _EXTENSIONS.items() if name in parameters]
-        said += [text for name, text in _OF_STIMULI.items() if name in stimuli]
-        if "events" in stimuli and (stimuli["high"] - stimuli["low"] == 1).any():
-            said.append(_UNMOVED)
-        how = "belief by Bayes' rule" if "belief_a" in parameters else "estimate of the chance"
-        return said + ([f"Draws from an urn updated the {how}."] if "hits" in stimuli else [])
+        return wording.in_words(parameters, stimuli, type(self).predict is LotteryAgent.predict)
 
     def predicted(self, response: str, constants: Constants) -> str:
-        rule = _RULES[constants.get("choice_rule", "range")] * (response == "choice")
+        rule = wording.RULES[constants.get("choice_rule", "range")] * (response == "choice")
         return super().predicted(response, constants) + rule
 
     def bias_when_neutral(
@@ -353,7 +314,7 @@ class LotteryAgent(Agent):
         return lottery_regressors(posterior, partial(LotteryAgent.predict, self), stimuli, table)
 
     def advise(self, parameter: str, partners: Collection[str], stimuli: pd.DataFrame) -> str:
-        if not _is_trade_off(stimuli).any():
+        if not is_trade_off(stimuli).any():
             return "No trial is a trade-off, so check the columns that give the two options."
         if self.attitude and parameter == self.attitude.name:
             if masked_options(stimuli).empty:
@@ -361,8 +322,8 @@ class LotteryAgent(Agent):
             if "rho" in partners:
                 return "Trials with known probabilities, at several prizes, would separate them."
             if "penalty" in partners:
-                return _ADVICE["penalty"]
-        return _ADVICE.get(parameter, "")
+                return wording.ADVICE["penalty"]
+        return wording.ADVICE.get(parameter, "")
 
     def remedy(self, constants: Constants) -> str:
         if self.attitude is None:
@@ -436,70 +397,10 @@ class LotteryAgent(Agent):
             )
 
 
-def urn_index(masks: pd.DataFrame) -> np.ndarray:
-    """Return each mask's position in a per-urn parameter. A known risk has no urn, and gets 0."""
-    return np.maximum(masks["urn"].cat.codes.to_numpy(dtype=int), 0)
-
-
-def masked_options(stimuli: pd.DataFrame) -> pd.DataFrame:
-    """Return the MASK of every lottery and reference option that hides its chance."""
-    masks = stimuli.filter(MASK)
-    if "ref_urn" in stimuli:
-        masks = pd.concat([masks, _reference_masks(stimuli).filter(MASK)], ignore_index=True)
-    return masks[masks["low"] < masks["high"]]
-
-
-def _is_trade_off(stimuli: pd.DataFrame) -> pd.Series:
-    """Whether each trial is a stated value, or a choice where neither option dominates."""
-    amounts = stimuli[["better", "worse", "ref_better", "ref_worse"]].to_numpy().T
-    edges = (stimuli[[f"{side}low", f"{side}high"]].to_numpy().T for side in ("", "ref_"))
-    ahead, behind = leads(amounts, *edges)
-    return (stimuli["response"] != "choice") | (ahead & behind) | utility.has_inner(stimuli)
-
-
-def _known_range(stimuli: pd.DataFrame) -> tuple[float, float]:
-    """Return the least and the greatest known chance that a mask can be compared with."""
-    trials = stimuli[_is_trade_off(stimuli)]
-    chances = pd.concat([trials[f"{k}low"][trials[f"{k}low"] == trials[f"{k}high"]] for k in SIDES])
-    chances = chances[(chances > 0) & (chances < 1)]
-    if chances.empty or (stimuli["response"] == "matching_p").any():
-        return 0.0, 1.0
-    return float(chances.min()), float(chances.max())
-
-
-def _showing_utility(stimuli: pd.DataFrame) -> pd.DataFrame:
-    """Return the trade-offs with known odds whose answers depend on the curve of utility."""
-    known = in_amounts(stimuli[~has_mask(stimuli, [""])])
-    return known[utility.rho_matters(known) & _is_trade_off(known).to_numpy()]
-
-
-def _knots(stimuli: pd.DataFrame) -> dict[str, float]:
-    """Return the spline's knots. Those of all the trials serve a Model that overrules the Plan."""
-    valued = stimuli[stimuli["response"] != "matching_p"]
-    return spline.find_knots(_showing_utility(stimuli)) or spline.find_knots(valued)
-
-
 def _in_money(response: str, constants: Constants) -> bool:
     """Whether a prediction depends on the unit of money."""
     rule = constants.get("choice_rule")
     return response == "choice" and rule in ("difference", *valuation.VALUE_OF)
-
-
-def _inner(rows: pd.DataFrame, options: list[pd.DataFrame], response: str) -> pd.DataFrame:
-    """Return each inner outcome's row and side, and the mask of getting it or a better one."""
-    if "inner" not in rows or response == "matching_p":
-        return pd.DataFrame()
-    parts = []
-    for position, (side, masks) in enumerate(zip(SIDES, options, strict=False)):
-        steps = inner_outcomes(rows, side)
-        own = masks.iloc[steps["row"]].reset_index(drop=True)
-        parts.append(own.assign(**steps.filter([*own, "amount", "row"]), side=position))
-    return pd.concat(parts, ignore_index=True)
-
-
-def _reference_masks(stimuli: pd.DataFrame) -> pd.DataFrame:
-    masks = stimuli.filter([f"ref_{name}" for name in ("unit", *MASK)])
-    return masks.rename(columns=lambda name: name.removeprefix("ref_"))
 
 
 def _needs_outcomes(response: str, constants: Constants) -> bool:

@@ -12,8 +12,9 @@ from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import POSITIVE, Constants, Decision, Option, Parameter
 from ambiguity_fit.lottery.agents import learning
-from ambiguity_fit.lottery.agents.base import LotteryAgent, masked_options, urn_index
+from ambiguity_fit.lottery.agents.base import LotteryAgent
 from ambiguity_fit.lottery.agents.events import BELIEF_MEAN, equal_shares
+from ambiguity_fit.lottery.agents.masks import masked_options, urn_index
 from ambiguity_fit.lottery.agents.power_mean_op import PowerMean, UniformPowerMean
 from ambiguity_fit.lottery.events import decoded
 from ambiguity_fit.lottery.theory.fenced_beta import with_margin

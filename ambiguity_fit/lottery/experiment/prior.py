@@ -81,7 +81,7 @@ def make_prior(
 
 def _from_model(model: Model, candidates: TrialList, rng: np.random.Generator) -> Prior:
     agent = model.implementation
-    _check_task(agent.name, agent.task)
+    _check_agent(agent.name, agent.task, agent.sequence)
     table = candidate_trials(candidates, agent.columns)
     stimuli = planned_stimuli(agent, table.assign(subject="0", response="choice"))
     # With one subject, a Plan would have no population.
@@ -93,7 +93,7 @@ def _from_fit(
     fit: Fit, candidates: TrialList, person: Mapping[str, Any], rng: np.random.Generator
 ) -> Prior:
     plan, name = fit.live_plan, fit.plan.declared.name
-    _check_task(name, plan.declared.task)
+    _check_agent(name, plan.declared.task, plan.declared.sequence)
     instead = f"Give another fit, or a Model such as {name}, whose priors then serve."
     if not plan.has_population:
         raise InputError(f"A fit of one subject has no population. {instead}")
@@ -122,7 +122,9 @@ def _from_fit(
     return Prior(model, plan, {k: x[order] for k, x in draws.items()}, table, stimuli, fit)
 
 
-def _check_task(agent: str, task: str) -> None:
+def _check_agent(agent: str, task: str, sequence: str) -> None:
+    if sequence:
+        raise InputError(f"Adaptive trials cannot be picked for {agent}, which carries a state.")
     if task != TASK.name:
         raise InputError(f"Adaptive trials are lotteries, but {agent} explains {task} trials.")
 

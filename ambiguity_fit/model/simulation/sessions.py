@@ -17,7 +17,7 @@ type Subjects = int | pd.DataFrame | PathLike | None
 
 
 def assign(
-    task: Task, trials: pd.DataFrame, subjects: Subjects
+    task: Task, trials: pd.DataFrame, subjects: Subjects, sequence: str = ""
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return a table of sessions, and every trial with the position of its session as `subject`.
 
@@ -44,9 +44,10 @@ def assign(
     dealt = [rows[position % len(rows)] for position in range(len(sessions))]
     table = trials.iloc[np.concatenate(dealt)].drop(columns="subject", errors="ignore")
     table.insert(0, "subject", np.repeat(np.arange(len(dealt)), list(map(len, dealt))))
-    if sessions["subject"].duplicated().any():
+    name = sequence or task.sequence  # which starts afresh in each session
+    if sessions["subject"].duplicated().any() and name in trials.columns.difference(["subject"]):
         nth = sessions.groupby("subject").cumcount().to_numpy() + 1
-        table = task.in_sessions(table, nth[table["subject"]])
+        table[name] = nth[table["subject"]].astype(str) + "_" + table[name].astype("str")
     return sessions, table.reset_index(drop=True)
 
 

@@ -77,7 +77,7 @@ def simulate(
     model = Model.load(model)
     chosen = find_design(model.implementation, design, [*model.predictors, *model.measures])
     model, agent = model.without_formula(), model.implementation
-    sessions, table = assign(TASKS[agent.task], chosen.trials, subjects)
+    sessions, table = assign(TASKS[agent.task], chosen.trials, subjects, agent.sequence)
     table = _with_rounding(model, chosen, table, sessions, truth)
     stimuli = planned_stimuli(
         agent, with_people(table, sessions.drop(columns="rounding", errors="ignore"))
