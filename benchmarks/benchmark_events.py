@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 import ambiguity_fit as af
-from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.planning import planned
-from ambiguity_fit.model.population import draw_priors
-from ambiguity_fit.model.units import lay_units, unit_values
+from ambiguity_fit.sampling.compiler import compile_density
+from ambiguity_fit.sampling.density import build_density
 from tests.real_studies import read_study
 
 EXPECTED_VALUE = af.Model(
@@ -74,7 +73,7 @@ def gradients(data: Path, agents: list[str], seed: int) -> None:
     """Time one gradient of 30 people's 200 choices, as a multiple of that for two outcomes."""
     rng, seconds = np.random.default_rng(seed), dict[tuple[str, int], float]()
     for agent in agents:
-        for count in (2, 3, 6, 12):
+        for count in (2, 3, 4, 6, 8, 12):
             columns = {"choice": rng.integers(2, size=6000), "subject": np.arange(6000) // 200}
             for side in ("", "ref_"):
                 chances = rng.dirichlet(np.ones(count), 200)
@@ -82,13 +81,14 @@ def gradients(data: Path, agents: list[str], seed: int) -> None:
                 for k in range(count):
                     columns[f"{side}outcome_{k + 1}"] = np.tile(rng.uniform(1, 50, 200), 30)
                     columns[f"{side}chance_{k + 1}"] = np.tile(chances[:, k], 30)
-            plan, observed = planned(af.Model(agent), af.read(pd.DataFrame(columns)))
-            units, likelihood = lay_units(plan, observed), Likelihood(plan.agent, plan.constants)
-            params = unit_values(plan, draw_priors(plan, (200,), rng), units.arrays)
-            blocks, names = likelihood.blocks(units.trials, collapse=True), [*plan.estimates][:2]
-            likelihood.gradients(blocks, params, names)
+            # The default would give each table other parameters.
+            model = af.Model(agent, options={"utility": "power", "weighting": "prelec"})
+            density = compile_density(
+                build_density(*planned(model, af.read(pd.DataFrame(columns))))
+            )
+            density.evaluate(density.start[None])
             start = time.process_time()
-            likelihood.gradients(blocks, params, names)
+            density.evaluate(np.tile(density.start, (300, 1)))
             seconds[agent, count] = time.process_time() - start
     table = pd.Series(seconds).unstack()
     print(table.div(table[2], axis=0).round(1).to_string())

@@ -79,7 +79,7 @@ def _comparable(table: pd.DataFrame) -> pd.DataFrame:
     trials = TASK.stimuli(table).join(TASK.answers(table), how="inner")
     # Only where a mask has two sides is its middle the neutral chance.
     has_many = (decoded(trials.filter(["event", "ref_event"]).to_numpy())[1] > 2).any(axis=1)
-    has_draws = trials.filter(["hits", "misses"]).any(axis="columns")
+    has_draws = trials.filter(["hits", "misses", "learns", "ref_learns"]).any(axis="columns")
     trials = trials[
         ~(has_draws | has_many | has_inner(table)[trials.index] | (trials["response"] == SWITCH))
     ]

@@ -202,8 +202,9 @@ def _plan(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> Plan:
 def _unasked(agent: Agent, stimuli: pd.DataFrame) -> Iterator[Decision]:
     """Leave the agent's own parameters at neutral, and habits out, if no trial bears on them."""
     is_sticky = IS_STICKY in stimuli and bool(stimuli[IS_STICKY].any())
+    reason = f"{'some' if is_sticky else 'no'} choices may repeat the last, or switch"
     for each in (each for each in agent.parameters(agent.responses) if each in HABITS.values()):
-        yield Decision(each.name, {each.name: 0.0}, is_sticky, "people may repeat or switch")
+        yield Decision(each.name, {each.name: 0.0}, is_sticky, reason)
     for each in Agent.parameters(agent, ()):
         if isinstance(each.prior, Population) and not agent.bears_on(each.name, stimuli).any():
             neutral = float(parse_link(each.prior.link)(0.0))

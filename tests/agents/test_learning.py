@@ -370,6 +370,13 @@ def test_a_design_check_keeps_sequences_whole():
 
 
 @pytest.mark.slow
+def test_pymc_compiles_a_learner():
+    model = af.to_pymc(af.simulate(Tangled, arms(2, 10), 3, seed=1).trials, Tangled)
+    compiled, plain = (model.compile_dlogp(mode=mode) for mode in ("NUMBA", "FAST_COMPILE"))
+    assert compiled(model.initial_point(1)) == pytest.approx(plain(model.initial_point(1)))
+
+
+@pytest.mark.slow
 def test_learning_rates_are_recovered():
     study = af.simulate(TwoArms, arms(24, 20), 40, seed=1)
     fit = af.fit(study.trials, TwoArms, seed=1, quiet=True)

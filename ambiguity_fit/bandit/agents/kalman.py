@@ -53,7 +53,8 @@ class Kalman(Agent):
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
         is_known = bool(stimuli["share_left"].any())
-        return [Decision("horizon", {"horizon": 0.0}, is_known, "rounds have a known length")]
+        reason = f"{'some' if is_known else 'no'} rounds have a known length"
+        return [Decision("horizon", {"horizon": 0.0}, is_known, reason)]
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         sd, left = rows["lead_precision"] ** -0.5, rows["share_left"]

@@ -79,7 +79,8 @@ class Believer(LotteryAgent):
         return [*said, learning.IN_WORDS] if learning.settle(stimuli) else said
 
     def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
-        memory = Decision("memory", {"memory": 1.0}, "feedback" in options, "people saw outcomes")
+        reason = f"people saw {'some' if 'feedback' in options else 'no'} outcomes of hidden odds"
+        memory = Decision("memory", {"memory": 1.0}, "feedback" in options, reason)
         is_ours = learning.MEMORY in self.parameters(self.responses)
         return [*super().decide_under(options, stimuli), *([memory] if is_ours else [])]
 

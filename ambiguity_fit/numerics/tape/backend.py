@@ -40,7 +40,8 @@ def register_op(op_type: Any, kernel_of: Callable[[Any], Any]) -> None:
             kernel_of(type(op)),
         )
         contiguous = ", ".join(f"np.ascontiguousarray({name})" for name in names)
-        source = f"def call({', '.join(names)}):\n    return kernel({contiguous})"
+        only = "[0]" if len(node.outputs) == 1 else ""
+        source = f"def call({', '.join(names)}):\n    return kernel({contiguous}){only}"
         function = cache.compile_numba_function_src(source, "call", globals() | {"kernel": kernel})
         # The folder's name follows this package's source only, so other kernels are not kept.
         key = hashlib.sha256(f"{type(op)} {cache_folder().name}".encode()).hexdigest()
