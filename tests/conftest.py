@@ -1,5 +1,6 @@
 import os
 import random
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from ambiguity_fit import arguments
 # Two test processes already fill the cores, and more BLAS threads would wait for each other.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 threadpool_limits(1)
+os.environ["MPLBACKEND"] = "agg"  # or ArviZ's plots would open windows
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -42,6 +44,19 @@ def no_chosen_seed():
 def chosen_seeds(monkeypatch):
     """Let the package choose seeds, which differ from call to call but not from run to run."""
     monkeypatch.setattr(arguments, "secrets", SimpleNamespace(randbelow=random.Random(1).randrange))
+
+
+@pytest.fixture
+def link():
+    """Make a symbolic link, or skip the test where the system will not."""
+
+    def make(path, target):
+        with suppress(OSError):
+            Path(path).symlink_to(target)
+        if not Path(path).is_symlink():
+            pytest.skip("Windows makes symbolic links only for privileged users")
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,8 @@
 """Which model predicts the same answers best, and whether the data can say."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -193,12 +193,12 @@ def _named(given: tuple) -> dict[str, Fit]:
         names = [str(name) for name in only]
     elif len(set(names)) < len(names):
         # The folder that the files share is left out of their names, as results are passed around.
-        paths = [Path(source).absolute() for source in sources if not isinstance(source, Fit)]
-        shared = os.path.commonpath([path.parent for path in paths]) if paths else ""
+        paths = [Path(source).absolute().parts for source in sources if not isinstance(source, Fit)]
+        shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
         names = [
             f"{name} #{position}"
             if isinstance(source, Fit)
-            else Path(source).absolute().relative_to(shared).as_posix()
+            else Path(*Path(source).absolute().parts[:-1][shared:], Path(source).name).as_posix()
             for position, (name, source) in enumerate(zip(names, sources, strict=True), start=1)
         ]
     if len(set(names)) < len(names):

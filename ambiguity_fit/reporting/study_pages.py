@@ -119,7 +119,8 @@ def calibration_page(calibration: Calibration) -> Page:
         "Ranks of the truth",
         [
             "If fits are right, the truth is as likely to have any rank among the posterior's "
-            "draws. Each plot is of one of the least uniform quantities, and should stay near 0."
+            "draws. Each plot is of one of the least uniform quantities. Uniform ranks stay inside "
+            "the grey band in 99% of studies."
         ],
         pictures=[
             Picture(plot_ranks(calibration, [name]), f"Ranks of {name}.")

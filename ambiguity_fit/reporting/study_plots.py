@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from matplotlib.figure import Figure
+from scipy import stats
 
 from ambiguity_fit.errors import InputError, unknown_name
 from ambiguity_fit.figures import (
@@ -149,30 +149,20 @@ def plot_power(power: Power | QuickPower, measure: str = "power", *, ax: Target 
 
 
 def plot_ranks(calibration: Calibration, quantities: Sequence[str] | None = None) -> Figure:
-    """Draw, for some quantities, how the ranks' cumulative distribution departs from uniform."""
-    import arviz as az
-    import matplotlib.pyplot as plt
+    """Draw, for some quantities, how the ranks' cumulative distribution departs from uniform.
 
+    Uniform ranks stay inside the grey band in 99% of studies, by Kolmogorov's distribution.
+    """
     names = list(quantities or calibration.ranks.columns[:MOST_RANK_PANELS])
     for name in names:
         if name not in calibration.ranks:
             raise InputError(unknown_name("quantity", name, calibration.ranks.columns))
-    ranks = {
-        f"q{i}": (("chain", "draw"), calibration.ranks[quantity].to_numpy()[None])
-        for i, quantity in enumerate(names)
-    }
-    across = min(len(names), 3)
-    size = (PANEL_WIDTH * across, 2.4 * -(-len(names) // across))
-    drawn = az.plot_ecdf_pit(
-        xr.DataTree.from_dict({"prior_sbc": xr.Dataset(ranks)}),
-        backend="matplotlib",
-        envelope_prob=0.99,
-        col_wrap=across,
-        figure_kwargs={"figsize": size, "layout": "constrained"},
-        visuals={"title": False, "p_value_text": False},
-    )
-    figure = drawn.viz["figure"].item()
-    for panel, name in zip(figure.axes, names, strict=False):
+    figure, axes = grid(len(names), 2.4)
+    for panel, name in zip(axes, names, strict=True):
+        ranks = calibration.ranks[name].dropna().sort_values().to_numpy()
+        reach, at = stats.kstwo.ppf(0.99, len(ranks)), np.linspace(0, 1, 501)
+        panel.axhspan(-reach, reach, color=GREY, alpha=0.15, linewidth=0)
+        panel.axhline(0, color=GREY, linewidth=0.8)
+        panel.plot(at, ranks.searchsorted(at, "right") / len(ranks) - at, color=BLUE)
         panel.set(title=plain(name, 40), xlabel="Rank of the truth", ylabel="Excess share below")
-    plt.close(figure)  # as with every other plot here, pyplot does not keep it
     return figure

@@ -3,8 +3,7 @@
 Format 1 stored neither declarations nor tables, so they come from its agent, which is built in.
 """
 
-import os
-from contextlib import suppress
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -128,8 +127,8 @@ def _term(parameter: Parameter, saved: dict[str, Any]) -> dict[str, Any] | None:
 def _marked(record: Record) -> Record:
     """Mark what shared results must hide: folder names, and people who have no trials."""
     asides = tuple(text for text in record.notes if " but without trials: " in text)
-    parents = {os.path.dirname(name) for name in record.files} - {""}  # noqa: PTH120 - of any system
-    with suppress(ValueError):  # they have no folder in common
-        parents = {os.path.commonpath(list(parents))} - {""} or parents
-    folders = tuple(folder.rstrip(os.sep) + os.sep for folder in parents)
-    return replace(record, asides=asides, folders=folders)
+    # The fit may have been made on another system, so either separator counts.
+    parents = {re.sub(r"[^/\\]*$", "", name) for name in record.files} - {""}
+    above = {name[: cut.end()] for name in parents for cut in re.finditer(r"[/\\]", name)}
+    shared = [folder for folder in above if all(name.startswith(folder) for name in parents)]
+    return replace(record, asides=asides, folders=tuple(shared or parents))

@@ -1,6 +1,5 @@
 """Whether a fit's answers hold under other Models. Each variant is one condition of a study."""
 
-import hashlib
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ from ambiguity_fit.results.fit import Fit, FitLike, as_fit
 from ambiguity_fit.studies.refitting import refit
 from ambiguity_fit.studies.robustness_tables import ESTIMATE, Robustness
 from ambiguity_fit.studies.runner import run_study
+from ambiguity_fit.studies.scenario import digest
 from ambiguity_fit.studies.store import Replicate
 from ambiguity_fit.studies.variants import Variant, variants_of
 from ambiguity_fit.tables.labels import labelled
@@ -69,16 +69,14 @@ class RobustnessJob:
         return len(self.variants)
 
     def settings(self) -> dict[str, Any]:
-        estimates = pd.DataFrame(self.as_fitted["estimates"]).to_csv(float_format="%.6g")
+        estimates = pd.DataFrame(self.as_fitted["estimates"]).round(6)
         return {
             "conditions": list(self.variants),
             "fitted": {name: each.model.to_dict() for name, each in self.variants.items()},
             "without": [who for each in self.variants.values() for who in each.without],
             "refused": self.refused,
             "sampling": asdict(self.sampling),
-            "the fit": hashlib.sha256(
-                (self.trials.table.to_csv() + estimates).encode()
-            ).hexdigest(),
+            "the fit": [digest(self.trials.table), digest(estimates)],
         }
 
     def run(self, condition: int, seed: int) -> Replicate:

@@ -78,8 +78,8 @@ class Scenario:
             "name": self.name,
             "model": self.model.to_dict(),
             "design": self.design.summary,
-            "trials": _digest(self.design.trials),
-            "subjects": _digest(subjects) if isinstance(subjects, pd.DataFrame) else subjects,
+            "trials": digest(self.design.trials),
+            "subjects": digest(subjects) if isinstance(subjects, pd.DataFrame) else subjects,
             "truth": {**self.design.truth, **self.truth},
         }
 
@@ -159,5 +159,6 @@ def _estimates(fit: Fit, medians: Arrays, model: Model) -> dict[str, Truth]:
     )
 
 
-def _digest(table: pd.DataFrame) -> str:
-    return f"{len(table)} rows, SHA-256 {hashlib.sha256(table.to_csv().encode()).hexdigest()[:16]}"
+def digest(table: pd.DataFrame) -> str:
+    text = table.to_csv(lineterminator="\n")  # on every system, so that any can resume a study
+    return f"{len(table)} rows, SHA-256 {hashlib.sha256(text.encode()).hexdigest()[:16]}"

@@ -92,7 +92,8 @@ def _walk(folder: Path, results: frozenset[Path] = frozenset()) -> Iterator[Path
     results = results | {
         path for path, stamp in stamps.items() if stamp.writer != USER and path.name != "trials.csv"
     }
-    for path in sorted(folder.iterdir()):
+    # Windows sorts paths without regard to case, and the order of people must not depend on it.
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):
         if not path.name.startswith((".", "~$")) and path not in results:
             yield from _walk(path, results) if path.is_dir() else [path]
 

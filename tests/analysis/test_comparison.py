@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import ambiguity_fit as af
+from ambiguity_fit.analysis import loo
 from ambiguity_fit.analysis.loo import pointwise_loo
 from ambiguity_fit.model import evaluation
 
@@ -32,6 +33,9 @@ def comparison(good):
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_chunks_give_arviz_s_scores(good, monkeypatch):
     monkeypatch.setattr(evaluation, "CHUNK_VALUES", 400 * 700)
+    # ArviZ has no better score for a trial that sways the fit, so ours is not used either.
+    monkeypatch.setattr(loo, "_MOST_SWAY", np.inf)
+    monkeypatch.setattr(loo, "pareto_limit", lambda draws: np.inf)
     ours, theirs = pointwise_loo(good), az.loo(good.to_arviz())
     assert ours["elpd"].sum() == pytest.approx(theirs.elpd, abs=0.5)
     assert ours["p_loo"].sum() == pytest.approx(theirs.p, abs=0.5)

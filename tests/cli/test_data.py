@@ -176,7 +176,7 @@ def test_commands_in_the_docs(page, monkeypatch, capsys):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("ambiguity-fit ")]
     assert {main(command) for command in commands} == {0}
-    printed = capsys.readouterr().err
+    printed = capsys.readouterr().err.replace(os.sep, "/")
     assert [report for report in blocks(page, "text") if report not in printed] == []
 
 

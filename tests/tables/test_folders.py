@@ -1,6 +1,7 @@
 """Folders as experiments leave them, and a true account of what was read."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +39,7 @@ def test_empty_and_aborted_runs_are_named_together_and_kept_on_record(lab):
         g_json=json.dumps([{"image": f"{n}.png"} for n in range(20)]),
     )
     assert trials.table["subject"].unique().tolist() == ["s1", "s2"]
-    assert trials.record.files == ("lab/s1.csv", "lab/s2.csv")
+    assert trials.record.files == (str(Path("lab/s1.csv")), str(Path("lab/s2.csv")))
     assert trials.warnings == ()
     shared = shareable(trials)
     stored = Trials.restore(shared.task, shared.table, shared.record_json())
@@ -58,7 +59,7 @@ def test_empty_and_aborted_runs_are_named_together_and_kept_on_record(lab):
     ],
 )
 def test_trials_under_other_headers_are_never_taken_for_an_aborted_run(lab, text):
-    with pytest.raises(InputError, match=r"lab/x\.csv"):
+    with pytest.raises(InputError, match=r"lab[/\\]x\.csv"):
         lab(x_csv=text)
 
 
@@ -83,7 +84,7 @@ def test_a_copy_in_another_format_is_named_and_not_read(lab):
 
 def test_a_namesake_of_a_file_with_no_trial_is_not_passed_over_quietly(lab):
     (warning,) = lab(s3_txt="notes\n", s3_json="[]", **{"@db_txt": "a\tb\n" * 9}).warnings
-    assert "lab/s3.json" in warning
+    assert str(Path("lab/s3.json")) in warning
 
 
 def test_rows_that_lose_only_some_of_their_trials_are_not_called_left_out(load):

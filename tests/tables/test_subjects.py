@@ -91,10 +91,10 @@ def test_a_folder_names_what_it_did_not_read(save):
     assert trials.record.notes == ("Did not read 2 other files in lab: README.txt, c.log.",)
 
 
-def test_a_link_to_data_that_were_not_fetched_is_refused(save):
+def test_a_link_to_data_that_were_not_fetched_is_refused(save, link):
     save("lab/a.csv", study("a"))
-    Path("lab/b.csv").symlink_to("elsewhere.csv")
-    with pytest.raises(InputError, match=r"lead to no file: lab/b\.csv"):
+    link("lab/b.csv", "elsewhere.csv")
+    with pytest.raises(InputError, match=r"lead to no file: lab[/\\]b\.csv"):
         read("lab")
 
 

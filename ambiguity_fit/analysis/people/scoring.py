@@ -33,7 +33,7 @@ from ambiguity_fit.tasks.trials import Trials
 
 _DRAWS, _KEPT = 400, 1000
 _ROUNDS = 3  # of adaptation, and one more for each unit of effort
-_MOST_EFFORT = 8  # each doubling takes four times as many particles
+_MOST_EFFORT = 16  # each doubling takes four times as many particles
 _REFERENCE = 20_000  # people from the population, among whom a percentile is found
 _PERCENTILES = {"median": "percentile", "lower": "percentile_lower", "upper": "percentile_upper"}
 _IN_FIT = (
