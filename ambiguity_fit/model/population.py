@@ -1,7 +1,7 @@
 """The population of a Plan, and draws from its priors."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -117,6 +117,13 @@ def people_values(
         found |= term.people(values, arrays[name], part)
         first = rows.stop
     return found
+
+
+def latents_in(plan: Plan, draws: Values, people: Iterable[int]) -> Floats:
+    """Undo `people_values` for the people at these positions."""
+    arrays, terms = people_arrays(plan), [x for x in plan.estimates.values() if x.n_latents]
+    own = ([term.latents(draws, arrays[term.name], at) for term in terms] for at in people)
+    return np.stack([np.concatenate(parts, axis=-1) for parts in own], axis=-1)
 
 
 def draw_priors(

@@ -1,31 +1,36 @@
-"""Metropolis jumps for the few people whose own parameters the chains explore too slowly.
+"""Metropolis steps that every kept draw takes by itself, where the chains explore too slowly.
 
 Somebody with an odd answer may be precise with a slip, or noisy with none, and a chain seldom
-crosses between the two. Given the population, people are independent. So each kept draw of such a
-person can take further steps by itself, which leave the posterior as it is.
+crosses between the two. The steps leave the posterior as it is. docs/sampler.md has the method.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.vq import kmeans2
 from scipy.special import logsumexp
+from scipy.stats import zscore
 
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import (
     conditionals,
     for_new_people,
+    latents_in,
     people_arrays,
     people_values,
 )
+from ambiguity_fit.model.terms.base import Variable, log_priors
 from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 
 MOST_PEOPLE = 40
 _JUMPS, _CLUSTERS = 24, 10
+_SWEEPS = (10, 10, 20, 40, 80)  # each stretch is as long as all those before it
+_FORGOTTEN = 0.2  # the greatest correlation between a latent before a stretch and after it
+_LEAP = 3.0  # on the latent scale, about as far as two peaks lie apart
 
 
 class _Proposal:
@@ -51,6 +56,84 @@ class _Proposal:
         return logsumexp(-(scores**2).sum(axis=1) / 2 - log_scales, axis=0)
 
 
+class _Walk:
+    """The `draws` of a Plan's variables, and some people's latents `x` by draw, row and person."""
+
+    def __init__(
+        self, plan: Plan, sampled: Arrays, trials: pd.DataFrame, rng: np.random.Generator
+    ) -> None:
+        flat = {name: draws.reshape(-1, *draws.shape[2:]) for name, draws in sampled.items()}
+        self.rng, self.at = rng, pd.Index(plan.subjects).get_indexer(trials["subject"].unique())
+        self.x = latents_in(plan, flat, self.at)
+        self.plan, self.draws = for_new_people(plan, flat, trials, rng)
+        self._units, self._arrays = lay_units(self.plan, trials), people_arrays(self.plan)
+        self._likelihood = Likelihood(plan.agent, plan.constants)
+        self._blocks = self._likelihood.blocks_by_person(self._units.trials, self._units.subject)
+        self._fit = self._log_likelihood(self._params(self.draws, self.x))
+
+    def people(self) -> Arrays:
+        return people_values(self.plan, self.draws, self._arrays, self.x)
+
+    def jump(self, count: int) -> None:
+        """Propose latents for each person from around their own draws."""
+        proposals = [_Proposal(own.T, self.rng) for own in self.x.T]
+
+        def log_density(x: Floats) -> Floats:
+            return np.array([q.log_density(own.T) for q, own in zip(proposals, x.T, strict=True)]).T
+
+        for _ in range(count):
+            x = np.stack([q.draw(len(self.x), self.rng) for q in proposals], axis=-1)
+            self._move_people(x, log_density(self.x) - log_density(x))
+
+    def leap(self, row: int) -> None:
+        """Propose a long step in one latent, which may land on a peak that has no draw yet."""
+        x = self.x.copy()
+        x[:, row] += self.rng.normal(0, _LEAP, x[:, row].shape)
+        self._move_people(x, 0.0)
+
+    def shift(self, variables: Mapping[str, Variable]) -> None:
+        """Propose a step in these variables, along the difference between two other draws."""
+        count, rng = len(self.x), self.rng
+        first, second, size = rng.permutation(count), rng.permutation(count), rng.uniform(0.2, 1)
+        old = {name: self.draws[name] for name in variables}
+        new = self.draws | {name: x + size * (x[first] - x[second]) for name, x in old.items()}
+        before, after = (log_priors(variables, draws).values() for draws in (self.draws, new))
+        gain = sum((y - x).reshape(count, -1).sum(1) for x, y in zip(before, after, strict=True))
+        now, params = self._params(self.draws, self.x), self._params(new, self.x)
+        is_same = all(np.array_equal(x, now[name]) for name, x in params.items())
+        fit = self._fit if is_same else self._log_likelihood(params)
+        by_person = fit + self._log_population(new, self.x) - self._log_posterior()
+        accepts = np.log(rng.random(count)) < gain + by_person.sum(axis=1)
+        self.draws |= {name: np.where(accepts, new[name].T, x.T).T for name, x in old.items()}
+        self._fit = np.where(accepts[:, None], fit, self._fit)
+
+    def _move_people(self, x: Floats, log_ratio: Floats | float) -> None:
+        """Given the population, people are independent, so each accepts or refuses alone."""
+        fit = self._log_likelihood(self._params(self.draws, x))
+        gain = fit + self._log_population(self.draws, x) - self._log_posterior() + log_ratio
+        accepts = np.log(self.rng.random(gain.shape)) < gain
+        self.x, self._fit = np.where(accepts[:, None], x, self.x), np.where(accepts, fit, self._fit)
+
+    def _params(self, draws: Arrays, x: Floats) -> Arrays:
+        values = draws | people_values(self.plan, draws, self._arrays, x)
+        return unit_values(self.plan, values, self._units.arrays)
+
+    def _log_likelihood(self, params: Arrays) -> Floats:
+        return self._likelihood.by_person(self._blocks, params)
+
+    def _log_posterior(self) -> Floats:
+        return self._fit + self._log_population(self.draws, self.x)
+
+    def _log_population(self, draws: Arrays, x: Floats) -> Floats:
+        found = np.empty(x[:, 0].shape)
+        for people, means, root in conditionals(self.plan, draws):
+            scores = np.linalg.inv(root) @ (x[..., people] - means)
+            log_scale = np.log(root.diagonal(0, 1, 2)).sum(axis=1, keepdims=True)
+            found[:, people] = -(scores**2).sum(axis=1) / 2 - log_scale
+        return found
+
+
+@np.errstate(all="ignore")  # far out, a link may overflow, and such a step is refused
 def jump(
     plan: Plan,
     observed: pd.DataFrame,
@@ -59,40 +142,47 @@ def jump(
     rng: np.random.Generator,
 ) -> None:
     """Move these people's draws, in place."""
-    flat = {name: draws.reshape(-1, *draws.shape[2:]) for name, draws in sampled.items()}
-    arrays, personal = people_arrays(plan), [x for x in plan.estimates.values() if x.n_latents]
     for subject in subjects:
-        at = plan.subjects.index(subject)
-        latents = np.hstack([term.latents(flat, arrays[term.name], at) for term in personal])
-        if np.isfinite(latents).all() and latents.std(axis=0).all():
-            theirs = observed[observed["subject"] == subject]
-            for name, values in _jumped(plan, flat, theirs, latents, rng).items():
-                sampled[name][..., at] = values.reshape(sampled[name].shape[:-1])
+        walk = _Walk(plan, sampled, observed[observed["subject"] == subject], rng)
+        if np.isfinite(walk.x).all() and walk.x.std(axis=0).all():
+            walk.jump(_JUMPS)
+            for name, values in walk.people().items():
+                sampled[name][..., walk.at] = values.reshape(*sampled[name].shape[:-1], -1)
 
 
-def _jumped(
-    plan: Plan, draws: Arrays, trials: pd.DataFrame, latents: Floats, rng: np.random.Generator
-) -> Arrays:
-    """Return one person's variables after the jumps, given their latents by draw."""
-    plan, draws = for_new_people(plan, draws, trials, rng)
-    units, arrays = lay_units(plan, trials), people_arrays(plan)
-    likelihood, proposal = Likelihood(plan.agent, plan.constants), _Proposal(latents, rng)
-    blocks = likelihood.blocks_by_person(units.trials, units.subject)
-    [(_, means, root)] = conditionals(plan, draws)
-    whitening = np.linalg.inv(root)
+@np.errstate(all="ignore")
+def sweep(
+    plan: Plan,
+    observed: pd.DataFrame,
+    sampled: Arrays,
+    subjects: Sequence[str],
+    rows: Sequence[int],
+    rng: np.random.Generator,
+) -> None:
+    """Move everybody between the peaks of these latents, and the group with them, in place.
 
-    def log_weight(x: Floats) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):  # far out, a link may overflow
-            values = draws | people_values(plan, draws, arrays, x[..., None])
-            fit = likelihood.by_person(blocks, unit_values(plan, values, units.arrays))[:, 0]
-        scores = whitening @ (x[..., None] - means)
-        return fit - (scores**2).sum(axis=(1, 2)) / 2 - proposal.log_density(x)
-
-    weights = log_weight(latents)
-    for _ in range(_JUMPS):
-        proposed = proposal.draw(len(latents), rng)
-        theirs = log_weight(proposed)
-        accepts = np.log(rng.random(len(latents))) < theirs - weights
-        latents = np.where(accepts[:, None], proposed, latents)
-        weights = np.where(accepts, theirs, weights)
-    return people_values(plan, draws, arrays, latents[..., None])
+    The draws may have the peaks in the wrong shares. So they are replaced only once these
+    `subjects` have forgotten where they began, or a slow walk could pass for a converged one.
+    """
+    walk = _Walk(plan, sampled, observed, rng)
+    if not (np.isfinite(walk.x).all() and walk.x.std(axis=0).all()):
+        return
+    of_groupings = [grouping.sigma for _, grouping in plan.groupings]
+    steps = [
+        {name: variable for name, variable in term.variables().items() if name not in of_groupings}
+        for term in plan.estimates.values()
+    ]
+    for stretch, count in enumerate(_SWEEPS):
+        before = walk.x
+        for _ in range(count):
+            for row in rows:
+                walk.leap(row)
+            walk.jump(2)
+            for variables in steps:
+                walk.shift(variables)
+        memory = (zscore(before) * zscore(walk.x)).mean(axis=0)[rows]
+        if stretch and memory[:, np.isin(walk.plan.subjects, subjects)].max() < _FORGOTTEN:
+            people = {name: x[..., walk.at.argsort()] for name, x in walk.people().items()}
+            for name, x in (people | {k: walk.draws[k] for step in steps for k in step}).items():
+                sampled[name][:] = x.reshape(sampled[name].shape)
+            return

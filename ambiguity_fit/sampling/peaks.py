@@ -9,9 +9,9 @@ from scipy.special import expit, logit, softmax
 
 from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.population import people_arrays, people_values
+from ambiguity_fit.model.population import latents_in, people_arrays, people_values
 from ambiguity_fit.model.units import lay_units, unit_values
-from ambiguity_fit.numerics.arrays import Floats
+from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.sampling.compiler import Compiled
 from ambiguity_fit.sampling.coordinates import with_latents
 from ambiguity_fit.sampling.density import LATENTS
@@ -21,6 +21,7 @@ _LEAST_SCALE = 1.5  # of the logistic distribution that spaces the grid, on the 
 _FAR = 1.0  # a move on the latent scale that may have crossed a valley
 _MOST_TURNS, _DRAWS_CHECKED = 8, 32
 _MOST_UNVISITED = 0.025  # more would change an end of a 95% interval
+_STRAYS = 0.001  # so small a share of the draws is no visit
 
 
 class _Personal:
@@ -31,8 +32,9 @@ class _Personal:
         self._likelihood = Likelihood(plan.agent, plan.constants)
         self._blocks = self._likelihood.blocks_by_person(self._units.trials, self._units.subject)
 
-    def values(self, compiled: Compiled, points: Floats) -> Floats:
-        return compiled.expand(points, LATENTS)[LATENTS[0]][:, self.row]
+    def values(self, compiled: Compiled, points: Floats, sampled: Arrays) -> Floats:
+        everybody = range(len(self.plan.subjects))
+        return np.concatenate(latents_in(self.plan, sampled, everybody))[:, self.row]
 
     def placed(self, compiled: Compiled, points: Floats, values: Floats) -> Floats:
         x = compiled.expand(points, LATENTS)[LATENTS[0]]
@@ -64,7 +66,7 @@ class _Common:
 
     position: int
 
-    def values(self, compiled: Compiled, points: Floats) -> Floats:
+    def values(self, compiled: Compiled, points: Floats, sampled: Arrays) -> Floats:
         return compiled.moved(points)[:, [self.position]]
 
     def placed(self, compiled: Compiled, points: Floats, values: Floats) -> Floats:
@@ -123,13 +125,19 @@ class Peaks:
             points = settle(points)
         return points
 
-    def unvisited(self, compiled: Compiled, points: Floats) -> list[str]:
-        """Return the subjects who have much of their posterior beyond all of these draws."""
+    @property
+    def rows(self) -> list[int]:
+        """Which of each person's latents may have two peaks."""
+        return [line.row for line in self.lines if isinstance(line, _Personal)]
+
+    def unvisited(self, compiled: Compiled, points: Floats, sampled: Arrays) -> list[str]:
+        """Return the subjects who have much of their posterior beyond all that was `sampled`."""
         is_missed = np.zeros(len(self.subjects), bool)
         for line in self.lines:
-            drawn = line.values(compiled, points)
+            drawn = line.values(compiled, points, sampled)
             grid, chances = _scanned(line, compiled, points[:: -(-len(points) // _DRAWS_CHECKED)])
-            beyond = chances * ((grid < drawn.min(axis=0)) | (grid > drawn.max(axis=0)))
+            low, high = np.quantile(drawn, [_STRAYS, 1 - _STRAYS], axis=0)
+            beyond = chances * ((grid < low) | (grid > high))
             is_missed |= beyond.sum(axis=1).mean(axis=0) > max(_MOST_UNVISITED, 10 / len(points))
         return [who for who, missed in zip(self.subjects, is_missed, strict=True) if missed]
 

@@ -56,6 +56,7 @@ class Attempts:
     may_retry: bool
     peaks: Peaks | None = None
     jump: Callable[[Arrays, list[str]], None] | None = None
+    sweep: Callable[[Arrays, list[str], list[int]], None] | None = None
 
     def run[T](
         self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
@@ -65,26 +66,22 @@ class Attempts:
         discarded: dict[int, pd.DataFrame] = {}
         while True:
             summaries, made = summarise(sampler.sampled)
-            slow = slow_subjects(summaries)
-            is_sound = self.may_retry and not sampler.statistics["diverging"].any()
-            if self.jump and is_sound and 0 < len(slow) <= MOST_PEOPLE:
-                del made
-                self.jump(sampler.sampled, slow)
-                summaries, made = summarise(sampler.sampled)
-            else:
-                slow = []
             run = Run.of(summaries, sampler.statistics, sampler.settings)
-            run = replace(run, unvisited=sampler.unvisited(), jumped=len(slow))
+            run = replace(run, unvisited=sampler.unvisited())
+            if jumped := self._jumped(sampler, run, slow_subjects(summaries)):
+                del made
+                summaries, made = summarise(sampler.sampled)
+                run = Run.of(summaries, sampler.statistics, sampler.settings)
+                run = replace(run, unvisited=sampler.unvisited(), jumped=jumped)
             size = sampler.settings.chains * sampler.settings.draws * self.values
-            is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (
-                size < _SMALL and _next_step(run) != "restarted"
-            )
+            step = self._next_step(run)
+            is_worthwhile = len(runs) + 1 < _USUAL_RUNS or (size < _SMALL and step != "restarted")
             # Where even the longest paths get nowhere, another run would take hours and fail too.
             kept = sampler.settings.chains * sampler.settings.draws
-            is_worthwhile &= _next_step(run) != "restarted" or run.at_max_depth < kept / 2
+            is_worthwhile &= step != "restarted" or run.at_max_depth < kept / 2
             has_room = 2 * size <= MAX_STORED_VALUES and len(runs) + 1 < MAX_RUNS
             if self.may_retry and has_room and is_worthwhile and run.faults():
-                run = replace(run, then=_next_step(run))
+                run = replace(run, then=step)
             runs.append(run)
             if run.then == "kept":
                 findings = sampler_findings(runs, sampler.settings)
@@ -102,6 +99,26 @@ class Attempts:
             del finished
             if run.then != "extended":
                 discarded[len(runs)] = group_estimates(summaries)
+
+    def _jumped(self, sampler: Sampler, run: Run, slow: list[str]) -> int:
+        """Mend a run's draws by Metropolis steps if that may help, and count the people moved."""
+        if not self.may_retry or run.divergences or not (slow or run.unvisited):
+            return 0
+        if self.sweep and self.peaks and self.peaks.rows:
+            remark("Moving each draw between people's explanations...", self.quiet)
+            self.sweep(sampler.sampled, [*slow, *run.unvisited], self.peaks.rows)
+            return len(self.peaks.subjects)
+        if self.jump and 0 < len(slow) <= MOST_PEOPLE:
+            self.jump(sampler.sampled, slow)
+            return len(slow)
+        return 0
+
+    def _next_step(self, run: Run) -> Step:
+        if run.divergences and self.sweep and self.peaks and self.peaks.rows:
+            return "smaller steps"  # no new start would bring chains on two peaks together
+        if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED or run.unvisited:
+            return "restarted"
+        return "smaller steps" if run.divergences else "extended"
 
     def _again(self, run: Run, settings: Settings, sampler: Sampler) -> tuple[Settings, Sampler]:
         safer = settings.safer(diverged=run.divergences > 0)
@@ -123,9 +140,3 @@ class Attempts:
         with progress(steps, "divergences", self.quiet) as report:
             sampler.start(report, may_resume)
         return sampler
-
-
-def _next_step(run: Run) -> Step:
-    if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED or run.unvisited:
-        return "restarted"
-    return "smaller steps" if run.divergences else "extended"

@@ -35,7 +35,7 @@ from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.results.summaries import Summaries, summarise
 from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.density import build_density
-from ambiguity_fit.sampling.jumps import jump
+from ambiguity_fit.sampling.jumps import jump, sweep
 from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import remark
 from ambiguity_fit.sampling.retries import MAX_STORED_VALUES, Attempts
@@ -109,10 +109,13 @@ def fit(
         return summarise(plan, sampled_arrays(plan, posterior), observed), posterior
 
     values, peaks = values_per_draw(plan), Peaks.of(plan, observed, compiled)
-    attempts = Attempts(compiled, plan.stored, values, cores, quiet, sampling.may_retry, peaks)
-    if plan.has_population:
-        rng = np.random.default_rng([settings.seed, 1])
-        attempts = replace(attempts, jump=partial(jump, plan, observed, rng=rng))
+    rng = np.random.default_rng([settings.seed, 1])
+    steps = [
+        partial(step, plan, observed, rng=rng) for step in (jump, sweep) if plan.has_population
+    ]
+    attempts = Attempts(
+        compiled, plan.stored, values, cores, quiet, sampling.may_retry, peaks, *steps
+    )
     sampler, summaries, posterior, runs, of_sampler, interrupted = attempts.run(
         settings, summarised
     )

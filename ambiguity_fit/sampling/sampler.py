@@ -104,7 +104,7 @@ class Sampler:
         """Return the subjects who have a peak that the chains have missed."""
         if self.peaks is None or self.recent is None:
             return []
-        return self.peaks.unvisited(self.compiled, np.concatenate(self.recent))
+        return self.peaks.unvisited(self.compiled, np.concatenate(self.recent), self.sampled)
 
     def _settled(self, points: np.ndarray | None) -> np.ndarray:
         starts = [None] * self.settings.chains if points is None else list(points)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import ambiguity_fit as af
@@ -56,6 +57,26 @@ def test_a_peak_that_no_chain_reached_is_named(leans, missed):
     assert fit.checks.runs[-1].unvisited == missed
     assert ("no chain reached (for subject s0)" in fit.checks.messages[0]) == bool(missed)
     assert ("the answers of subject s0, and" in str(fit.checks)) == bool(missed)
+
+
+def test_two_peaks_are_weighed_as_by_quadrature():
+    leans = np.array([1.0, 0.8, 0.0, 0.0])
+    fit = af.fit(leaning(leans), MIRRORED, seed=1, quiet=True)
+    assert fit.checks.converged and fit.checks.runs[-1].jumped == 4
+
+    lean, mu, sigma = np.linspace(-2, 2, 801), np.linspace(-4, 4, 161), np.arange(0.01, 4, 0.02)
+    likelihood = np.exp(-12 * (0.2 * (lean[:, None] ** 2 - leans**2) / 0.05) ** 2 / 2)
+    population = stats.norm.pdf(lean, mu[:, None, None], sigma[:, None])
+    evidence, above = population @ likelihood, (population * (lean > 0)) @ likelihood
+    posterior = np.outer(stats.norm.pdf(mu, 0.3), stats.norm.pdf(sigma)) * evidence.prod(axis=-1)
+    posterior /= posterior.sum()
+    positive = (posterior[..., None] * above / evidence.clip(1e-300)).sum(axis=(0, 1))
+
+    draws = fit.sampled()
+    assert 0.1 < 1 - positive[0]  # both peaks matter
+    assert (draws["lean"] > 0).mean(axis=(0, 1))[:2] == pytest.approx(positive[:2], abs=0.03)
+    assert draws["lean_mu"].mean() == pytest.approx(posterior.sum(axis=1) @ mu, abs=0.03)
+    assert draws["lean_sigma"].mean() == pytest.approx(posterior.sum(axis=0) @ sigma, abs=0.03)
 
 
 @pytest.mark.slow

@@ -215,9 +215,9 @@ _WORDS: dict[str, Callable[..., str]] = {
     ),
     "retry": _retry,
     "two peaks": _plain(
-        "Two values far apart both explain the answers of subject {who}, and the sampler cannot "
-        "weigh one against the other. More draws will not mend that. Leave such people out and "
-        "say so, or fit another agent."
+        "Two values far apart both explain the answers of subject {who}, and the sampler did not "
+        "weigh one against the other. It tries only with its default settings. If you used those, "
+        "leave such people out and say so, or fit another agent."
     ),
     "moved": _moved,
     "low energy": _plain(
