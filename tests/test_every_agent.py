@@ -100,6 +100,8 @@ def test_formulas_saving_analyses_and_the_page(agent, from_prior, tmp_path):
     ]
     for table in (af.regressors(fit), af.predict(fit, trials)):
         added = table.drop(columns=trials.table.columns).astype(float)
+        if "prediction_error" in added:  # only the risky arm can surprise
+            assert (np.isfinite(added.pop("prediction_error")) == (table["arm"] == 1)).all()
         assert len(added) == len(trials.table) and np.isfinite(added).all(axis=None)
     assert "Effects" in af.report(fit, tmp_path).read_text("utf-8")
     assert first in set(af.check_design(fit).table["parameter"])

@@ -24,6 +24,7 @@ NO_WAY_OUT = re.compile(r"without --quick|--agent FILE|\\w|Name yours when you f
 BETS = {"subject": "a", "p": 0.5, "ambiguity": [0, 0.5], "prize": [9, 20], "ref_prize": 5}
 CHOICES = BETS | {"choice": [0, 1]}
 PRICES = BETS | {"ref_prize": None, "ce": [4, 8]}
+RICH = {"subject": "a", "outcome_1": [9, 20], "outcome_2": 1, "ref_prize": 5, "choice": [0, 1]}
 STEPS = {"subject": "a", "round": 1, "step": [1, 2], "arm": [0, 1], "payoff": [0.02, 0.1]}
 STEPS |= {"r": 0.2, "theta_lo": 0, "theta_hi": 1, "sigma": 0.4, "p0": 0.5, "delta": 0.9, "dt": 0.1}
 REPORTS = {"subject": "a", "prior": 0.5, "k": [1, 0], "n": 1, "report": [0.7, 0.3]}
@@ -88,6 +89,11 @@ OF_TIDY = [
     ),
     (PRICES | {"ce": [0.4, 0.3]}, ["--column matching_p=ce"]),
     (PRICES | {"ce_low": 1, "ce_high": 2}, ["--ignore ce", "--ignore ce_low --ignore ce_high"]),
+    (RICH | {"chance_1": 0.5, "chance_2": 0.5, "outcome_13": 1}, ["--ignore outcome_13"]),
+    (
+        RICH | {"p1": 0.5, "p2": 0.5},
+        ["--column chance_1=p1 --column chance_2=p2", "--ignore p1 --ignore p2"],
+    ),
     (PRICES | {"rounding": 99}, ["--ignore rounding"]),
     (LISTS.sample(frac=1, random_state=1), ["--set in_list=1", "--set in_list=0"]),
     (STEPS | {"dt": None}, ["--set dt=1"]),
@@ -121,6 +127,19 @@ CASES = [
         ["tidy a.csv --column subject=id", "--ignore id"],
     ),
     (EVENTS.assign(subject="a", p_low=0, p_high=1), "indices a.csv", ["--by urn"]),
+    (
+        renamed(EVENTS.assign(subject="a", p_low=0, p_high=1).query("urn == 'x'"), event="bet")
+        | {"p_low": 0.5, "p_high": 0.5},
+        "indices a.csv",
+        ["--event bet"],
+    ),
+    (CHOICES | {"feedback_block": 1, "trial": [2, 1]}, FIT, ["--ignore trial"]),
+    (STUDY, "figure made choices --overlay --out a.svg", ["--by subject"]),
+    (
+        STUDY,
+        "figure made scatter --out a.svg",
+        [f"{FIT} --correlate aversion --correlate mood; figure out scatter --out a.svg"],
+    ),
     (CHOICES, "simulate --seed 1 --subjects 2 --out b", ["--overwrite"]),
     (
         CHOICES,

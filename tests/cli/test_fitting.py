@@ -164,7 +164,8 @@ def test_commands_on_saved_fits_import_only_what_they_need(name, results, clinic
     }
     slow = {"pymc", "nutpie", "arviz_stats", "dask", "matplotlib", "scipy.stats", "scipy.optimize"}
     smoothing = {"arviz_stats", "scipy.stats", "scipy.optimize"}
-    needed = {"report": {"matplotlib"}, "sensitivity": smoothing, "compare": smoothing}
+    needed = {"sensitivity": smoothing, "compare": smoothing}
+    needed["report"] = {"matplotlib", "scipy.optimize"}  # for the premiums that need no model
     code = "import sys; from ambiguity_fit.cli.main import main; assert main() == 0; "
     code += f"sys.exit(', '.join(sys.modules.keys() & {slow - needed.get(name, set())}) or 0)"
     arguments = [sys.executable, "-c", code, name, results, *others.get(name, [])]

@@ -68,7 +68,7 @@ def first_subjects(path, name, count):
     return af.read(table[table["subject"].isin(table["subject"].unique()[:count])])
 
 
-def test_most_of_gershmans_people_explore_more_than_the_model_can(real_data):
+def test_with_stickiness_gershmans_people_explore_as_much_as_predicted(real_data):
     name = "gershman-2018-one-armed"
     trials = first_subjects(real_data / name / "data1.csv", name, 10)
     fit = af.fit(trials, "robust-bandit", seed=1, quiet=True)
@@ -76,7 +76,7 @@ def test_most_of_gershmans_people_explore_more_than_the_model_can(real_data):
     premiums = fit.subjects().query("parameter == 'premium'")
     assert (premiums["lower"] < 0.5).mean() > 0.5
     predicted = fit.to_arviz(thin=40)["posterior_predictive"]["answer"].mean("trial")
-    assert predicted.max() < trials.table["arm"].mean()
+    assert predicted.min() < trials.table["arm"].mean() < predicted.max()
 
 
 def test_kongs_people_neglect_the_base_rate(real_data):

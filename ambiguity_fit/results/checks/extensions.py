@@ -96,7 +96,10 @@ def extensions(plan: Plan, stimuli: pd.DataFrame) -> Iterator[Extension]:
                 and agent.bears_on(k, stimuli).any()
             ]
             if added and possible.keys() >= known.keys() & plan.terms.keys():
-                options |= agent.settle(options, stimuli)
+                try:
+                    options |= agent.settle(options, stimuli)
+                except InputError:  # these trials rule the option out
+                    continue
                 decisions = agent.decide_under(options, stimuli)
                 left_out = {k for each in decisions if not each.estimated for k in each.values}
                 for parameter in (each for each in added if each.name not in left_out):
