@@ -44,7 +44,7 @@ class Parameter:
         absent: The value that it amounts to when it is left out.
         family: A name under which a Model can set this parameter together with its like.
         two_peaks: Whether two values far apart can both explain one person's answers. The sampler
-            then looks for the better peak, and checks that it has missed none.
+            then looks for both peaks, weighs them, and checks that it has missed none.
         refines: A parameter that it only adds detail to. It goes whenever that one is fixed, takes
             that one's formula, and raises no doubt if the data leave it open.
         index: The task's index, if there is one value for each of its entries.

@@ -1,5 +1,6 @@
 """Result folders, and tables for the terminal."""
 
+import errno
 import io
 import os
 import sys
@@ -89,8 +90,10 @@ def utf8_stdout() -> Iterator[TextIO]:
     try:
         yield sys.stdout
         sys.stdout.flush()
-    except BrokenPipeError:  # as with `| head`; Python would complain again on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # as with `| head`; Windows says EINVAL
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would complain
 
 
 def print_estimates(table: "pd.DataFrame", leading: list[str]) -> None:

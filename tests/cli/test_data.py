@@ -138,6 +138,16 @@ def test_a_real_process_keeps_ids_in_any_locale_and_prints_no_traceback(tmp_path
     assert refused.stderr.startswith("Error: ") and refused.stderr.count("\n") == 1
 
 
+def test_a_pipe_that_closes_early_is_no_error(tmp_path):
+    (tmp_path / "study.csv").write_text(CHOICES + "a,0,1,10,5,1\na,0,1,6,5,0\n" * 10_000)
+    code = "import sys; from ambiguity_fit.cli.main import main; sys.exit(main())"
+    command, pipe = [sys.executable, "-c", code, "tidy", tmp_path / "study.csv"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as run:
+        assert run.stdout.readline().startswith(b"subject")
+        run.stdout.close()
+        assert b"Error" not in run.stderr.read() and run.wait() == 0
+
+
 def test_a_starter_layout_guesses_nothing_and_works_once_completed(run):
     study = "ppt,prob,cover,amount,resp\na,50,24,10,f\na,25,0,8,j\n"
     _, starter, _ = run("layout study.csv", study)
