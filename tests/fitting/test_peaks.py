@@ -73,7 +73,7 @@ def test_two_peaks_are_weighed_as_by_quadrature():
     positive = (posterior[..., None] * above / evidence.clip(1e-300)).sum(axis=(0, 1))
 
     draws = fit.sampled()
-    assert 0.1 < 1 - positive[0]  # both peaks matter
+    assert 1 - positive[0] > 0.1  # both peaks matter
     assert (draws["lean"] > 0).mean(axis=(0, 1))[:2] == pytest.approx(positive[:2], abs=0.03)
     assert draws["lean_mu"].mean() == pytest.approx(posterior.sum(axis=1) @ mu, abs=0.03)
     assert draws["lean_sigma"].mean() == pytest.approx(posterior.sum(axis=0) @ sigma, abs=0.03)
