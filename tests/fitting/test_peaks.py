@@ -67,7 +67,9 @@ def test_two_peaks_are_weighed_as_by_quadrature():
     lean, mu, sigma = np.linspace(-2, 2, 801), np.linspace(-4, 4, 161), np.arange(0.01, 4, 0.02)
     likelihood = np.exp(-12 * (0.2 * (lean[:, None] ** 2 - leans**2) / 0.05) ** 2 / 2)
     population = stats.norm.pdf(lean, mu[:, None, None], sigma[:, None])
-    evidence, above = population @ likelihood, (population * (lean > 0)) @ likelihood
+    # Not with @, on which NumPy's OpenBLAS crashes under Wine for these shapes.
+    evidence = np.einsum("msl,lp->msp", population, likelihood)
+    above = np.einsum("msl,lp->msp", population * (lean > 0), likelihood)
     posterior = np.outer(stats.norm.pdf(mu, 0.3), stats.norm.pdf(sigma)) * evidence.prod(axis=-1)
     posterior /= posterior.sum()
     positive = (posterior[..., None] * above / evidence.clip(1e-300)).sum(axis=(0, 1))
