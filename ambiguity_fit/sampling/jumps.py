@@ -29,7 +29,8 @@ from ambiguity_fit.numerics.arrays import Arrays, Floats
 MOST_PEOPLE = 40
 _JUMPS, _CLUSTERS = 24, 10
 _SWEEPS = (10, 10, 20, 40, 80)  # each stretch is as long as all those before it
-_FORGOTTEN = 0.2  # the greatest correlation between a latent before a stretch and after it
+# The most that a latent may correlate over the last stretch, and its mean may move, in sds.
+_MOST_MEMORY, _MOST_DRIFT = 0.2, 0.075
 _LEAP = 3.0  # on the latent scale, about as far as two peaks lie apart
 
 
@@ -172,16 +173,23 @@ def sweep(
         {name: variable for name, variable in term.variables().items() if name not in of_groupings}
         for term in plan.estimates.values()
     ]
-    for stretch, count in enumerate(_SWEEPS):
-        before = walk.x
+
+    def go(count: int) -> None:
         for _ in range(count):
             for row in rows:
                 walk.leap(row)
             walk.jump(2)
             for variables in steps:
                 walk.shift(variables)
+
+    for stretch, count in enumerate(_SWEEPS):
+        before = walk.x
+        go(count)
         memory = (zscore(before) * zscore(walk.x)).mean(axis=0)[rows]
-        if stretch and memory[:, np.isin(walk.plan.subjects, subjects)].max() < _FORGOTTEN:
+        drift = (np.abs((walk.x - before).mean(axis=0)) / walk.x.std(axis=0))[rows]
+        is_settled = (memory < _MOST_MEMORY) & (drift < _MOST_DRIFT)
+        if stretch and is_settled[:, np.isin(walk.plan.subjects, subjects)].all():
+            go(count)  # what is left of the start then lies within the Monte Carlo error
             people = {name: x[..., walk.at.argsort()] for name, x in walk.people().items()}
             for name, x in (people | {k: walk.draws[k] for step in steps for k in step}).items():
                 sampled[name][:] = x.reshape(sampled[name].shape)
