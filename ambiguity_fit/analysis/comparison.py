@@ -193,12 +193,13 @@ def _named(given: tuple) -> dict[str, Fit]:
         names = [str(name) for name in only]
     elif len(set(names)) < len(names):
         # The folder that the files share is left out of their names, as results are passed around.
-        paths = [Path(source).absolute().parts for source in sources if not isinstance(source, Fit)]
-        shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
+        folders = [Path(x).absolute().parent.parts for x in sources if not isinstance(x, Fit)]
+        by_depth = zip(*folders, strict=False)
+        shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, by_depth)))
         names = [
             f"{name} #{position}"
             if isinstance(source, Fit)
-            else Path(*Path(source).absolute().parts[:-1][shared:], Path(source).name).as_posix()
+            else Path(*Path(source).absolute().parts[shared:]).as_posix()
             for position, (name, source) in enumerate(zip(names, sources, strict=True), start=1)
         ]
     if len(set(names)) < len(names):

@@ -56,7 +56,7 @@ class Attempts:
     may_retry: bool
     peaks: Peaks | None = None
     jump: Callable[[Arrays, list[str]], None] | None = None
-    sweep: Callable[[Arrays, list[str], list[int]], None] | None = None
+    sweep: Callable[[Arrays, list[str]], None] | None = None
 
     def run[T](
         self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
@@ -104,9 +104,9 @@ class Attempts:
         """Mend a run's draws by Metropolis steps if that may help, and count the people moved."""
         if not self.may_retry or run.divergences or not (slow or run.unvisited):
             return 0
-        if self.sweep and self.peaks and self.peaks.rows:
+        if self.sweep and self.peaks:
             remark("Moving each draw between people's explanations...", self.quiet)
-            self.sweep(sampler.sampled, [*slow, *run.unvisited], self.peaks.rows)
+            self.sweep(sampler.sampled, [*slow, *run.unvisited])
             return len(self.peaks.subjects)
         if self.jump and 0 < len(slow) <= MOST_PEOPLE:
             self.jump(sampler.sampled, slow)
@@ -114,7 +114,7 @@ class Attempts:
         return 0
 
     def _next_step(self, run: Run) -> Step:
-        if run.divergences and self.sweep and self.peaks and self.peaks.rows:
+        if run.divergences and self.sweep:
             return "smaller steps"  # no new start would bring chains on two peaks together
         if run.max_r_hat is None or run.max_r_hat > _NEARLY_MIXED or run.unvisited:
             return "restarted"

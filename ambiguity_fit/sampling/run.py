@@ -109,13 +109,13 @@ def fit(
         return summarise(plan, sampled_arrays(plan, posterior), observed), posterior
 
     values, peaks = values_per_draw(plan), Peaks.of(plan, observed, compiled)
-    rng = np.random.default_rng([settings.seed, 1])
-    steps = [
-        partial(step, plan, observed, rng=rng) for step in (jump, sweep) if plan.has_population
-    ]
-    attempts = Attempts(
-        compiled, plan.stored, values, cores, quiet, sampling.may_retry, peaks, *steps
-    )
+    attempts = Attempts(compiled, plan.stored, values, cores, quiet, sampling.may_retry, peaks)
+    if plan.has_population:
+        rng = np.random.default_rng([settings.seed, 1])
+        attempts = replace(attempts, jump=partial(jump, plan, observed, rng=rng))
+        if peaks and peaks.rows:
+            sweeping = partial(sweep, plan, observed, rows=peaks.rows, rng=rng)
+            attempts = replace(attempts, sweep=sweeping)
     sampler, summaries, posterior, runs, of_sampler, interrupted = attempts.run(
         settings, summarised
     )
