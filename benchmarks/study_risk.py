@@ -55,7 +55,7 @@ def inverse_s(m: np.ndarray, prize: np.ndarray, draw: Draw) -> np.ndarray:
 
 SHAPES = (power, threshold, reckless, certainty, inverse_s)
 CHOOSING = {shape.__name__.replace("_", "-"): shape for shape in SHAPES}
-CASES = [*CHOOSING, "power-prices", "inverse-s-prices"]
+CASES = [*CHOOSING, "power-prices", "inverse-s-prices", "expo-power-prices"]
 
 
 def simulated(case: str, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -76,7 +76,12 @@ def simulated(case: str, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
         trials["choice"] = (rng.random(len(trials)) < chance).astype(int)
     else:
         m = weighted(m, draw) if case == "inverse-s-prices" else m
-        share = m ** np.exp(-draw(-0.2, 0.3)) + rng.normal(0, 0.05, len(trials))
+        rho = np.exp(draw(-0.2, 0.3))
+        share = m ** (1 / rho)
+        if case == "expo-power-prices":  # u = 1 - exp(-a x^rho), more averse at greater stakes
+            curved = np.exp(draw(0.5, 0.7)) * (prize / 100) ** rho
+            share = (-np.log1p(m * np.expm1(-curved)) / curved) ** (1 / rho)
+        share += rng.normal(0, 0.05, len(trials))
         trials["ce"] = prize * share.clip(0, 1).round(2)
     return trials, aversion[:: len(design)]
 

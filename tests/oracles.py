@@ -66,8 +66,10 @@ def bent(size, person):
     """Draw straight lines between the knots, on log scales, and extend the outer ones."""
     knots = np.log(person["knots"])
     slopes = np.exp([person["bend"], person["twist"], -person["bend"]])
+    mean = stats.hmean if person["has_prices"] else np.average
+    slopes *= person["rho"] / mean(slopes, weights=np.diff(knots))
     heights = np.r_[0, np.cumsum(slopes * np.diff(knots))]
-    heights = person["rho"] * (knots[0] + heights / heights[-1] * np.ptp(knots))
+    heights += person["rho"] * knots[-1] - heights[-1]
     return math.exp(interpolate.make_interp_spline(knots, heights, k=1)(math.log(size)))
 
 

@@ -77,9 +77,8 @@ def assert_plain(table, agent, options, person):
     rule, is_bent = options.get("choice_rule", "range"), "utility" not in options
     model = af.Model(agent, options=options, estimate=list(SPLINE) if is_bent else ())
     if is_bent:
-        person = (
-            person | SPLINE | {"knots": list(planned(table, model)[0].options["knots"].values())}
-        )
+        knots = list(planned(table, model)[0].options["knots"].values())
+        person = person | SPLINE | {"knots": knots, "has_prices": table["ce"].notna().any()}
     expected = [
         oracles.trial_log_likelihood(
             agent, trial, person, belief(trial, ""), belief(trial, "ref_"), rule

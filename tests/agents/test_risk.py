@@ -94,6 +94,19 @@ def test_rho_is_the_power_between_the_outer_knots_and_other_prizes_lie_in_order(
     assert leads[1] > 0.5 - (5 / 8) ** 0.7
 
 
+@pytest.mark.parametrize("bend", [-6, -2, 2, 6])
+def test_no_bend_makes_a_price_leap_or_overflow(bend):
+    """For 20 or 100, the inverse of utility is at most 1 / (rho * its piece's share) as steep."""
+    chances = np.geomspace(0.05, 0.95, 200)
+    table, rho = simulated("price-list"), 0.4
+    new = crossed(subject=["s1"], prize=[20, 100], p=chances, ce=[10])
+    prices = predictions(table, new, rho=rho, bend=bend, prelec=1).reshape(2, -1)
+    knots = np.log(list(planned(table, "maxmin")[0].options["knots"].values()))
+    slopes = np.diff(np.log(prices)) / np.diff(np.log(chances))
+    assert ((prices > 0) & (prices <= 1)).all() and slopes.min() > 0
+    assert slopes.max() <= np.ptp(knots) / np.diff(knots).min() / rho
+
+
 def test_simulated_people_bend_unless_their_rho_is_stated():
     def spreads(design="levy", **truth):
         rows = af.simulate("maxmin", design, 5, truth=truth, seed=1).truth

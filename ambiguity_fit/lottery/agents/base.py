@@ -129,10 +129,12 @@ class LotteryAgent(Agent):
                 "The outcomes are words, which have an order but no size. Fit them with a Model "
                 f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
             )
+        knots = options["utility"] == "spline" and knots_of(in_amounts(stimuli))
         settled = {
             "levels": (is_levels or is_mixed)
             and utility.find_levels(worded if is_mixed else stimuli),
-            "knots": options["utility"] == "spline" and knots_of(in_amounts(stimuli)),
+            "knots": knots,
+            spline.FOR_PRICES: knots and "ce" in set(valued["response"]),
             "many_outcomes": "inner" in stimuli,
             "sources": preference.find_sources(stimuli),
         }

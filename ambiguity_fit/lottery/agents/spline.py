@@ -1,7 +1,7 @@
 """A utility whose power may differ between small, middling and large amounts.
 
-On log scales, a power is a straight line with the slope rho. The spline has three straight pieces,
-which meet that line at the least and the greatest of four knots. docs/models.md has the formula.
+On log scales, a power is a straight line with the slope rho. The spline has three straight pieces
+between four knots, whose slopes have the mean rho. docs/models.md has the formula.
 """
 
 from typing import NamedTuple
@@ -38,6 +38,7 @@ TWIST = Parameter(
 )
 SHAPES = (BEND, TWIST)
 
+FOR_PRICES = "spline_for_prices"  # among the constants, if any answer is a price
 _KNOTS = ("least", "lower", "upper", "greatest")
 
 
@@ -65,42 +66,45 @@ def is_bent(constants: Constants) -> bool:
 
 
 def prepare(log_sizes: Floats, log_knots: Floats) -> Arrays:
-    """Return how far each size lies along each piece. The outer pieces go on past their knots."""
-    least, lower, upper, _ = log_knots
+    """Return how far each size lies short of each piece's end. The outer pieces have no limit."""
+    _, lower, upper, greatest = log_knots
     along = [
-        np.minimum(log_sizes, lower) - least,
-        log_sizes.clip(lower, upper) - lower,
-        np.maximum(log_sizes, upper) - upper,
+        np.minimum(log_sizes, lower) - lower,
+        log_sizes.clip(lower, upper) - upper,
+        np.maximum(log_sizes, upper) - greatest,
     ]
     return {"pair_along": np.array(along), "log_knots": log_knots}
 
 
 class Spline(NamedTuple):
-    """Each unit's log utility at the least knot, and its power on each piece."""
+    """Each unit's log utility at the greatest knot, and its power on each piece."""
 
-    start: TensorVariable
+    end: TensorVariable
     powers: list[TensorVariable]
     log_knots: TensorVariable
 
     @classmethod
-    def of(cls, params: Tensors, data: Tensors) -> "Spline":
+    def of(cls, params: Tensors, data: Tensors, constants: Constants) -> "Spline":
         rho, knots = params["rho"], data["log_knots"]
         bend, twist = (params.get(shape.name, 0.0) for shape in SHAPES)
         steepness = [pt.exp(bend), pt.exp(twist), pt.exp(-bend)]
-        rise = sum(each * (knots[k + 1] - knots[k]) for k, each in enumerate(steepness))
-        power = rho * (knots[3] - knots[0]) / rise
-        return cls(rho * knots[0], [power * each for each in steepness], knots)
+        shares = [(knots[k + 1] - knots[k]) / (knots[3] - knots[0]) for k in range(3)]
+        pieces = list(zip(shares, steepness, strict=True))
+        if constants.get(FOR_PRICES):  # a price follows the inverse, whose slopes are 1 / power
+            power = rho * sum(share / each for share, each in pieces)
+        else:
+            power = rho / sum(share * each for share, each in pieces)
+        return cls(rho * knots[3], [power * each for each in steepness], knots)
 
     def log_utility(self, along: TensorVariable, unit: TensorVariable) -> TensorVariable:
-        return self.start[unit] + sum(x[unit] * along[k] for k, x in enumerate(self.powers))
+        return self.end[unit] + sum(x[unit] * along[k] for k, x in enumerate(self.powers))
 
     def log_size(self, log_utility: TensorVariable, unit: TensorVariable) -> TensorVariable:
         """Undo `log_utility`."""
-        least, lower, upper = (self.log_knots[k] for k in range(3))
+        lower, upper, greatest = (self.log_knots[k] for k in range(1, 4))
         first, second, third = self.powers
-        at_lower = self.start + first * (lower - least)
-        above, middle = log_utility - at_lower[unit], (second * (upper - lower))[unit]
-        beyond = pt.maximum(above - middle, 0)
-        below = pt.minimum(above, 0)
+        at_upper = self.end - third * (greatest - upper)
+        above, middle = log_utility - at_upper[unit], (second * (upper - lower))[unit]
+        beyond, below = pt.maximum(above, 0), pt.minimum(above + middle, 0)
         between = above - below - beyond
-        return lower + below / first[unit] + between / second[unit] + beyond / third[unit]
+        return upper + below / first[unit] + between / second[unit] + beyond / third[unit]

@@ -140,12 +140,19 @@ def prepare_outcomes(
     if len(inner):
         worst = data["outcome_pair"][2 * inner["side"] + 1, inner["stakes"]]
         data["inner_pair"] = np.array([pair[6 * count :], worst])
+        data["inner_stakes"] = inner["stakes"].to_numpy()
     if "levels" in constants:
         data["pair_level"] = size * is_level
     if constants.get("utility") == "levels":
         return data
-    data["pair_sign"], log_size = np.sign(size) * (1 - is_level), np.log(abs(size) + (size == 0))
-    return data | (spline.prepare(log_size, log_knots) if is_bent else {"pair_log_size": log_size})
+    data["pair_sign"], size = np.sign(size) * (1 - is_level), abs(size) * (1 - is_level)
+    log_size = np.log(size.clip(size[size > 0].min(initial=1)))
+    if not is_bent:
+        return data | {"pair_log_size": log_size}
+    if constants.get(spline.FOR_PRICES) and not in_money:
+        best, worst = data["outcome_pair"][4:]
+        data["largest_pair"] = np.where(size[best] < size[worst], worst, best)
+    return data | spline.prepare(log_size, log_knots)
 
 
 def has_levels(stimuli: pd.DataFrame, constants: Constants) -> np.ndarray:
@@ -159,27 +166,38 @@ def utilities(params: Tensors, data: Tensors, constants: Constants) -> list[Tens
     """Return, by stakes, the utility of each of the OUTCOMES, of the best and of the worst.
 
     If there are inner outcomes, theirs follow, and then that of the worst outcome of each's option.
+    Given a `largest_pair`, each is a share of the utility of its stakes' largest amount.
     """
-    unit, parts = data["pair_unit"], []
+    unit, pairs = data["pair_unit"], [data["outcome_pair"][which] for which in range(6)]
+    pairs += [data["inner_pair"][which] for which in range(2)] if "inner_pair" in data else []
+    of_level = None
     if "pair_level" in data:
-        utility = pt.minimum(data["pair_level"], 1)
+        of_level = pt.minimum(data["pair_level"], 1)
         for k, share in enumerate(_shares(params, constants), start=1):
-            utility *= pt.switch(data["pair_level"] <= k, share[unit], 1.0)
-        parts.append(utility)
-    if "pair_sign" in data:
-        if "pair_along" in data:
-            log_utility = spline.Spline.of(params, data).log_utility(data["pair_along"], unit)
-        else:
-            log_utility = params["rho"][unit] * data["pair_log_size"]
-        utility = data["pair_sign"] * pt.exp(log_utility)
-        if "loss_aversion" in params:
-            utility *= pt.switch(data["pair_sign"] < 0, params["loss_aversion"][unit], 1.0)
-        parts.append(utility)
-    utility = sum(parts[1:], parts[0])  # each part is 0 for the other's outcomes
-    inner = [data["inner_pair"][which] for which in range(2)] if "inner_pair" in data else []
-    return [
-        utility[pair] for pair in (*(data["outcome_pair"][which] for which in range(6)), *inner)
-    ]
+            of_level *= pt.switch(data["pair_level"] <= k, share[unit], 1.0)
+        if "pair_sign" not in data:
+            return [of_level[pair] for pair in pairs]
+    factor, logs = data["pair_sign"], _log_utilities(params, data, constants)
+    if "loss_aversion" in params:
+        factor *= pt.switch(factor < 0, params["loss_aversion"][unit], 1.0)
+    if "largest_pair" in data:  # a steep piece would overflow, and only ratios matter
+        largest = logs[data["largest_pair"]]
+        by_pair = [largest] * 6 + [largest[data["inner_stakes"]] for _ in pairs[6:]]
+        found = [factor[k] * pt.exp(logs[k] - x) for k, x in zip(pairs, by_pair, strict=True)]
+    else:
+        utility = factor * pt.exp(logs)
+        found = [utility[pair] for pair in pairs]
+    if of_level is None:
+        return found
+    # Each part is 0 for the other's outcomes.
+    return [of_level[pair] + x for pair, x in zip(pairs, found, strict=True)]
+
+
+def _log_utilities(params: Tensors, data: Tensors, constants: Constants) -> TensorVariable:
+    if "pair_along" not in data:
+        return params["rho"][data["pair_unit"]] * data["pair_log_size"]
+    curve = spline.Spline.of(params, data, constants)
+    return curve.log_utility(data["pair_along"], data["pair_unit"])
 
 
 def sure_amount(
@@ -198,9 +216,13 @@ def sure_amount(
         value = pt.switch(value < 0, value / params["loss_aversion"][unit], value)
     # V is exactly 0 on some masks, where the logarithm would spoil the gradient.
     log_utility = pt.log(pt.maximum(pt.abs(value), _TINY))
-    if "pair_along" in data:
-        return pt.sign(value) * pt.exp(spline.Spline.of(params, data).log_size(log_utility, unit))
-    return pt.sign(value) * pt.exp(log_utility / params["rho"][unit])
+    if "pair_along" not in data:
+        return pt.sign(value) * pt.exp(log_utility / params["rho"][unit])
+    if "largest_pair" in data:
+        largest = data["largest_pair"][data["row_stakes"]]
+        log_utility += _log_utilities(params, data, constants)[largest]
+    curve = spline.Spline.of(params, data, constants)
+    return pt.sign(value) * pt.exp(curve.log_size(log_utility, unit))
 
 
 def _shares(params: Tensors, constants: Constants) -> list[TensorVariable]:

@@ -25,7 +25,7 @@ ADVICE = {
 _UTILITY = "Options were valued by expected utility, where utility was the amount to the power rho."
 _SPLINE = (
     "Options were valued by expected utility. Log utility was a linear spline of the log amount, "
-    "with knots at {knots}. Its average slope was rho, and {shapes} let the slope change with the "
+    "with knots at {knots}. Its {mean} slope was rho, and {shapes} let the slope change with the "
     "amount."
 )
 _EXTENSIONS = {
@@ -60,7 +60,8 @@ def in_words(
         shapes = " and ".join(each.name for each in spline.SHAPES if each.name in parameters)
         knots = knots_of(in_amounts(stimuli)) if shapes else {}
         amounts = listed(dict.fromkeys(f"{size:.4g}" for size in knots.values()))
-        said.append(_SPLINE.format(knots=amounts, shapes=shapes) if knots else _UTILITY)
+        mean = "harmonic mean" if "ce" in set(stimuli["response"]) else "average"
+        said.append(_SPLINE.format(knots=amounts, mean=mean, shapes=shapes) if knots else _UTILITY)
     said += [text for name, text in _EXTENSIONS.items() if name in parameters]
     said += [text for name, text in _OF_STIMULI.items() if name in stimuli]
     if "events" in stimuli and (stimuli["high"] - stimuli["low"] == 1).any():
