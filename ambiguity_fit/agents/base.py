@@ -81,6 +81,13 @@ class Agent(ABC):
         """The answers that it can give."""
         return tuple(TASKS[self.task].responses)
 
+    def is_current(
+        self, method: str, of: Collection[str] = ("prepare", "predict", "update")
+    ) -> bool:
+        """Whether a method still applies, since no subclass has redefined those that it is `of`."""
+        owner = next(cls for cls in type(self).__mro__ if method in vars(cls))
+        return all(getattr(type(self), name) is getattr(owner, name) for name in of)
+
     def parameters(self, responses: Collection[str]) -> tuple[Parameter, ...]:
         """Return its parameters that bear on these responses, with the attitude first."""
         names = dict.fromkeys(name for cls in type(self).__mro__[::-1] for name in vars(cls))

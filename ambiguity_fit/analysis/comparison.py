@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,24 +20,20 @@ from ambiguity_fit.analysis.loo import (
     subjectwise_loo,
 )
 from ambiguity_fit.errors import InputError, listed, unknown_name
-from ambiguity_fit.files import PathLike, json_bytes, read_json
 from ambiguity_fit.model.description import error_differences
 from ambiguity_fit.model.observations import observations
 from ambiguity_fit.model.past import PAST, sequences
-from ambiguity_fit.outputs import write_file
-from ambiguity_fit.results.display import as_html, as_text
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit
+from ambiguity_fit.results.saved import Saved
 from ambiguity_fit.tables.labels import natural_order
 from ambiguity_fit.tables.record import counted
 
 LEAST_DIFFERENCE = 4.0
 LEAVE_OUT = ("trial", "sequence", "subject")
-COMPARISON_FILE = "comparison.json"
-_FORMAT = {"format": "ambiguity-fit comparison", "format_version": 1}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Saved):
     """The result of `compare`.
 
     Attributes:
@@ -53,37 +50,8 @@ class Comparison:
     winner: str | None
     messages: list[str]
     leave_out: str = "trial"
-
-    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Write comparison.json in a folder, for `load` and `report`."""
-        path = Path(folder) / COMPARISON_FILE
-        write_file(path, self.to_json(), "comparison", overwrite)
-
-    def to_json(self) -> bytes:
-        tables = {name: getattr(self, name).to_dict("list") for name in ("table", "subjects")}
-        verdict = {"winner": self.winner, "messages": self.messages, "leave_out": self.leave_out}
-        return json_bytes(_FORMAT | tables | verdict)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Return both tables, by the name of their file."""
-        return {"comparison.csv": self.table, "comparison_subjects.csv": self.subjects}
-
-    @classmethod
-    def load(cls, folder: PathLike) -> "Comparison":
-        """Read what `save` or the command `compare` wrote in a folder."""
-        saved = read_json(Path(folder) / COMPARISON_FILE, _FORMAT)
-        if lacking := {"table", "subjects", "winner", "messages"} - saved.keys():
-            raise InputError(f"The comparison in {folder} is damaged: it has no {min(lacking)}.")
-        table, subjects = pd.DataFrame(saved["table"]), pd.DataFrame(saved["subjects"])
-        return cls(
-            table, subjects, saved["winner"], saved["messages"], saved.get("leave_out", "trial")
-        )
-
-    def __repr__(self) -> str:
-        return as_text(self.table, self.messages, "{:.1f}")
-
-    def _repr_html_(self) -> str:
-        return as_html("Comparison", [self.table], self.messages, "{:.1f}")
+    kind, title, number = "comparison", "Comparison", "{:.1f}"
+    files: ClassVar = {"table": "comparison.csv", "subjects": "comparison_subjects.csv"}
 
 
 def compare(

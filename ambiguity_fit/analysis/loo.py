@@ -30,12 +30,8 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
     With `as_cells`, a stated value is scored by the probability of its step of the scale, even
     under a Model that scores it by a density.
     """
-    observed, evaluator = fit.observed(), fit.evaluator()
-    scorer = evaluator
-    if as_cells and not scores_cells(fit):
-        scorer = Evaluator(_by_cells(evaluator.plan), fit.sampled())
+    observed, (evaluator, scorer, efficiency) = fit.observed(), _evaluators(fit, as_cells)
     unlike, row = distinct(observed, list(observed.columns))  # repeated trials score alike
-    efficiency = _efficiency(pd.concat([fit.group(), fit.subjects()]), evaluator.size)
     scores = pd.DataFrame(index=unlike.index, columns=_COLUMNS, dtype=float)
     for chunk in evaluator.chunks(unlike):
         fitted = evaluator.log_likelihood(chunk).T
@@ -59,10 +55,7 @@ def pointwise_loo(fit: Fit, as_cells: bool = False) -> pd.DataFrame:
 
 def sequencewise_loo(fit: Fit, sequence: pd.Series, as_cells: bool = False) -> pd.DataFrame:
     """As `pointwise_loo`, for the answers of each sequence together."""
-    observed, evaluator = fit.observed(), fit.evaluator()
-    scorer = evaluator
-    if as_cells and not scores_cells(fit):
-        scorer = Evaluator(_by_cells(evaluator.plan), fit.sampled())
+    observed, (evaluator, scorer, efficiency) = fit.observed(), _evaluators(fit, as_cells)
 
     def totals(model: Evaluator) -> Floats:
         parts = (
@@ -72,7 +65,6 @@ def sequencewise_loo(fit: Fit, sequence: pd.Series, as_cells: bool = False) -> p
         return pd.concat(parts).groupby(level=0).sum().to_numpy()
 
     fitted = totals(evaluator)
-    efficiency = _efficiency(pd.concat([fit.group(), fit.subjects()]), evaluator.size)
     scores = _leave_out(fitted, fitted if scorer is evaluator else totals(scorer), efficiency)
     return pd.DataFrame(scores, columns=_COLUMNS)
 
@@ -115,6 +107,14 @@ def _by_subject(
     if again:
         theirs = observed[observed["subject"].isin(again)]
         yield from _by_subject(plan, scorer, draws, theirs, efficiency, rng, 2 * effort)
+
+
+def _evaluators(fit: Fit, as_cells: bool) -> tuple[Evaluator, Evaluator, float]:
+    """Return the model that was fitted, the one that scores, and the draws' relative ESS."""
+    scorer = fitted = fit.evaluator()
+    if as_cells and not scores_cells(fit):
+        scorer = Evaluator(_by_cells(fitted.plan), fit.sampled())
+    return fitted, scorer, _efficiency(pd.concat([fit.group(), fit.subjects()]), fitted.size)
 
 
 def _by_cells(plan: Plan) -> Plan:

@@ -12,7 +12,6 @@ from ambiguity_fit.errors import InputError, listed
 AgentFiles = Annotated[
     tuple[Path, ...],
     Parameter(
-        negative=(),
         show_default=False,
         metavar="FILE.py",
         help="A Python file that defines an agent of your own, which is then run. May be repeated.",
@@ -35,7 +34,9 @@ def check_agent(file: Path, /, *, design: str | None = None, seed: int = 0) -> N
 
 def named_agents(files: tuple[Path, ...]) -> list[Any]:
     """Run the files, which registers their agents by name, and return those agents."""
-    from ambiguity_fit.agents.registry import agents_in
+    if not files:
+        return []
+    from ambiguity_fit.agents.registry import agents_in  # which takes a second
 
     return [agent for file in files for agent in agents_in(file)]
 

@@ -11,7 +11,15 @@ import ambiguity_fit as af
 from ambiguity_fit.cli.agents import AgentFiles, named_agents
 from ambiguity_fit.cli.data import Columns, DataOptions
 from ambiguity_fit.cli.options import Overwrite
-from ambiguity_fit.cli.output import as_files, checked_folder, print_csv, print_text, write_results
+from ambiguity_fit.cli.output import (
+    as_files,
+    checked_folder,
+    print_csv,
+    print_text,
+    saved_folder,
+    write_results,
+    write_saved,
+)
 from ambiguity_fit.errors import InputError, listed
 
 SavedFit = Annotated[Path, Parameter(help="A saved fit, or its folder.")]
@@ -32,12 +40,11 @@ def compare(
             subjects can judge a predictor between people, and hBayesDM's LOOIC is by subject.
         out: A folder for comparison.csv, comparison_subjects.csv and report.html.
     """
-    names = ("comparison.json", "comparison.csv", "comparison_subjects.csv")
-    output = out and checked_folder(out, "comparison", names, fits, overwrite)
+    output = out and saved_folder(out, af.Comparison, fits, overwrite)
     named_agents(agent)
     result = af.compare(*fits, leave_out=leave_out)
     if output:
-        write_results(output, {names[0]: result.to_json(), **as_files(result.tables())}, result)
+        write_saved(result, output)
     print_text(result)
 
 
@@ -46,7 +53,7 @@ def check(
     /,
     *,
     by: Columns = (),
-    prior: Annotated[bool, Parameter(negative=())] = False,
+    prior: bool = False,
     agent: AgentFiles = (),
 ) -> None:
     """Print, as CSV, people's mean answers beside those that the model predicts.
@@ -73,7 +80,7 @@ def contrast(
     *,
     of: Annotated[str, Parameter(metavar="COLUMN")],
     within: Columns = (),
-    rope: Annotated[tuple[float, ...], Parameter(negative=(), consume_multiple=True)] = (),
+    rope: Annotated[tuple[float, ...], Parameter(consume_multiple=True)] = (),
     agent: AgentFiles = (),
 ) -> None:
     """Print, as CSV, one predictor's effect within levels of others, and the evidence for it.

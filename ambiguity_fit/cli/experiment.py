@@ -62,8 +62,7 @@ def experiment(
             which is written if it is not there.
         jspsych: The folder of jsPsych's npm package, to copy it for use with no network.
     """
-    if agent:
-        named_agents(agent)
+    named_agents(agent)
     print_text(
         af.write_experiment(
             design,

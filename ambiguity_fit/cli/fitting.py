@@ -5,7 +5,7 @@ import sys
 import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
@@ -51,8 +51,8 @@ def fit(
     agent: AgentFiles = (),
     formula: Repeated = (),
     correlate: Names = (),
-    partial: Annotated[bool, Parameter(negative=())] = False,
-    drop_missing: Annotated[bool, Parameter(negative=())] = False,
+    partial: bool = False,
+    drop_missing: bool = False,
     carry: Columns = (),
     out: Path,
     overwrite: Overwrite = False,

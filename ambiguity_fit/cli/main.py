@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from cyclopts import App, CycloptsError, Group
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from ambiguity_fit import __version__
 from ambiguity_fit.cli import (
@@ -32,6 +32,7 @@ app = App(
     name="ambiguity-fit",
     help="Fit ambiguity attitudes and beliefs to people's answers about masked lotteries.",
     version=__version__,
+    default_parameter=Parameter(negative=()),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )

@@ -32,7 +32,8 @@ def checked_folder(
     supersedes = {kind, DERIVED} if kind in MAIN_FILES else {kind}
     supersedes |= {"regressors"} if kind == "fit" else set()
     output = Output(folder, kind, overwrite, supersedes, inputs)
-    output.check([*names, *([PAGE] if kind in MAIN_FILES else []), *FIGURES * (kind == "fit")])
+    figures = FIGURES if kind == "fit" else ()
+    output.check([*names, *([PAGE] if kind in MAIN_FILES else []), *figures])
     return output
 
 
@@ -62,6 +63,17 @@ def write_results(output: Output, files: Mapping[str, Contents], result: Any = N
         print(f"Wrote {listed(files, 8)} in {output.folder}", file=sys.stderr)
         if gone:
             print(f"Removed what belonged to the earlier results: {listed(gone)}", file=sys.stderr)
+
+
+def saved_folder(folder: Path, saved: Any, inputs: Collection[Any], overwrite: bool) -> Output:
+    """As `checked_folder`, for a class of Saved results."""
+    names = [MAIN_FILES[saved.kind], *saved.files.values()]
+    return checked_folder(folder, saved.kind, names, inputs, overwrite)
+
+
+def write_saved(result: Any, output: Output) -> None:
+    files = {MAIN_FILES[result.kind]: result.to_json(), **as_files(result.tables())}
+    write_results(output, files, result)
 
 
 def as_files(tables: Mapping[str, "pd.DataFrame"]) -> dict[str, Contents]:

@@ -10,14 +10,12 @@ from ambiguity_fit.cli.data import DataOptions
 from ambiguity_fit.cli.fitting import NOT_CONVERGED, SamplingOptions
 from ambiguity_fit.cli.options import Names, Overwrite, Repeated
 from ambiguity_fit.cli.output import (
-    as_files,
-    checked_folder,
     keeping_finished_run,
     print_csv,
     print_text,
-    write_results,
+    saved_folder,
+    write_saved,
 )
-from ambiguity_fit.outputs import Output
 
 
 def score(
@@ -61,22 +59,15 @@ def types(
             as an attitude does. May be repeated.
         out: The folder for types.csv, types_subjects.csv, types_group.csv and report.html.
     """
-    from ambiguity_fit.analysis.people.types import TABLE_FILES, TYPES_FILE
-
     options = options or DataOptions()
-    names, inputs = [TYPES_FILE, *TABLE_FILES.values()], [*data, options.participants]
-    output, named = checked_folder(out, "types", names, inputs, overwrite), named_agents(agent)
-    settings = asdict(sampling or SamplingOptions())
-
-    def write(result: "af.Types", output: Output) -> None:
-        write_results(output, {TYPES_FILE: result.to_json(), **as_files(result.tables())}, result)
-
+    output = saved_folder(out, af.Types, [*data, options.participants], overwrite)
+    named, settings = named_agents(agent), asdict(sampling or SamplingOptions())
     models = model or named
     task = af.Model.load(models[0]).implementation.task if models else None
-    with keeping_finished_run(output, write):
+    with keeping_finished_run(output, write_saved):
         result = af.types(options.read(data, task), models, separate=separate, **settings)
     try:
-        write(result, output)
+        write_saved(result, output)
     finally:
         print_text(result)
     return 0 if result.converged else NOT_CONVERGED

@@ -6,7 +6,7 @@ from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
 import ambiguity_fit as af
 from ambiguity_fit.cli.options import Overwrite
@@ -24,7 +24,6 @@ MOST_ROWS = 21
 solve = App(
     name="solve",
     help="Compute a theory's optimal rule.",
-    default_parameter=Parameter(negative=()),
 )
 
 

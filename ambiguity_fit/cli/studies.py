@@ -15,7 +15,7 @@ from ambiguity_fit.cli.analysis import SavedFit, loaded
 from ambiguity_fit.cli.experiment import NOT_ADAPTIVE, Adaptive
 from ambiguity_fit.cli.fitting import NOT_CONVERGED
 from ambiguity_fit.cli.modelling import parse_truth, people_or_subjects
-from ambiguity_fit.cli.options import Names, Overwrite, Repeated
+from ambiguity_fit.cli.options import Design, Names, OneModel, Overwrite, Repeated, Truth
 from ambiguity_fit.cli.output import (
     QUICK_POWER,
     as_files,
@@ -30,7 +30,7 @@ from ambiguity_fit.outputs import Output, write_file
 if TYPE_CHECKING:
     from ambiguity_fit.studies.outcome import Outcome
 
-Counts = Annotated[tuple[int, ...], Parameter(negative=(), consume_multiple=True)]
+Counts = Annotated[tuple[int, ...], Parameter(consume_multiple=True)]
 _TABLES = {
     "recovery": ["recovery.csv", "tradeoffs.csv", "replicates.csv"],
     "calibration": ["calibration.csv", "ranks.csv", "replicates.csv"],
@@ -78,12 +78,12 @@ def recover(
     model: Repeated = (),
     fit_with: Repeated = (),
     agent: AgentFiles = (),
-    design: str | None = None,
+    design: Design = None,
     subjects: int | None = None,
     people: Path | None = None,
     formula: Repeated = (),
     correlate: Names = (),
-    truth: Repeated = (),
+    truth: Truth = (),
     picking: Adaptive = NOT_ADAPTIVE,
     options: StudyOptions,
 ) -> int:
@@ -93,20 +93,17 @@ def recover(
         model: What generates the answers: an agent, a built-in Model or a Model file. May be
             repeated. By default a saved fit's, or the agents of --agent, or reu.
         fit_with: What is fitted. May be repeated. By default, every --model.
-        design: A built-in design, a CSV file of trials, or a saved fit, whose estimates are the
-            truth.
         subjects: How many people. 30 by default, or as many as the design has.
         people: Instead of --subjects, a table of people, as for `simulate`.
         formula: A formula for the fits, as in "phi ~ group". May be repeated.
         correlate: What the fits correlate, as for `fit`. May be repeated.
-        truth: NAME=VALUE, as for `simulate`. May be repeated.
     """
     output = options.output("recovery", design, people)
     from ambiguity_fit.results.fit import is_saved_fit
 
     named = named_agents(agent)
     result = af.recover(
-        model or named * (not is_saved_fit(design)),
+        model or ([] if is_saved_fit(design) else named),
         picking.applied(design, agent),
         people_or_subjects(people, subjects),
         fit_with=fit_with,
@@ -120,7 +117,7 @@ def recover(
 
 def calibrate(
     *,
-    model: str | None = None,
+    model: OneModel = None,
     agent: AgentFiles = (),
     design: str | None = None,
     subjects: int | None = None,
@@ -133,8 +130,6 @@ def calibrate(
     """Check a Model's fits by simulation-based calibration, with people drawn from its priors.
 
     Args:
-        model: An agent, a built-in Model or a Model file. By default a saved fit's,
-            or the agent of --agent, or reu.
         design: A built-in design, a CSV file of trials, or a saved fit.
         subjects: How many people. 30 by default, or as many as the design has.
         people: Instead of --subjects, a table of people with their predictors.
@@ -161,15 +156,15 @@ def power(
     effect: float | None = None,
     subjects: Counts = (20, 40, 80),
     trials: Counts = (),
-    model: str | None = None,
+    model: OneModel = None,
     agent: AgentFiles = (),
-    design: str | None = None,
+    design: Design = None,
     parameter: str | None = None,
     partner: str | None = None,
     retest: float | None = None,
     neutral: float | None = None,
-    truth: Repeated = (),
-    quick: Annotated[bool, Parameter(negative=())] = False,
+    truth: Truth = (),
+    quick: bool = False,
     picking: Adaptive = NOT_ADAPTIVE,
     options: PowerOptions = PowerOptions(),
 ) -> int:
@@ -182,16 +177,11 @@ def power(
             (0.3).
         subjects: Numbers of people in all, as in --subjects 20 40 80.
         trials: Numbers of trials, or of bandit rounds. By default, the design's.
-        model: An agent, a built-in Model or a Model file. By default a saved fit's,
-            or the agent of --agent, or reu.
-        design: A built-in design, a CSV file of trials, or a saved fit, whose estimates are the
-            truth.
         parameter: The parameter that has the effect. By default, the agent's attitude to ambiguity.
         partner: For --question correlation, another parameter. By default, an outside score.
         retest: For --question change, the correlation between a person's true values at the two
             visits. By default 0.7.
         neutral: For --question averse, the value to test against, where the parameter has none.
-        truth: NAME=VALUE, as for `simulate`. May be repeated.
         quick: Approximate the power in seconds, without fitting anything, and say where the
             approximation cannot be trusted.
     """
@@ -268,22 +258,17 @@ design = App(name="design", help="Judge a trial list, or choose a better one, wi
 
 @design.command
 def check(
-    design: str | None = None,
+    design: Design = None,
     *,
-    model: str | None = None,
+    model: OneModel = None,
     agent: AgentFiles = (),
     subjects: int = 30,
-    truth: Repeated = (),
+    truth: Truth = (),
 ) -> None:
     """Say what a trial list cannot determine, and what to add.
 
     Args:
-        design: A built-in design, a CSV file of trials, or a saved fit, whose estimates are the
-            truth.
-        model: The Model that will be fitted. By default a saved fit's,
-            or the agent of --agent, or reu.
         subjects: How many people will take part.
-        truth: NAME=VALUE: what people are expected to be like, as for `simulate`. May be repeated.
     """
     model = named_model(model, agent, design)
     print_text(af.check_design(design, model, subjects, truth=parse_truth(truth)))
@@ -295,11 +280,11 @@ def optimise(
     *,
     trials: int = 60,
     parameter: Repeated = (),
-    model: str | None = None,
+    model: OneModel = None,
     agent: AgentFiles = (),
     subjects: int = 30,
     repeats: int = 4,
-    truth: Repeated = (),
+    truth: Truth = (),
     out: Path | None = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -311,11 +296,8 @@ def optimise(
         trials: How many to pick.
         parameter: What to measure well. May be repeated. By default, the agent's attitude to
             ambiguity.
-        model: The Model that will be fitted. By default a saved fit's,
-            or the agent of --agent, or reu.
         subjects: How many people will take part.
         repeats: The most times that one candidate may be picked.
-        truth: NAME=VALUE: what people are expected to be like, as for `simulate`. May be repeated.
         out: The CSV file to write. By default it is printed.
     """
     if out:

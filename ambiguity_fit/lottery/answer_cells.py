@@ -6,12 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.lottery.columns import COLUMNS, EDGES, STATED
-from ambiguity_fit.lottery.stated import (
-    answer_scale,
-    given_intervals,
-    lists_offered,
-    steps_shown,
-)
+from ambiguity_fit.lottery.stated import answer_scale, given_intervals, lists_offered, steps_shown
 from ambiguity_fit.tables.intervals import bracket, list_numbers, list_text, middle
 from ambiguity_fit.tables.rounding import FINEST
 

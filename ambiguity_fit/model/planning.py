@@ -128,12 +128,8 @@ def described(plan: Plan, stimuli: pd.DataFrame) -> Plan:
 
 
 def _holds(plan: Plan, derived: DerivedQuantity, neutral: Mapping[str, float]) -> bool:
-    """Whether a user's agent leaves the derived quantity a restatement of its one parameter."""
-    is_users = {
-        method: not str(getattr(plan.agent, method).__module__).startswith("ambiguity_fit.")
-        for method in ("derived", "prepare", "predict")
-    }
-    if (is_users["prepare"] or is_users["predict"]) and not is_users["derived"]:
+    """Whether the derived quantity depends on its one parameter alone, and is 0 at neutral."""
+    if not plan.agent.is_current("derived", of=("prepare", "predict")):
         return False
     # Any other parameter that it depends on makes it NaN.
     others = dict.fromkeys(plan.terms.keys() - derived.beyond.keys(), np.nan) | derived.others

@@ -1,7 +1,7 @@
 """The population of a Plan, and draws from its priors."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -201,42 +201,33 @@ def conditionals(plan: Plan, draws: Arrays) -> list[Conditional]:
 
 
 def draw_people(
-    plan: Plan, draws: Arrays, people: pd.DataFrame | None, rng: np.random.Generator
-) -> Arrays:
-    """Draw new people from each draw's population: with these columns, or the Plan's own."""
-
-    def deviates(shape: tuple[int, ...]) -> Floats:
-        sizes = (term.n_latents for term in plan.estimates.values())
-        return np.concatenate([rng.standard_normal((*shape[:-2], k, shape[-1])) for k in sizes], -2)
-
-    return _placed(plan, draws, people, deviates, rng)
-
-
-def people_at(plan: Plan, draws: Arrays, people: pd.DataFrame | None, deviates: Floats) -> Arrays:
-    """Place people in each draw's population, by standard Normal deviates.
-
-    `deviates` has the draws' leading axes, and then one for the latents and one for the people.
-    """
-    return _placed(plan, draws, people, lambda _: deviates, np.random.default_rng(0))
-
-
-def _placed(
     plan: Plan,
     draws: Arrays,
     people: pd.DataFrame | None,
-    deviates: Callable[[tuple[int, ...]], Floats],
     rng: np.random.Generator,
+    deviates: Floats | None = None,
 ) -> Arrays:
+    """Draw new people from each draw's population: with these columns, or the Plan's own.
+
+    Any `deviates` are their standard scores, by the draws' leading axes, latent and person.
+    """
     values, latents = {name: np.asarray(draw) for name, draw in draws.items()}, None
     if people is not None:
         rows = people.reset_index(drop=True).assign(subject=lambda rows: rows.index.astype("str"))
         plan, values = for_new_people(plan, values, rows, rng)
     if parts := conditionals(plan, values):
-        scores = deviates((*parts[0].means.shape[:-1], len(plan.subjects)))
-        placed = [part.means + part.root @ scores[..., part.people] for part in parts]
+        if deviates is None:
+            leading, n = parts[0].means.shape[:-2], len(plan.subjects)
+            sizes = (term.n_latents for term in plan.estimates.values())
+            deviates = np.concatenate([rng.standard_normal((*leading, k, n)) for k in sizes], -2)
+        placed = [part.means + part.root @ deviates[..., part.people] for part in parts]
         order = np.concatenate([part.people for part in parts]).argsort()
         latents = np.concatenate(placed, axis=-1)[..., order]
     return people_values(plan, values, people_arrays(plan), latents)
+
+
+def people_at(plan: Plan, draws: Arrays, people: pd.DataFrame | None, deviates: Floats) -> Arrays:
+    return draw_people(plan, draws, people, np.random.default_rng(0), deviates)
 
 
 def _stacked(normals: Mapping[str, Normals]) -> Normals:

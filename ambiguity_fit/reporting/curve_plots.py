@@ -14,16 +14,7 @@ from matplotlib.transforms import offset_copy
 
 from ambiguity_fit.analysis.predictive import predictive_checks
 from ambiguity_fit.errors import InputError, listed
-from ambiguity_fit.figures import (
-    BLUE,
-    GREY,
-    PALETTE,
-    SLANTED,
-    Curves,
-    Target,
-    grid,
-    readable_scale,
-)
+from ambiguity_fit.figures import BLUE, GREY, PALETTE, SLANTED, Curves, Target, grid, readable_scale
 from ambiguity_fit.reporting.curve_layouts import layouts_of
 from ambiguity_fit.reporting.naming import capitalised
 from ambiguity_fit.results.fit import Fit, FitLike, as_fit

@@ -3,8 +3,28 @@
 import html
 import textwrap
 from collections.abc import Sequence
+from typing import ClassVar
 
 import pandas as pd
+
+
+class Shown:
+    """A result that shows itself as a `table` with `messages`."""
+
+    table: pd.DataFrame
+    messages: list[str]
+    title: ClassVar[str]
+    number: ClassVar[str] = "{:.3g}"
+
+    def shown(self) -> pd.DataFrame:
+        """Return the part of the table that suits a screen."""
+        return self.table
+
+    def __repr__(self) -> str:
+        return as_text(self.shown(), self.messages, self.number)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.title, [self.shown()], self.messages, self.number)
 
 
 def bulleted(messages: Sequence[str]) -> str:

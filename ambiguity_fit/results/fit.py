@@ -178,6 +178,10 @@ class Fit:
 
     def observed(self) -> pd.DataFrame:
         """Return the answered trials as the model sees them."""
+        return self._observed.copy(deep=False)
+
+    @cached_property
+    def _observed(self) -> pd.DataFrame:
         declared = self.plan.declared
         return observations(self.trials, self.plan.columns, declared.columns, declared.sequence)
 

@@ -17,7 +17,7 @@ from ambiguity_fit.model.quantities import (
     people,
 )
 from ambiguity_fit.model.terms.base import People, Quantity
-from ambiguity_fit.model.terms.correlation import LKJ_SHAPE
+from ambiguity_fit.model.terms.correlation import CORRELATION, LKJ_SHAPE
 from ambiguity_fit.model.terms.effects import Effect
 from ambiguity_fit.numerics.arrays import Arrays, Floats, quantiles
 from ambiguity_fit.results.diagnostics import diagnose
@@ -64,6 +64,20 @@ class Summaries:
     effects: pd.DataFrame
     correlations: pd.DataFrame
     ridges: Ridges
+
+
+def population_table(
+    group: pd.DataFrame, effects: pd.DataFrame, pairs: pd.DataFrame
+) -> pd.DataFrame:
+    """Stack three tables. An effect's term, or a correlation's pair, goes in `level`."""
+    tables = (
+        group,
+        effects.assign(level=list(map(joined, effects["level"], effects["term"]))),
+        pairs.assign(
+            parameter=CORRELATION, level=list(map(joined, pairs["first"], pairs["second"]))
+        ),
+    )
+    return _stacked([table for table in tables if len(table)], GROUP_COLUMNS)
 
 
 def summarise(plan: Plan, sampled: Arrays, observed: pd.DataFrame) -> Summaries:

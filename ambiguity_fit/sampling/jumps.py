@@ -13,17 +13,10 @@ from scipy.cluster.vq import kmeans2
 from scipy.special import logsumexp
 from scipy.stats import zscore
 
-from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.by_person import ByPerson
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.population import (
-    conditionals,
-    for_new_people,
-    latents_in,
-    people_arrays,
-    people_values,
-)
+from ambiguity_fit.model.population import conditionals, for_new_people, latents_in
 from ambiguity_fit.model.terms.base import Variable, log_priors
-from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 
 MOST_PEOPLE = 40
@@ -67,13 +60,15 @@ class _Walk:
         self.rng, self.at = rng, pd.Index(plan.subjects).get_indexer(trials["subject"].unique())
         self.x = latents_in(plan, flat, self.at)
         self.plan, self.draws = for_new_people(plan, flat, trials, rng)
-        self._units, self._arrays = lay_units(self.plan, trials), people_arrays(self.plan)
-        self._likelihood = Likelihood(plan.agent, plan.constants)
-        self._blocks = self._likelihood.blocks_by_person(self._units.trials, self._units.subject)
-        self._fit = self._log_likelihood(self._params(self.draws, self.x))
+        self._each = ByPerson(self.plan, trials)
+        self._fit = self._each.log_likelihood(self._each.params(self.draws, self.x))
+
+    @property
+    def can_move(self) -> bool:
+        return bool(np.isfinite(self.x).all() and self.x.std(axis=0).all())
 
     def people(self) -> Arrays:
-        return people_values(self.plan, self.draws, self._arrays, self.x)
+        return self._each.people(self.draws, self.x)
 
     def jump(self, count: int) -> None:
         """Propose latents for each person from around their own draws."""
@@ -100,9 +95,9 @@ class _Walk:
         new = self.draws | {name: x + size * (x[first] - x[second]) for name, x in old.items()}
         before, after = (log_priors(variables, draws).values() for draws in (self.draws, new))
         gain = sum((y - x).reshape(count, -1).sum(1) for x, y in zip(before, after, strict=True))
-        now, params = self._params(self.draws, self.x), self._params(new, self.x)
+        now, params = self._each.params(self.draws, self.x), self._each.params(new, self.x)
         is_same = all(np.array_equal(x, now[name]) for name, x in params.items())
-        fit = self._fit if is_same else self._log_likelihood(params)
+        fit = self._fit if is_same else self._each.log_likelihood(params)
         by_person = fit + self._log_population(new, self.x) - self._log_posterior()
         accepts = np.log(rng.random(count)) < gain + by_person.sum(axis=1)
         self.draws |= {name: np.where(accepts, new[name].T, x.T).T for name, x in old.items()}
@@ -110,17 +105,10 @@ class _Walk:
 
     def _move_people(self, x: Floats, log_ratio: Floats | float) -> None:
         """Given the population, people are independent, so each accepts or refuses alone."""
-        fit = self._log_likelihood(self._params(self.draws, x))
+        fit = self._each.log_likelihood(self._each.params(self.draws, x))
         gain = fit + self._log_population(self.draws, x) - self._log_posterior() + log_ratio
         accepts = np.log(self.rng.random(gain.shape)) < gain
         self.x, self._fit = np.where(accepts[:, None], x, self.x), np.where(accepts, fit, self._fit)
-
-    def _params(self, draws: Arrays, x: Floats) -> Arrays:
-        values = draws | people_values(self.plan, draws, self._arrays, x)
-        return unit_values(self.plan, values, self._units.arrays)
-
-    def _log_likelihood(self, params: Arrays) -> Floats:
-        return self._likelihood.by_person(self._blocks, params)
 
     def _log_posterior(self) -> Floats:
         return self._fit + self._log_population(self.draws, self.x)
@@ -145,7 +133,7 @@ def jump(
     """Move these people's draws, in place."""
     for subject in subjects:
         walk = _Walk(plan, sampled, observed[observed["subject"] == subject], rng)
-        if np.isfinite(walk.x).all() and walk.x.std(axis=0).all():
+        if walk.can_move:
             walk.jump(_JUMPS)
             for name, values in walk.people().items():
                 sampled[name][..., walk.at] = values.reshape(*sampled[name].shape[:-1], -1)
@@ -159,15 +147,16 @@ def sweep(
     subjects: Sequence[str],
     rows: Sequence[int],
     rng: np.random.Generator,
-) -> None:
+) -> bool:
     """Move everybody between the peaks of these latents, and the group with them, in place.
 
     The draws may have the peaks in the wrong shares. So they are replaced only once these
     `subjects` have forgotten where they began, or a slow walk could pass for a converged one.
+    Returns whether they were.
     """
     walk = _Walk(plan, sampled, observed, rng)
-    if not (np.isfinite(walk.x).all() and walk.x.std(axis=0).all()):
-        return
+    if not walk.can_move:
+        return False
     of_groupings = [grouping.sigma for _, grouping in plan.groupings]
     steps = [
         {name: variable for name, variable in term.variables().items() if name not in of_groupings}
@@ -193,4 +182,5 @@ def sweep(
             people = {name: x[..., walk.at.argsort()] for name, x in walk.people().items()}
             for name, x in (people | {k: walk.draws[k] for step in steps for k in step}).items():
                 sampled[name][:] = x.reshape(sampled[name].shape)
-            return
+            return True
+    return False

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, softmax
 
-from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.by_person import ByPerson
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.population import latents_in, people_arrays, people_values
-from ambiguity_fit.model.units import lay_units, unit_values
+from ambiguity_fit.model.population import latents_in
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.sampling.compiler import Compiled
 from ambiguity_fit.sampling.coordinates import with_latents
@@ -28,9 +27,7 @@ class _Personal:
     """One of the latents that each person has. Its arrays have people on their last axis."""
 
     def __init__(self, plan: Plan, observed: pd.DataFrame, row: int) -> None:
-        self.plan, self.row, self._units = plan, row, lay_units(plan, observed)
-        self._likelihood = Likelihood(plan.agent, plan.constants)
-        self._blocks = self._likelihood.blocks_by_person(self._units.trials, self._units.subject)
+        self.plan, self.row, self._each = plan, row, ByPerson(plan, observed)
 
     def values(self, compiled: Compiled, points: Floats, sampled: Arrays) -> Floats:
         everybody = range(len(self.plan.subjects))
@@ -51,9 +48,7 @@ class _Personal:
         latents[:, row] = grid
         values = {name: found[name].repeat(_GRID, axis=0) for name in plan.stored}
         with np.errstate(over="ignore", invalid="ignore"):  # far out, a link may overflow
-            values |= people_values(plan, values, people_arrays(plan), latents)
-            params = unit_values(plan, values, self._units.arrays)
-            log_likelihood = self._likelihood.by_person(self._blocks, params)
+            log_likelihood = self._each.log_likelihood(self._each.params(values, latents))
         if is_first:  # everybody may be on the wrong peak, and the population with them
             return grid, log_likelihood
         log_prior = -((latents - means) * (precision @ (latents - means))).sum(axis=1) / 2

@@ -56,7 +56,7 @@ class Attempts:
     may_retry: bool
     peaks: Peaks | None = None
     jump: Callable[[Arrays, list[str]], None] | None = None
-    sweep: Callable[[Arrays, list[str]], None] | None = None
+    sweep: Callable[[Arrays, list[str]], bool] | None = None
 
     def run[T](
         self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
@@ -106,8 +106,8 @@ class Attempts:
             return 0
         if self.sweep and self.peaks:
             remark("Moving each draw between people's explanations...", self.quiet)
-            self.sweep(sampler.sampled, [*slow, *run.unvisited])
-            return len(self.peaks.subjects)
+            has_moved = self.sweep(sampler.sampled, [*slow, *run.unvisited])
+            return len(self.peaks.subjects) if has_moved else 0
         if self.jump and 0 < len(slow) <= MOST_PEOPLE:
             self.jump(sampler.sampled, slow)
             return len(slow)

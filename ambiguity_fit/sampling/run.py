@@ -8,6 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+import arviz_base  # noqa: F401 - it inspects the stack, which is slow deep within nutpie's imports
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -24,9 +25,7 @@ from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.resolving.missing import without_missing
 from ambiguity_fit.model.spec import Model, ModelLike
 from ambiguity_fit.numerics.arrays import Arrays
-from ambiguity_fit.results.checks.convergence import (
-    Settings,
-)
+from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.slips import probable_slips
 from ambiguity_fit.results.checks.verdict import posterior_findings, run_checks

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import joblib
 import numpy as np
 from scipy.special import ndtr, ndtri
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.numerics.arrays import Arrays
@@ -21,6 +21,8 @@ from ambiguity_fit.sampling.peaks import Peaks
 from ambiguity_fit.sampling.progress import timed
 
 type Progress = Callable[[int, int], None]
+
+_thread_pools = cache(ThreadpoolController)  # finding the libraries takes a while
 
 RETUNE = 150  # steps that tune a resumed chain
 _MANY_LATENTS, _LEAST_ACCEPTANCE = 1500, 0.8
@@ -129,7 +131,10 @@ class Sampler:
                         store[name][chain] = draws
             return points[:: -math.ceil(len(points) / most)][::-1].copy()
 
-        with threadpool_limits(1), timed("sampling"):  # the chains already fill the cores
+        with (
+            _thread_pools().limit(limits=1),
+            timed("sampling"),
+        ):  # the chains already fill the cores
             starts: list[np.ndarray | None] = [None] * chains
             if self.recent is not None:
                 self.compiled, rows = learn_coordinates(self.compiled, np.concatenate(self.recent))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,7 @@ class Calibration(Outcome):
 
     ranks: pd.DataFrame
     passed: bool | None
-    kind: ClassVar[str] = "calibration"
+    kind, title = "calibration", "Calibration study"
 
     @classmethod
     def of(cls, results: Results) -> "Calibration":

@@ -15,7 +15,7 @@ from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.checks.determination import is_incidental, ridge_findings
 from ambiguity_fit.results.checks.wording import message
-from ambiguity_fit.results.display import as_html, as_text
+from ambiguity_fit.results.display import Shown
 from ambiguity_fit.results.ridges import on_ridges, ridges_in
 from ambiguity_fit.results.summaries import UNDETERMINED_BELOW, WEAK_BELOW
 from ambiguity_fit.studies.fisher import LEAST_SPREAD, Information, one_list, trial_information
@@ -28,7 +28,7 @@ _PASSES = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DesignCheck:
+class DesignCheck(Shown):
     """The result of `check_design`.
 
     Attributes:
@@ -40,12 +40,7 @@ class DesignCheck:
     table: pd.DataFrame
     undetermined: list[str]
     messages: list[str]
-
-    def __repr__(self) -> str:
-        return as_text(self.table, self.messages)
-
-    def _repr_html_(self) -> str:
-        return as_html("Design check", [self.table], self.messages)
+    title = "Design check"
 
 
 def check_design(

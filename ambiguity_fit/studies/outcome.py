@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import pandas as pd
 
-from ambiguity_fit.results.display import as_html, as_text
+from ambiguity_fit.results.display import Shown
 from ambiguity_fit.studies.refitting import is_sound
 from ambiguity_fit.studies.store import Results
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome:
+class Outcome(Shown):
     """A study's findings.
 
     Attributes:
@@ -39,13 +39,3 @@ class Outcome:
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return every table, by the name of its file."""
         return {f"{self.kind}.csv": self.table, "replicates.csv": self.replicates}
-
-    def shown(self) -> pd.DataFrame:
-        """Return the columns of the main table that suit a screen."""
-        return self.table
-
-    def __repr__(self) -> str:
-        return as_text(self.shown(), self.messages)
-
-    def _repr_html_(self) -> str:
-        return as_html(f"{self.kind.capitalize()} study", [self.shown()], self.messages)

@@ -25,9 +25,7 @@ from ambiguity_fit.studies.fisher import one_list
 from ambiguity_fit.studies.power_job import COVARIATE, PowerJob
 from ambiguity_fit.studies.power_tables import Power
 from ambiguity_fit.studies.quick_power import QuickPower, quick_power
-from ambiguity_fit.studies.refitting import (
-    rehearse,
-)
+from ambiguity_fit.studies.refitting import rehearse
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.scenario import DesignLike, make_scenario
 

@@ -17,10 +17,7 @@ from ambiguity_fit.model.simulation.truth import population_of
 from ambiguity_fit.model.spec import Model
 from ambiguity_fit.numerics.arrays import Floats
 from ambiguity_fit.results.fit import Fit
-from ambiguity_fit.studies.refitting import (
-    agent_settings,
-    refit,
-)
+from ambiguity_fit.studies.refitting import agent_settings, refit
 from ambiguity_fit.studies.scenario import Scenario
 from ambiguity_fit.studies.store import Replicate
 

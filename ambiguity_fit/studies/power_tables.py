@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,7 @@ from scipy import stats
 
 from ambiguity_fit.errors import listed
 from ambiguity_fit.studies.outcome import Outcome
-from ambiguity_fit.studies.refitting import (
-    accounting,
-    is_sound,
-    replicate_table,
-)
+from ambiguity_fit.studies.refitting import accounting, is_sound, replicate_table
 from ambiguity_fit.studies.store import Results
 from ambiguity_fit.tables.record import counted
 
@@ -29,7 +25,7 @@ class Power(Outcome):
     `false_positive_rate`, each with a 95% interval for its Monte Carlo error.
     """
 
-    kind: ClassVar[str] = "power"
+    kind, title = "power", "Power study"
 
     @classmethod
     def of(cls, results: Results) -> "Power":

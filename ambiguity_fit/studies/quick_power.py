@@ -21,7 +21,7 @@ from ambiguity_fit.model.terms.plain import Varying
 from ambiguity_fit.model.terms.priors import CONSTANT, Prior, parse_prior
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.numerics.arrays import Floats
-from ambiguity_fit.results.display import as_html, as_text
+from ambiguity_fit.results.display import Shown
 from ambiguity_fit.results.ridges import Key, on_ridges, ridges_in
 from ambiguity_fit.results.summaries import WEAK_BELOW
 from ambiguity_fit.studies.fisher import Information, trial_information
@@ -47,7 +47,7 @@ DOUBTS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QuickPower:
+class QuickPower(Shown):
     """The result of `power(quick=True)`.
 
     Attributes:
@@ -63,12 +63,7 @@ class QuickPower:
     messages: list[str]
     doubts: list[str]
     scenario: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return as_text(self.table, self.messages, "{:.2f}")
-
-    def _repr_html_(self) -> str:
-        return as_html("Approximate power", [self.table], self.messages, "{:.2f}")
+    title, number = "Approximate power", "{:.2f}"
 
 
 def quick_power(job: PowerJob, running: Running) -> QuickPower:

@@ -14,12 +14,7 @@ from ambiguity_fit.model.simulation.sessions import Subjects
 from ambiguity_fit.model.spec import Model, ModelLike, Models, named_models
 from ambiguity_fit.results.fit import Fit
 from ambiguity_fit.studies.recovery_tables import Recovery
-from ambiguity_fit.studies.refitting import (
-    agent_settings,
-    all_estimates,
-    refit,
-    rehearse,
-)
+from ambiguity_fit.studies.refitting import agent_settings, all_estimates, refit, rehearse
 from ambiguity_fit.studies.runner import run_study
 from ambiguity_fit.studies.scenario import DesignLike, Scenario, make_scenario
 from ambiguity_fit.studies.store import Replicate

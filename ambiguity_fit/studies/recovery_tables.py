@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ class Recovery(Outcome):
     tradeoffs: pd.DataFrame
     confusion: pd.DataFrame
     estimates: pd.DataFrame
-    kind: ClassVar[str] = "recovery"
+    kind, title = "recovery", "Recovery study"
 
     @classmethod
     def of(cls, results: Results) -> "Recovery":

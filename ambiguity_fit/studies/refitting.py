@@ -17,10 +17,9 @@ from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.resolving.outliers import simulated_values
 from ambiguity_fit.model.spec import Model
-from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.results.fit import Fit
+from ambiguity_fit.results.summaries import population_table
 from ambiguity_fit.studies.store import Results
-from ambiguity_fit.tables.labels import joined
 from ambiguity_fit.tasks.trials import Trials
 
 # Above this share of unconverged replicates, a study is not to be trusted.
@@ -53,13 +52,9 @@ def agent_settings(models: Iterable[Model], simulate: Callable[[], Trials]) -> d
 
 
 def all_estimates(result: Fit) -> pd.DataFrame:
-    """Stack a fit's estimates. An effect's term, or a correlation's pair, goes in `level`."""
-    effects = result.effects()
-    effects["level"] = list(map(joined, effects["level"], effects["term"]))
-    pairs = result.correlations().assign(parameter=CORRELATION)
-    pairs["level"] = list(map(joined, pairs["first"], pairs["second"]))
-    tables = [table.assign(subject="") for table in (result.group(), effects, pairs)]
-    tables.append(result.subjects())
+    """Stack the group's estimates, whose `subject` is empty, and then people's."""
+    group = population_table(result.group(), result.effects(), result.correlations())
+    tables = group.assign(subject=""), result.subjects()
     columns = ["subject", "parameter", "level", "median", "lower", "upper", "determined"]
     return pd.concat([table[columns] for table in tables if len(table)], ignore_index=True)
 

@@ -1,7 +1,6 @@
 """The table of a robustness study, and what it says."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -30,7 +29,7 @@ class Robustness(Outcome):
 
     estimates: pd.DataFrame
     sentence: str
-    kind: ClassVar[str] = "robustness"
+    kind, title = "robustness", "Robustness study"
 
     @classmethod
     def of(cls, results: Results) -> "Robustness":

@@ -28,12 +28,7 @@ from ambiguity_fit.tables.sources import (
     open_sources,
     wanted_by,
 )
-from ambiguity_fit.tables.words import (
-    checked_words,
-    ordered_words,
-    worded,
-    words_in_column,
-)
+from ambiguity_fit.tables.words import checked_words, ordered_words, worded, words_in_column
 from ambiguity_fit.tasks.parts import as_given, read_parts
 from ambiguity_fit.tasks.personal import screened_design, screened_people
 from ambiguity_fit.tasks.schemas import TIDY_NAMES, schema_of, unrecognisable

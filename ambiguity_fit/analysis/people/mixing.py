@@ -20,7 +20,6 @@ from ambiguity_fit.model.observations import columns_read
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import variables
 from ambiguity_fit.model.spec import Model, ModelLike, named_models
-from ambiguity_fit.model.terms.correlation import CORRELATION
 from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.responses.repeating import REPEATS
@@ -30,7 +29,13 @@ from ambiguity_fit.results.checks.findings import Finding
 from ambiguity_fit.results.checks.misfit import REPLICATES, answer_findings, careless_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.diagnostics import diagnose
-from ambiguity_fit.results.summaries import GROUP_COLUMNS, Summaries, estimates, summarise
+from ambiguity_fit.results.summaries import (
+    GROUP_COLUMNS,
+    Summaries,
+    estimates,
+    population_table,
+    summarise,
+)
 from ambiguity_fit.sampling.centring import PseudoLikelihood
 from ambiguity_fit.sampling.compiler import Compiled, compile_density
 from ambiguity_fit.sampling.density import build_density
@@ -53,6 +58,13 @@ _HARDLY_ANYBODY, _STRONG = 0.05, 10  # a share, and a Bayes factor
 _NO_MODEL = (
     "No mixture of these Models describes the data. The shares say only which Model is less wrong, "
     "so do not report them."
+)
+_DISPUTED = (
+    "The chains do NOT agree on the type of subject {}. Do not report this result. Try more "
+    "--tune, or Models that differ more."
+)
+_IN_COMMON = (
+    "The types have one population of {}. To give each its own, name a parameter with --separate."
 )
 _PILOTS, _PILOT_DRAWS, _PILOT_TUNE = 2, 128, 150
 _JITTER = 0.05  # of the usual reach, around where a pilot run has got to
@@ -120,24 +132,13 @@ def types(
     for name, plan in zip(named, plans, strict=True):
         misses += careless_findings(plan, group[group["model"] == name])
     table = table.assign(determined=not misses)
-    messages = [
-        *[
-            f"The chains do NOT agree on the type of subject {listed(disputed)}. Do not report "
-            "this result. Try more --tune, or Models that differ more."
-        ]
-        * bool(disputed),
-        *([message(findings[0])] if runs[-1].faults() else []),
-        *([_NO_MODEL] if misses else _in_words(table, chances, sampler.sampled[SHARES])),
-        *dict.fromkeys(map(message, misses or [Finding("describes", "note")])),
-        *error_differences(dict(zip(named, plans, strict=True))),
-        *[
-            f"The types have one population of {listed(mixture.common, 12)}. To give each its own, "
-            "name a parameter with --separate."
-        ]
-        * bool(mixture.common),
-        *map(message, findings[not converged :]),
-        *shared.warnings,
-    ]
+    messages = [_DISPUTED.format(listed(disputed))] if disputed else []
+    messages += [message(findings[0])] if runs[-1].faults() else []
+    messages += [_NO_MODEL] if misses else _in_words(table, chances, sampler.sampled[SHARES])
+    messages += dict.fromkeys(map(message, misses or [Finding("describes", "note")]))
+    messages += error_differences(dict(zip(named, plans, strict=True)))
+    messages += [_IN_COMMON.format(listed(mixture.common, 12))] if mixture.common else []
+    messages += [*map(message, findings if converged else findings[1:]), *shared.warnings]
     subjects = chances.rename_axis(index="subject", columns="model").stack()
     subjects = subjects.round(6).rename("probability").reset_index()
     read_in_words = shared.describe()
@@ -278,13 +279,8 @@ def _summarised(
     groups = []
     for k, (name, plan) in enumerate(zip(names, mixture.plans, strict=True)):
         found = summarise(plan, mixture.of_type(k, sampled), mixture.observed[k])
-        effects = found.effects.assign(
-            level=list(map(joined, found.effects["level"], found.effects["term"]))
-        )
-        pairs = found.correlations.assign(parameter=CORRELATION)
-        pairs["level"] = list(map(joined, pairs["first"], pairs["second"]))
-        parts = found.group, effects, pairs
-        groups += [part[GROUP_COLUMNS].assign(model=name) for part in parts if len(part)]
+        if len(own := population_table(found.group, found.effects, found.correlations)):
+            groups.append(own.assign(model=name))
     group = pd.concat(groups, ignore_index=True)[["model", *GROUP_COLUMNS]]
     judged = pd.concat([table.assign(parameter="share", level=""), group], ignore_index=True)
     judged["level"] = list(map(joined, judged["model"], judged["level"]))

@@ -8,18 +8,12 @@ import pandas as pd
 from scipy import special
 
 from ambiguity_fit.analysis.importance import log_sum
-from ambiguity_fit.model.likelihood import Likelihood
+from ambiguity_fit.model.by_person import ByPerson
 from ambiguity_fit.model.plan import Plan
-from ambiguity_fit.model.population import (
-    conditionals,
-    for_new_people,
-    people_arrays,
-    people_values,
-)
+from ambiguity_fit.model.population import conditionals, for_new_people
 from ambiguity_fit.model.terms.links import unbounding_link
 from ambiguity_fit.model.terms.plain import Shared
 from ambiguity_fit.model.terms.regression import Regression
-from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.sampling.centring import Deviations, PseudoLikelihood
 
@@ -60,11 +54,8 @@ class Integrator:
         self.plan, self.draws = for_new_people(plan, draws, observed, rng)
         self.n_draws, n = len(next(iter(draws.values()))), len(self.plan.subjects)
         self.size, self.rng = self.plan.n_latents // n, rng
-        self._units, self._arrays = lay_units(self.plan, observed), people_arrays(self.plan)
-        self._likelihood = Likelihood(plan.agent, plan.constants)
-        is_out, person = observed.index.isin(left_out), self._units.subject
-        self._blocks = self._likelihood.blocks_by_person(self._units.trials[~is_out], person)
-        self.leaves_out = bool(is_out.any())
+        self._each = ByPerson(self.plan, observed, left_out)
+        self.leaves_out = bool(observed.index.isin(left_out).any())
         self.pseudo = PseudoLikelihood(
             np.zeros((self.size, self.size, n)), np.zeros((self.size, n))
         )
@@ -100,13 +91,12 @@ class Integrator:
         latents, log_weights = np.zeros((len(draws), count, 0, n)), np.zeros((len(draws), count, n))
         if self.size:
             latents, log_weights = self._proposed(draws, count)
-        step = max(_VALUES_IN_CACHE // (count * len(self._units.subject)), 1)
+        step = max(_VALUES_IN_CACHE // (count * len(self._each.units.subject)), 1)
         with np.errstate(over="ignore", invalid="ignore"):  # far out, a link may overflow
             for part in (slice(start, start + step) for start in range(0, len(draws), step)):
-                values = self.values(draws[part], latents[part])
-                params = unit_values(self.plan, values, self._units.arrays)
-                found = self._likelihood.by_person(self._blocks, params)
-                log_weights[part] += found.reshape(-1, count, n) if self._blocks else 0.0
+                params = self._each.params(self.values(draws[part], latents[part]))
+                found = self._each.log_likelihood(params)
+                log_weights[part] += found.reshape(-1, count, n) if self._each.blocks else 0.0
         return Particles(np.fmax(log_weights, -1e300, out=log_weights), latents)
 
     def evidence(self, count: int) -> Floats:
@@ -119,7 +109,7 @@ class Integrator:
         rows = draws.repeat(latents.shape[1])
         values = {name: x[rows] for name, x in self.draws.items()}
         flat = latents.reshape(len(rows), *latents.shape[2:])
-        return values | people_values(self.plan, values, self._arrays, flat)
+        return values | self._each.people(values, flat)
 
     def _proposed(self, draws: np.ndarray, count: int) -> tuple[Floats, Floats]:
         """Return latents, and the log of their density in the population over the proposal's."""

@@ -30,7 +30,7 @@ class BayesBandit(Agent):
     rivals = ("delta-rule", "kalman")
 
     def ignored(self, response: str, constants: Constants) -> list[str]:
-        return ["share_left"] if self.is_built_in else []
+        return ["share_left"] if self.is_current("aversion") else []
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         return {"advantage": bayesian_advantage(rows).to_numpy()}
@@ -49,7 +49,7 @@ class BayesBandit(Agent):
 
     def regressors(self, posterior: Any, stimuli: pd.DataFrame, table: pd.DataFrame) -> Arrays:
         """Values are expected payoffs per unit of time, and leave out the worth of learning."""
-        if not self.is_built_in:  # a subclass may value the arms in its own way
+        if not self.is_current("aversion"):
             return super().regressors(posterior, stimuli, table)
         aversion = self.aversion(posterior, stimuli)
         log_odds, distrust, cost = stimuli[["log_odds", "distrust", "cost"]].to_numpy().T

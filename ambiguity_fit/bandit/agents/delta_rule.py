@@ -59,7 +59,7 @@ class DeltaRule(Agent):
         return "the difference between the arms' values"
 
     def regressors(self, posterior: Any, stimuli: pd.DataFrame, table: pd.DataFrame) -> Arrays:
-        if not self.is_built_in:
+        if not self.is_current("regressors"):
             return super().regressors(posterior, stimuli, table)
         learnt = posterior.learnt(stimuli.assign(response="arm"))
         lead = stimuli["opening_lead"].to_numpy() + medians(learnt["learnt"])

@@ -83,7 +83,7 @@ class Kalman(Agent):
         return [said] if "horizon" in parameters else []
 
     def regressors(self, posterior: Any, stimuli: pd.DataFrame, table: pd.DataFrame) -> Arrays:
-        if not self.is_built_in:
+        if not self.is_current("regressors"):
             return super().regressors(posterior, stimuli, table)
         terms, spread = self.prepare(stimuli, "arm", {}), table["theta_hi"] - table["theta_lo"]
         values = arm_values(posterior, stimuli, table, terms["mean"])

@@ -293,7 +293,7 @@ class LotteryAgent(Agent):
         return wording.in_words(parameters, stimuli, type(self).predict is LotteryAgent.predict)
 
     def predicted(self, response: str, constants: Constants) -> str:
-        rule = wording.RULES[constants.get("choice_rule", "range")] * (response == "choice")
+        rule = wording.RULES[constants.get("choice_rule", "range")] if response == "choice" else ""
         return super().predicted(response, constants) + rule
 
     def bias_when_neutral(

@@ -2,10 +2,7 @@
 
 import pandas as pd
 
-from ambiguity_fit.lottery.agents import (
-    spline,
-    utility,
-)
+from ambiguity_fit.lottery.agents import spline, utility
 from ambiguity_fit.lottery.answers import leads
 from ambiguity_fit.lottery.columns import SIDES
 from ambiguity_fit.lottery.task import has_mask, in_amounts

@@ -5,9 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from ambiguity_fit.errors import listed
-from ambiguity_fit.lottery.agents import (
-    spline,
-)
+from ambiguity_fit.lottery.agents import spline
 from ambiguity_fit.lottery.agents.known_odds import knots_of
 from ambiguity_fit.lottery.task import in_amounts
 

@@ -152,11 +152,8 @@ def is_by_option(plan: Plan, name: str) -> bool:
     A user's `predict` gets one unit for a whole trial, and may read any further parameter there.
     """
     agent, topic = plan.agent, plan.topic(name)
-    predicts, declares = (
-        not method.__module__.startswith("ambiguity_fit.")
-        for method in (agent.predict, agent.is_by_option)
-    )
-    own = Agent.parameters(agent, plan.responses) if predicts and not declares else ()
+    is_declared = agent.is_current("is_by_option", of=["predict"])
+    own = () if is_declared else Agent.parameters(agent, plan.responses)
     is_whole = any(p.name == topic and not p.index and p != agent.attitude for p in own)
     return agent.is_by_option(topic) and not is_whole
 

@@ -16,6 +16,7 @@ from scipy.special import logsumexp, softmax
 
 from ambiguity_fit.declarations import Constants, Parameter, Population
 from ambiguity_fit.errors import InputError
+from ambiguity_fit.model.by_person import ByPerson
 from ambiguity_fit.model.declarations import (
     bears_on,
     declared_options,
@@ -23,11 +24,9 @@ from ambiguity_fit.model.declarations import (
     with_defaults,
 )
 from ambiguity_fit.model.evaluation import Evaluator
-from ambiguity_fit.model.likelihood import Likelihood
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.priors import parse_prior
-from ambiguity_fit.model.units import lay_units, unit_values
 from ambiguity_fit.numerics.arrays import Floats
 
 SURE_GAIN = 8.0  # with no such parameter, a Bayes factor reaches e^8 in under 1 study in 1,000
@@ -113,14 +112,12 @@ def _log_ratios(evaluator: Evaluator, trials: pd.DataFrame, extension: Extension
     assert isinstance(prior, Population)
     link, centre = parse_link(prior.link), parse_prior(prior.mu).median()
     constants = {k: x for k, x in {**plan.constants, **extension.options}.items() if k != name}
-    likelihood, units = Likelihood(plan.agent, constants), lay_units(plan, trials)
-    blocks = likelihood.blocks_by_person(units.trials, units.subject)
+    each = ByPerson(plan, trials, constants=constants)
     with np.errstate(over="ignore"):
-        draws = {k: x[::_THIN] for k, x in evaluator.draws.items()}
-        params = unit_values(plan, draws, units.arrays)
-    ones = np.ones((len(range(0, evaluator.size, _THIN)), len(units.subject)))
+        params = each.params({k: x[::_THIN] for k, x in evaluator.draws.items()})
+    ones = np.ones((len(range(0, evaluator.size, _THIN)), len(each.units.subject)))
     values = [params.get(name, link(centre)), *link(centre + _GRID)]
-    usual, *changed = (likelihood.by_person(blocks, params | {name: x * ones}) for x in values)
+    usual, *changed = (each.log_likelihood(params | {name: x * ones}) for x in values)
     ratios = np.zeros((len(_GRID), len(ones), len(plan.subjects)))
     ratios[..., : usual.shape[1]] = np.nan_to_num(np.array(changed) - usual, nan=-1e6).clip(-1e6)
     return ratios

@@ -96,6 +96,7 @@ def posterior_findings(
     misses = misfit.misfit_findings(trials, observed, plan, sampled, summaries, seed)
     used = [*plan.columns, *plan.declared.columns]
     harmless = [text for text, column in trials.record.remarks if column not in used]
+    withheld = list(trials.record.withheld)
     doubts = [text for text in trials.warnings if text not in harmless]
     return [
         *(Finding("data", "warn", "", {"text": text}) for text in doubts),
@@ -113,6 +114,5 @@ def posterior_findings(
         *slip_findings(slips),
         *(Finding("data", "note", "", {"text": text}) for text in harmless),
         *data_findings(trials, observed, plan, {miss.subject for miss in misses}),
-        *[Finding("withheld", "note", "", {"names": list(trials.record.withheld)})]
-        * bool(trials.record.withheld),
+        *([Finding("withheld", "note", "", {"names": withheld})] if withheld else []),
     ]

@@ -11,13 +11,7 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.formats.headers import Wanted, count_wanted
-from ambiguity_fit.tables.formats.sheets import (
-    NoTable,
-    Sheet,
-    check_size,
-    mixed_forms,
-    typed_sheet,
-)
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, check_size, mixed_forms, typed_sheet
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import Place
 

@@ -10,12 +10,7 @@ import pandas as pd
 from ambiguity_fit.errors import InputError
 from ambiguity_fit.tables.cells import cell_text
 from ambiguity_fit.tables.formats.headers import HEADER_WITHIN, Wanted, by_position, split_at_header
-from ambiguity_fit.tables.formats.sheets import (
-    NoTable,
-    Sheet,
-    check_size,
-    typed_sheet,
-)
+from ambiguity_fit.tables.formats.sheets import NoTable, Sheet, check_size, typed_sheet
 from ambiguity_fit.tables.record import Log
 from ambiguity_fit.tables.rows import Place
 
