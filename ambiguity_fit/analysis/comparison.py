@@ -30,6 +30,10 @@ from ambiguity_fit.tables.record import counted
 
 LEAST_DIFFERENCE = 4.0
 LEAVE_OUT = ("trial", "sequence", "subject")
+_BETWEEN_PEOPLE = (
+    "The models differ in {}, which a person's other trials make all but needless. To judge what "
+    "differs between people, use --leave-out subject."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -221,10 +225,7 @@ def _between_people(fits: dict[str, Fit]) -> list[str]:
         for fit in fits.values()
     ]
     differing = sorted(set.union(*lasting) - set.intersection(*lasting))
-    return [
-        f"The models differ in {listed(differing)}, which a person's other trials make all but "
-        "needless. To judge what differs between people, use --leave-out subject."
-    ] * bool(differing)
+    return [_BETWEEN_PEOPLE.format(listed(differing))] if differing else []
 
 
 def _verdict(table: pd.DataFrame, count: int, leave_out: str) -> tuple[str | None, list[str]]:

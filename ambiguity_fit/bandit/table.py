@@ -164,7 +164,7 @@ def _check_order(rows: Rows, rounds: pd.Series) -> None:
         advance.isna() & (step != first),
         "step",
         f"This is its round's first row, so it must be step {first}"
-        f"{', as in other rounds' * (first == 0)}. Count from 1 again in each round. "
+        f"{', as in other rounds' if first == 0 else ''}. Count from 1 again in each round. "
         + whole_history,
     )
 

@@ -16,7 +16,8 @@ OneModel = Annotated[
 Design = Annotated[
     str | None,
     Parameter(
-        help="A built-in design, a CSV file of trials, or a saved fit, whose estimates are the truth."
+        help="A built-in design, a CSV file of trials, or a saved fit, whose estimates are the "
+        "truth."
     ),
 ]
 Truth = Annotated[

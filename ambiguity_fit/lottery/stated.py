@@ -128,7 +128,7 @@ def describe_stated(table: pd.DataFrame) -> list[str]:
         rounded = f", fitted as rounded to steps of {listed(steps.value_counts().index, 4)}"
         lines.append(
             f"{counted(len(rows), 'answer')} in {name!r}, from {rows['low'].min():.3g} to "
-            f"{rows['low'].max():.3g}{rounded * bool(len(steps))}."
+            f"{rows['low'].max():.3g}{rounded if len(steps) else ''}."
         )
     for name, rows in given[~is_number].groupby("response"):
         edges = rows[list(EDGES)].replace([-np.inf, np.inf], np.nan)

@@ -43,7 +43,7 @@ def describe_plan(model: Model, plan: Plan) -> str:
 def prior_rows(plan: Plan) -> list[tuple[str, str]]:
     """Return how each parameter and option is treated. Continuation rows have a blank name."""
     rows = [
-        (name * (line == 0), text)
+        (name if line == 0 else "", text)
         for name, term in plan.terms.items()
         for line, text in enumerate(term.in_words())
     ]

@@ -121,7 +121,7 @@ def _noise(model: Model, response: Stated, count: _Count) -> ErrorModel:
         is_personal, reason = count.enough(FOR_PERSONAL_NOISE)
         overrule = " To overrule this, put personal_noise = true under [options]."
         whose = "each subject" if is_personal else "everybody"
-        said = [f"noise: one for {whose}, because {reason}.{overrule * (not is_personal)}"]
+        said = [f"noise: one for {whose}, because {reason}.{'' if is_personal else overrule}"]
     options: dict[str, Any] = {"personal_noise": is_personal}
     if prior is not None and ("link" in prior or not is_personal):
         return ErrorModel(options, {}, said)

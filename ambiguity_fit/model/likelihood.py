@@ -71,8 +71,8 @@ class Likelihood:
             asked = trials.drop(columns=ignored, errors="ignore").iloc[positions]
             rows, row = asked, np.arange(len(asked))
             if collapse:
-                cell = asked.columns.drop(["unit", "response", "answer"])
-                rows, row = distinct(asked, ["unit", *cell, *["answer"] * response.discrete])
+                cell = ["unit", *asked.columns.drop(["unit", "response", "answer"])]
+                rows, row = distinct(asked, [*cell, "answer"] if response.discrete else cell)
             stimuli = rows.drop(columns=rows.filter(regex="^answer").columns)
             arrays = numbers_in(stimuli.filter(["unit", *self.agent.columns, *map(pull, HABITS)]))
             arrays |= self.agent.prepare(stimuli, name, self.constants)

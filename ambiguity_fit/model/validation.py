@@ -81,7 +81,7 @@ def typed_field(name: str, value: Any) -> Any:
         if inner and isinstance(value, Mapping):
             name, value = f"{name}.{inner[0]}", value.get(inner[0])
         misplaced = name.partition(".")[2] in _LISTS
-        hint = " Put it above the first [section]." * misplaced
+        hint = " Put it above the first [section]." if misplaced else ""
         raise InputError(f"{name} must be {expected}, but is {value!r}.{hint}") from None
 
 

@@ -143,7 +143,7 @@ def _draw(panel: Axes, fit: Fit, term: Regression, name: str, entry: str) -> dic
 
 def _levels(term: Regression, cell: Mapping[str, int], with_names: bool = False) -> str:
     return ", ".join(
-        f"{capitalised(plain(name, 16))}: " * with_names
+        (f"{capitalised(plain(name, 16))}: " if with_names else "")
         + plain(term.predictors[name].levels[at], 16)
         for name, at in cell.items()
     )

@@ -25,6 +25,9 @@ def scaled_to(sensitivity: Parameter, lead: float) -> Parameter:
     return replace(sensitivity, prior=prior, typical=f"LogNormal({np.log(_USUAL / lead):.4g}, 0.4)")
 
 
+_LAPSES = "We allowed for lapses, in which people chose at random."
+
+
 class Choice(Response):
     """P(1) = lapse / 2 + (1 - lapse) expit(sensitivity * prediction)."""
 
@@ -69,8 +72,7 @@ class Choice(Response):
     def in_words(self, predicted: str, constants: Constants) -> list[str]:
         return [
             f"The probability of a choice was a logistic function of {predicted}.",
-            *["We allowed for lapses, in which people chose at random."]
-            * (constants.get("lapse") != 0),
+            *([_LAPSES] if constants.get("lapse") != 0 else []),
         ]
 
     def summarise(

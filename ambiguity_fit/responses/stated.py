@@ -32,6 +32,7 @@ from ambiguity_fit.tables.intervals import bracket, middle
 NO_ANSWER = -1e9  # in a column of answers, since a NaN is unequal to itself
 _HAIR = 1e-7  # of the scale; two edges that are nearer than this are one
 _SLIPS = "We allowed for slips, which were equally likely to fall anywhere on the scale."
+_LAPSES = "We allowed for lapses, in which people answered at random."
 _HALVES = "We allowed for fifty-fifty answers, which gave the middle of the scale to any question."
 
 NOISE = Parameter(
@@ -228,8 +229,7 @@ class Report(Stated):
         return [
             f"{predicted} were modelled as the predicted log-odds plus Normal noise, turned into a "
             "probability and rounded.",
-            *["We allowed for lapses, in which people answered at random."]
-            * (constants.get("lapse") != 0),
+            *([_LAPSES] if constants.get("lapse") != 0 else []),
             *([_HALVES] if constants.get(FIFTY_FIFTY.name) != 0 else []),
         ]
 

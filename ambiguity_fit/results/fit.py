@@ -234,7 +234,7 @@ class Fit:
         that a folder's tables belong to. With `overwrite`, those tables are removed.
         """
         target = Path(path)
-        followers = ("fit", "regressors", DERIVED) * (target.name == "fit.nc")
+        followers = ("fit", "regressors", DERIVED) if target.name == "fit.nc" else ()
         stamps = {stamp.name: stamp.writer for stamp in stamps_in(target.parent)}
         written = [name for name, writer in stamps.items() if writer in followers]
         beside = [name for name in written if (target.parent / name).exists()]

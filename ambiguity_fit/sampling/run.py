@@ -95,9 +95,25 @@ def fit(
     trials = as_trials(trials, model.implementation.task)
     trials, dropped = without_missing(trials, model) if drop_missing else (trials, [])
     sampling = Sampling(draws=draws, tune=tune, chains=chains, target_accept=target_accept)
+    cores = None if cores is None else checked_count("cores", cores, 1, 4096)
+    return sample(trials, model, sampling, seed, cores, quiet, carry=carry, dropped=dropped)
+
+
+def sample(
+    trials: Trials,
+    model: Model,
+    sampling: Sampling,
+    seed: int | None,
+    cores: int | None,
+    quiet: bool,
+    *,
+    carry: str | Sequence[str] = (),
+    dropped: Sequence[str] = (),
+    checks_answers: bool = True,
+) -> Fit:
+    """Return a Fit. Without `checks_answers`, its checks are about the sampler alone."""
     observed, plan, settings = prepare(trials, model, sampling, seed)
     trials = shareable(trials, [*columns_read(model, trials.table), *plan.declared.columns], carry)
-    cores = None if cores is None else checked_count("cores", cores, 1, 4096)
 
     remark(f"{describe_plan(model, plan)}\nCompiling...", quiet)
     compiled = compile_density(build_density(plan, observed))
@@ -115,21 +131,18 @@ def fit(
         if peaks and peaks.rows:
             sweeping = partial(sweep, plan, observed, rows=peaks.rows, rng=rng)
             attempts = replace(attempts, sweep=sweeping)
-    sampler, summaries, posterior, runs, of_sampler, interrupted = attempts.run(
-        settings, summarised
-    )
+    sampler, summaries, posterior, runs, findings, interrupted = attempts.run(settings, summarised)
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}
     statistics = xr.Dataset({k: (SAMPLE, x) for k, x in sampler.statistics.items()}, by_draw)
     trace = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": for_arviz(statistics)})
     slips = probable_slips(trials, observed, plan, sampler.sampled)
-    findings = [
-        *of_sampler,
-        *(Finding("left out", "note", "", {"text": text}) for text in dropped),
-        *posterior_findings(
+    findings += [Finding("left out", "note", "", {"text": text}) for text in dropped]
+    if checks_answers:
+        findings += posterior_findings(
             trials, observed, plan, sampler.sampled, summaries, slips, settings.seed
-        ),
-    ]
+        )
     checks = run_checks(plan, summaries, runs, findings)
+    checks = checks if checks_answers else replace(checks, describes_data=None)
     remark(f"Checks:\n{checks}", quiet)
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     signature = None if plan.agent.is_built_in else agent_signature(plan, sampler.sampled, observed)

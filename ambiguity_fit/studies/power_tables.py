@@ -66,11 +66,11 @@ def _size_in_words(table: pd.DataFrame, results: Results) -> str:
     ordered = table.sort_values(["subjects", "trials"])
     is_shown, is_possible = (ordered[f"power_{end}"] >= ENOUGH for end in ("lower", "upper"))
     if is_shown.any():
-        row = ordered[is_shown].iloc[0]
+        row, may_be_smaller = ordered[is_shown].iloc[0], is_possible.argmax() < is_shown.argmax()
         smaller = " A smaller size may do, which more replicates would show."
         return (
             f"{smallest_in_words(row, sought)}: {row['power']:.0%} [{row['power_lower']:.0%}, "
-            f"{row['power_upper']:.0%}].{smaller * bool(is_possible.argmax() < is_shown.argmax())}"
+            f"{row['power_upper']:.0%}].{smaller if may_be_smaller else ''}"
         )
     if not is_possible.any():
         return f"No size tried has {wanted} to find {sought}."

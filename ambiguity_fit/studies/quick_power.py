@@ -326,9 +326,9 @@ def _findings(table: pd.DataFrame, sought: str) -> list[str]:
     messages = [f"By this approximation, no size tried has {ENOUGH:.0%} power to find {sought}."]
     if len(enough := table[table["approximate_power"] >= ENOUGH]):
         row = enough.iloc[0]
+        doubt = ", which is not to be trusted" if row["doubts"] else ""
         messages = [
-            f"{smallest_in_words(row, sought)}: about "
-            f"{row['approximate_power']:.0%}{', which is not to be trusted' * bool(row['doubts'])}."
+            f"{smallest_in_words(row, sought)}: about {row['approximate_power']:.0%}{doubt}."
         ]
     if len(high := table[table["approximate_false_positive_rate"] > 0.075]):
         where = _sizes(high, table)

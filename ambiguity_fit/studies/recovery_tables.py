@@ -57,7 +57,7 @@ class Recovery(Outcome):
         return super().tables() | {name: table for name, table in more.items() if len(table)}
 
     def shown(self) -> pd.DataFrame:
-        pairs = _PAIR * (len(self.table[_PAIR].drop_duplicates()) > 1)
+        pairs = _PAIR if len(self.table[_PAIR].drop_duplicates()) > 1 else []
         return self.table[[*pairs, "parameter", "level", "scope", *MEASURES, "determined"]]
 
 
@@ -172,7 +172,8 @@ def _findings(table: pd.DataFrame, results: Results) -> list[str]:
         fits = [record["fits"][fitted] for record in results.under(condition)]
         said = [*_ridges(rows, fits), *_weaknesses(rows)]
         several = len(table[_PAIR].drop_duplicates()) > 1
-        messages += [f"{fitted} on answers from {generating}: " * several + text for text in said]
+        about = f"{fitted} on answers from {generating}: " if several else ""
+        messages += [about + text for text in said]
     return messages
 
 

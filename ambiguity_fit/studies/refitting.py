@@ -3,13 +3,11 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import ambiguity_fit as af
 from ambiguity_fit.arguments import Sampling
 from ambiguity_fit.errors import listed
 from ambiguity_fit.model.evaluation import agent_signature
@@ -27,15 +25,19 @@ TOLERATED = 0.1
 
 
 @simulated_values()
-def refit(trials: Trials, model: Model, seed: int, sampling: Sampling) -> Fit:
+def refit(
+    trials: Trials, model: Model, seed: int, sampling: Sampling, checks_answers: bool = False
+) -> Fit:
     """Fit on one core, because the replicates already fill the machine."""
-    return af.fit(trials, model, seed=seed, cores=1, quiet=True, **asdict(sampling))
+    from ambiguity_fit.sampling.run import sample  # reading a study's results needs no sampler
+
+    return sample(trials, model, sampling, seed, 1, quiet=True, checks_answers=checks_answers)
 
 
 @simulated_values()
 def rehearse(trials: Trials, model: Model, sampling: Sampling) -> None:
     """Prepare one fit without sampling, so that bad input is refused before the study starts."""
-    from ambiguity_fit.sampling.run import prepare  # reading a study's results needs no sampler
+    from ambiguity_fit.sampling.run import prepare
 
     prepare(trials, model, sampling)
 

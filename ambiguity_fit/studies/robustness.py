@@ -83,7 +83,8 @@ class RobustnessJob:
         if condition == 0:
             return self.as_fitted
         variant = list(self.variants.values())[condition]
-        fit = refit(variant.trials(self.trials), variant.model, seed, self.sampling)
+        trials = variant.trials(self.trials)
+        fit = refit(trials, variant.model, seed, self.sampling, checks_answers=True)
         return _described(fit, is_scored=not variant.without)
 
 

@@ -122,8 +122,8 @@ def _checked(name: str, value: Any, usual: Any) -> Any:
     if name in _RANGES:
         (least, most), kinds = _RANGES[name], (int,) if name in _WHOLE else (int, float)
         is_right = type(value) in kinds and least <= value <= most and math.isfinite(value)
-        wanted = f"a {'whole ' * (name in _WHOLE)}number from {least:g}"
-        wanted += f" to {most:g}" * math.isfinite(most)
+        wanted = f"a {'whole ' if name in _WHOLE else ''}number from {least:g}"
+        wanted += f" to {most:g}" if math.isfinite(most) else ""
     elif isinstance(usual, bool):
         is_right, wanted = isinstance(value, bool), "true or false"
     elif isinstance(usual, list):

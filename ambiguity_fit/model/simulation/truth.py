@@ -188,7 +188,7 @@ def truth_table(plan: Plan, truth: DrawnTruth) -> pd.DataFrame:
     differing |= {derived.name} if derived and derived.parameter in differing else set()
     units = zip(_levels(truth.sessions), itertools.cycle(truth.sources))
     rows = [("", *row) for row in group] + [
-        (subject, name, joined(entry, level, source * (name in differing)), values[unit])
+        (subject, name, joined(entry, level, source if name in differing else ""), values[unit])
         for unit, ((subject, level), source) in enumerate(units)
         for (name, entry), values in people.items()
         if name in differing or source == truth.sources[0]

@@ -259,7 +259,7 @@ class Regression(LinearModel, Estimate):
         return [
             f"{self.link}, x ~ {terms}{by_subject}{self.for_entries(self.entries)}",
             f"intercept ~ Normal({self.centre:g}, {self.scale:.3g}), "
-            f"effects ~ Normal(0, {self.effect:g}){spreads * bool(personal or self.groupings)}",
+            f"effects ~ Normal(0, {self.effect:g}){spreads if personal or self.groupings else ''}",
         ]
 
     @property

@@ -41,7 +41,7 @@ def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
     sentences = [
         f"We analysed {counted(int(fit.trials.answered.sum()), 'answer')} from "
         f"{counted(len(plan.subjects), 'participant')} with a "
-        f"{'hierarchical ' * plan.has_population}Bayesian model, using ambiguity-fit "
+        f"{'hierarchical ' if plan.has_population else ''}Bayesian model, using ambiguity-fit "
         f"{versions['ambiguity-fit']}.",
         *_left_out(fit),
         *([_ADAPTIVE] if plan.task.is_adaptive(fit.trials.table).any() else []),
@@ -54,7 +54,7 @@ def _methods(fit: Fit) -> tuple[str, dict[str, str]]:
         f"The model was written in PyMC {versions['pymc']} (Abril-Pla et al., 2023), and we "
         "sampled its posterior with the No-U-Turn Sampler (Hoffman & Gelman, 2014) as "
         f"implemented in nutpie {versions['nutpie']} (Seyboldt et al., 2026).",
-        f"We kept {settings.draws:,} draws from {'each of ' * (settings.chains > 1)}"
+        f"We kept {settings.draws:,} draws from {'each of ' if settings.chains > 1 else ''}"
         f"{counted(settings.chains, 'chain')}, after {settings.tune:,} warm-up iterations, with a "
         f"target acceptance rate of {settings.target_accept:g} and the random seed {fit.seed}.",
         _diagnostics(fit),
@@ -122,7 +122,7 @@ def _formulas(plan: Plan) -> list[str]:
         if terms:
             said.append(
                 f"We regressed {_and(names)}, on the latent scale and within the same model, on "
-                f"{_terms(terms)}{varied * bool(personal)}."
+                f"{_terms(terms)}{varied if personal else ''}."
             )
     return said
 

@@ -28,9 +28,9 @@ def ridge_findings(ridges: Ridges, plan: Plan, observed: pd.DataFrame) -> list[F
         if median in told and (median != key or told.issuperset(partners)):
             continue
         told |= {key, *partners}
-        names = {partner.parameter for partner in partners}
+        names, what = {partner.parameter for partner in partners}, key.in_words(plan)
         figures = {
-            "what": f"{'group ' * (plan.has_population and not key.term)}{key.in_words(plan)}",
+            "what": f"group {what}" if plan.has_population and not key.term else what,
             "partners": {partner.in_words(plan): r for partner, r in partners.items()},
             "with_beliefs": bool(plan.equivalents and names.intersection(plan.equivalents.names)),
             "advice": plan.agent.advise(plan.topic(key.name), names, observed),

@@ -70,17 +70,22 @@ def _moved(subject: str, number: int, names: list[str], before: list, after: lis
 
 def _ridge(subject: str, what: str, partners: dict, with_beliefs: bool, advice: str) -> str:
     shown = listed(f"{partner} (correlation {r:.2f})" for partner, r in partners.items())
+    shown = f"the beliefs: {shown}" if with_beliefs else shown
     opening = what if what.startswith(subject) else what[0].upper() + what[1:]
     return (
-        f"{opening} is not determined. It trades off with {'the beliefs: ' * with_beliefs}{shown}. "
+        f"{opening} is not determined. It trades off with {shown}. "
         "So the priors decide where it lies, for each subject too. "
         + (advice or "Fix one of them in the Model, or add trials that separate them.")
     )
 
 
+def _level(of_group: bool) -> str:
+    return ", at the group level" if of_group else ""
+
+
 def _undetermined(subject: str, names: list[str], of_group: bool, advice: str) -> str:
     return (
-        f"Not determined{', at the group level' * of_group}: {listed(names, 12)}. The posterior is "
+        f"Not determined{_level(of_group)}: {listed(names, 12)}. The posterior is "
         "about as wide as the prior, so do not interpret it. "
         + (advice or "More subjects or trials would help.")
     )
@@ -88,7 +93,7 @@ def _undetermined(subject: str, names: list[str], of_group: bool, advice: str) -
 
 def _weak(subject: str, names: list[str], of_group: bool) -> str:
     return (
-        f"Weakly determined{', at the group level' * of_group}: {listed(names, 12)}. The prior "
+        f"Weakly determined{_level(of_group)}: {listed(names, 12)}. The prior "
         "still matters, so report the interval and try another prior."
     )
 
@@ -148,7 +153,7 @@ def _needs_option(subject: str, gains: dict[str, float]) -> str:
 def _missed_subjects(
     subject: str, who: list, of: int, typical: float, lapse_is_shared: bool
 ) -> str:
-    lapses = 'lapses = "subject" under [options], or ' * lapse_is_shared
+    lapses = 'lapses = "subject" under [options], or ' if lapse_is_shared else ""
     return (
         f"The model misses {len(who)} of {of} subjects, whose mean answers lie outside its 95% "
         f"range, typically by {typical:.2g} of the scale: {listed(who)}. People differ in a way "

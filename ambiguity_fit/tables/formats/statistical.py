@@ -70,7 +70,8 @@ def read_r(path: Path, label: str, wanted: Wanted) -> list[Sheet]:
     ]
     others = listed((name for name, value in objects if not isinstance(value, _DataFrame)), 20)
     if not sheets:
-        raise NoTable(f"{label} holds no data frame{f', only {others}' * bool(others)}.")
+        only = f", only {others}" if others else ""
+        raise NoTable(f"{label} holds no data frame{only}.")
     for sheet in sheets if others else ():
         sheet.log.notes.append(f"Did not read these objects, which are no data frames: {others}.")
     return sheets

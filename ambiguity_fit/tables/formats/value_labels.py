@@ -37,7 +37,7 @@ def labelled_sheet(
                 )
                 notes.append(f"In {header!r}, read {code} as a blank, as its label is {label!r}.")
         text = codes.map(by_code).astype("str").fillna("").mask(codes == "", "")
-        numbers += [header] * _are_the_numbers(codes, text)
+        numbers += [header] if _are_the_numbers(codes, text) else []
         added[header if header in numbers else LABEL + header] = text
     if numbers:
         notes.append(f"Read the labels, which are numbers, of: {listed(numbers, 20)}.")

@@ -74,10 +74,9 @@ def _qualtrics(frame: pd.DataFrame, sheets: list[Sheet]) -> Platform | None:
         r"(Start|End|Recorded)Date|Status|Progress|Finished|Duration.*|ResponseId|UserLanguage"
         r"|DistributionChannel|.*_DO(_.*)?"
         r"|.*[_ ](First.?Click|Last.?Click|Page.?Submit|Click.?Count)"
-        + "|V[1-9]|V10|LocationAccuracy"
-        * is_old,
+        + ("|V[1-9]|V10|LocationAccuracy" if is_old else ""),
         filters={
-            "drop": status * ("Status" in frame)
+            "drop": (status if "Status" in frame else [])
             + (["Finished = 0  # those who did not reach the end"] if "Finished" in frame else [])
         },
     )
@@ -110,7 +109,7 @@ def _otree(frame: pd.DataFrame, sheets: list[Sheet]) -> Platform | None:
         ignore=_fitting(r"participant\.mturk_\w+", frame) + list(dict.fromkeys(of_rounds)),
         own=own,
         wide={part[3]: f"{part[1]}.{{round}}.{part[2]}.{part[3]}" for part in fields},
-        filters={"drop": unvisited * ("participant.visited" in frame)},
+        filters={"drop": unvisited if "participant.visited" in frame else []},
     )
 
 
