@@ -26,7 +26,9 @@ class Saved(Shown):
     def to_json(self) -> bytes:
         tables = {name: getattr(self, name).astype(object) for name in self.files}
         lists = {name: x.where(x.notna(), None).to_dict("list") for name, x in tables.items()}
-        return json_bytes(self._format() | vars(self) | lists)
+        optional = {x.name for x in fields(self) if x.default is None}
+        known = {k: x for k, x in vars(self).items() if x is not None or k not in optional}
+        return json_bytes(self._format() | known | lists)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the result in a folder, for `load` and `report`."""
