@@ -12,12 +12,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import ambiguity_fit as af
 from benchmarks.speed.processes import Version
 
 AGENT, RIVAL, DESIGN = "levy-exp", "maxmin", "mixed-signs"
+FORMULA = "aversion ~ group"
 OWN_AGENT = """
 import ambiguity_fit as af
 
@@ -31,11 +33,14 @@ class Shy(af.LotteryAgent):
 
 def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
     """Return each command for n people, with its function. Some read what earlier ones write."""
-    data, model = "study/trials.csv", f"--model {AGENT} --design {DESIGN} --subjects {n}"
+    data, model = "study.csv", f"--model {AGENT} --design {DESIGN} --subjects {n}"
     study = f"{model} --replicates 2 --seed 1 --cores 1 --out"
-    options: dict[str, Any] = {"replicates": 2, "seed": 1, "cores": 1, "quiet": True}
+    seeded: dict[str, Any] = {"seed": 1, "quiet": True}
+    options = seeded | {"replicates": 2, "cores": 1}
+    people = pd.DataFrame({"subject": range(n), "group": np.resize(["a", "b"], n)})
+    af.write_csv(af.simulate(AGENT, DESIGN, people, seed=1).trials.table, data)
     af.write_csv(af.simulate("neo-additive", "three-events", n, seed=1).trials.table, "events.csv")
-    af.fit(af.simulate(AGENT, DESIGN, n, seed=1).trials, RIVAL, seed=1, quiet=True).save("rival.nc")
+    af.fit(data, RIVAL, formula=FORMULA, **seeded).save("rival.nc")
     Path("own.py").write_text(OWN_AGENT)
     return {
         "simulate": (
@@ -47,14 +52,22 @@ def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
         "indices": ("events.csv", lambda: af.ambiguity_indices("events.csv")),
         "fit": (
             f"{data} --model {AGENT} --seed 1 --out fit",
-            lambda: af.fit(data, AGENT, seed=1, quiet=True),
+            lambda: af.fit(data, AGENT, **seeded),
+        ),
+        "contrast": (
+            "rival.nc aversion --of group",
+            lambda: af.contrast("rival.nc", "aversion", of="group"),
         ),
         "check": ("fit", lambda: af.predictive_check("fit")),
         "sensitivity": ("fit", lambda: af.prior_sensitivity("fit")),
         "regressors": ("fit", lambda: af.regressors("fit")),
         "predict": (f"fit {data}", lambda: af.predict("fit", data)),
+        "score": (f"fit {data}", lambda: af.score("fit", data)),
         "compare": ("fit rival.nc", lambda: af.compare("fit", "rival.nc")),
         "report": ("fit", lambda: af.report("fit")),
+        "table": ("fit", lambda: af.table("fit")),
+        "figure": ("fit choices --out a.pdf", lambda: af.plot_choices("fit").savefig("b.pdf")),
+        "methods": ("fit", lambda: af.methods("fit")),
         "design check": (
             f"{DESIGN} --model {AGENT} --subjects {n}",
             lambda: af.check_design(DESIGN, AGENT, n),
@@ -63,6 +76,15 @@ def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
             f"{DESIGN} --model {AGENT} --trials {n}",
             lambda: af.optimise_design(DESIGN, n, model=AGENT),
         ),
+        "experiment": (
+            f"--design levy --adaptive 20 --population {RIVAL} --out browser",
+            lambda: af.write_experiment("levy", "browser", adaptive=20, population=RIVAL),
+        ),
+        "solve minimax": (f"--n {50 * n}", lambda: af.solve_minimax(50 * n)),
+        "solve bandit": ("", None),
+        "check-agent": ("own.py", None),
+        "models": ("", None),
+        "demo": ("", None),
         "power --quick": (model, lambda: af.power(AGENT, DESIGN, n, quick=True)),
         "power": (f"{study} power-{n}", lambda: af.power(AGENT, DESIGN, n, **options)),
         "recover": (f"{study} recovery-{n}", lambda: af.recover(AGENT, DESIGN, n, **options)),
@@ -70,10 +92,8 @@ def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
             f"{study} calibration-{n}",
             lambda: af.calibrate(AGENT, DESIGN, n, **options),
         ),
-        "solve minimax": (f"--n {50 * n}", lambda: af.solve_minimax(50 * n)),
-        "check-agent": ("own.py", None),
-        "models": ("", None),
-        "demo": ("", None),
+        "types": (f"{data} --seed 1 --out types", lambda: af.types(data, **seeded)),
+        "robustness": ("fit --cores 1", lambda: af.robustness("fit", cores=1, **seeded)),
     }
 
 
@@ -85,20 +105,25 @@ def seconds(function: Callable[[], object]) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, default=12, help="in the small input")
-    small, times = parser.parse_args().people, {}
+    parser.add_argument("--people", type=int, default=60, help="in the small input")
+    parser.add_argument("--skip", nargs="+", default=[], help="commands to leave out")
+    given, times = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as out:
         version = Version(Path(out))
         with contextlib.chdir(version.folder):
             version.command("demo", "--draws", 10, "--tune", 10)
             for name in dir(af):
                 getattr(af, name)
-            for size, people in {"small": small, "large": 10 * small}.items():
+            for size, people in {"small": given.people, "large": 10 * given.people}.items():
                 for name, (arguments, function) in jobs(people).items():
+                    if name in given.skip:
+                        continue
                     cost = version.command(*f"{name} {arguments}".split())
                     times[name, "command", size] = cost.cpu
                     if function:
                         times[name, "Python", size] = seconds(function)
+                    in_python = times.get((name, "Python", size), np.nan)
+                    print(f"{size}, {name}: {cost.cpu:.1f}, {in_python:.1f}", flush=True)
     table = pd.Series(times).unstack([1, 2]).loc[list(dict.fromkeys(key[0] for key in times))]
     table["Python", "growth"] = table["Python", "large"] / table["Python", "small"]
     print(table.round(2).to_string(na_rep=""))

@@ -5,7 +5,6 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import ambiguity_fit as af
@@ -17,12 +16,9 @@ PRINTS = {
     "recover_lottery": "belief_mean",
     "recover_bandit": "alpha",
     "recover_inference": "kappa",
-    "study_one_colour": "group phi is NOT determined",
     "study_model_recovery": "generated_by",
     "study_calibration": "biased:",
-    "study_optimised_design": "RMSE for phi is",
     "study_false_positives": "A difference was found in",
-    "study_effects": "phi_reliability",
     "study_contrasts": "group=patient",
     "study_events": "belief_mean",
     "study_ready_types": "Estimate less truth",
@@ -90,14 +86,3 @@ def test_a_design_check_knows_which_design_suits_each_extension():
         good, bad = (af.check_design(own, case.model).undetermined for own in case[1:])
         assert not good, name
         assert any(own.startswith(name) for own in bad), name
-
-
-def test_the_benchmark_s_two_grids_are_one_density():
-    table = af.simulate("reu-published", "one-colour", 4, seed=1).trials.table
-    models = [
-        import_module("benchmarks.speed.grid_model").direct_grid_model(table, own) for own in (0, 1)
-    ]
-    rng = np.random.default_rng(0)
-    point = {name: rng.normal(own, 0.5) for name, own in models[0].initial_point(0).items()}
-    direct, by_mask = (own.compile_logp(mode="FAST_COMPILE")(point) for own in models)
-    assert by_mask == pytest.approx(direct, rel=1e-12)

@@ -1,1 +1,1 @@
-"""The parts of benchmark_speed.py."""
+"""The parts of the benchmarks that time whole processes."""

@@ -1,6 +1,7 @@
 """Fits that say how people differ, and what follows from them."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,9 @@ from scipy import special, stats
 import ambiguity_fit as af
 from ambiguity_fit.analysis.loo import subjectwise_loo
 from ambiguity_fit.cli.main import main
-from benchmarks.study_people import refitted, sites
-from benchmarks.study_types import mixed
+from ambiguity_fit.model.evaluation import Evaluator
+from ambiguity_fit.model.observations import observations
+from ambiguity_fit.model.population import draw_people
 from tests.example_agents import SOURCES, example
 from tests.real_studies import read_study
 
@@ -22,6 +24,35 @@ ESTIMATE = ["median", "lower", "upper"]
 
 def command(*arguments):
     return main([str(argument) for argument in arguments])
+
+
+def refitted(fit, subject, rounds=50):
+    """Fit again without somebody, and average their likelihood over people from that population."""
+    table, rng = fit.trials.table, np.random.default_rng(1)
+    is_theirs = table["subject"] == subject
+    others = af.fit(table[~is_theirs], fit.model, seed=fit.seed, quiet=True)
+    observed = observations(af.read(table[is_theirs]), others.plan.columns)
+    plan, draws, logs = replace(others.plan, subjects=(subject,)), others.sampled(), []
+    for _ in range(rounds):
+        people = draw_people(others.plan, draws, observed.iloc[:1], rng)
+        logs.append(Evaluator(plan, draws | people).total_log_likelihood(observed))
+    return special.logsumexp(logs) - np.log(np.size(logs))
+
+
+def sites(count, size, spread, rng):
+    """Return max-min people whose sites differ by `spread`, on the latent scale."""
+    site = np.arange(count).repeat(size)
+    latent = 0.4 + spread * rng.standard_normal(count)[site] + rng.normal(0, 0.3, len(site))
+    return pd.DataFrame({"subject": range(len(site)), "site": site, "aversion": np.tanh(latent)})
+
+
+def mixed(shares, design, subjects, seed):
+    """Simulate people of each agent. Each one's id begins with the name of their agent."""
+    tables = []
+    for number, (agent, share) in enumerate(shares.items()):
+        people = pd.DataFrame({"subject": [f"{agent} {k}" for k in range(round(share * subjects))]})
+        tables.append(af.simulate(agent, design, people, seed=10 * seed + number).trials.table)
+    return af.read(pd.concat(tables, ignore_index=True))
 
 
 def test_scoring_a_fitted_person_gives_nearly_the_fits_own_estimates(clinic_fit):
