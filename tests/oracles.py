@@ -101,14 +101,13 @@ def trial_log_likelihood(agent, trial, person, belief, ref_belief=(1, 1), rule="
         utilities = [utility(x, person) for x in outcomes + theirs]
         unit = {
             "range": max(utilities) - min(utilities),
-            "difference": 1,
+            "difference": person.get("unit", 1),
             "ratio": abs(value) + abs(reference),
         }[rule]
         theirs = theirs[:1] if mask[0] == 1 else theirs
         sign = (min(outcomes) >= max(theirs)) - (min(theirs) >= max(outcomes))
-        edge = (
-            sign * person.get("dominance", 0) * (np.ptp(utilities) if rule == "difference" else 1)
-        )
+        span = np.ptp(utilities) / unit if rule == "difference" else 1
+        edge = sign * person.get("dominance", 0) * span
         attentive = special.expit(person["sensitivity"] * ((value - reference) / unit + edge))
         chance = person["lapse"] / 2 + (1 - person["lapse"]) * attentive
         return math.log(chance if trial["choice"] else 1 - chance)

@@ -79,6 +79,8 @@ def assert_plain(table, agent, options, person):
     if is_bent:
         knots = list(planned(table, model)[0].options["knots"].values())
         person = person | SPLINE | {"knots": knots, "has_prices": table["ce"].notna().any()}
+        amounts = table[table["matching_p"].isna()].filter(regex="^(ref_)?(prize|other)$")
+        person["unit"] = amounts.abs().max(axis=None) ** person["rho"]
     expected = [
         oracles.trial_log_likelihood(
             agent, trial, person, belief(trial, ""), belief(trial, "ref_"), rule
@@ -105,6 +107,15 @@ def test_every_rule_with_every_utility(rule, utility, weighted, table):
     person |= {"values": VALUES} if utility == "levels" else {}
     rows = table.query("ref_p_low == ref_p_high") if weighted else table
     assert_plain(rows, "reu", options, person)
+
+
+@pytest.mark.parametrize("shape", [STRAIGHT, {}], ids=["straight", "bent"])
+def test_by_default_a_difference_does_not_depend_on_the_unit_of_money(shape, table):
+    choices, options = table[table["choice"].notna()], {"choice_rule": "difference"}
+    in_cents = choices.assign(**100 * choices.filter(regex="^(ref_)?(prize|other)$"))
+    model = af.Model("reu", options=options, fixed=shape, estimate=sorted(SPLINE.keys() - shape))
+    first, second = (log_likelihood(each, model, PERSON) for each in (choices, in_cents))
+    np.testing.assert_allclose(first, second, rtol=1e-9)
 
 
 LINEAR_STEPS = {"step_1": 10 / 15, "step_2": 15 / 22, "step_3": 22 / 40}

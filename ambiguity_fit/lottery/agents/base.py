@@ -51,6 +51,7 @@ from ambiguity_fit.lottery.task import OUTCOMES, has_mask, in_amounts
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.tasks.base import IS_STICKY, Task
 
+_UNIT = "greatest_amount"  # among the constants, if choices count it as 1
 _BY_MASK = "_by_mask_"  # before the name of each array that only `match` gets
 
 MASK_PENALTY = Option(
@@ -130,11 +131,14 @@ class LotteryAgent(Agent):
                 f'file that has agent = "{self.name}" and, under [options], utility = "levels".'
             )
         knots = options["utility"] == "spline" and knots_of(in_amounts(stimuli))
+        # With amounts in the hundreds, a sensitivity in money would lie on a ridge with rho.
+        has_unit = options["utility"] == "spline" and options.get("choice_rule") == "difference"
         settled = {
             "levels": (is_levels or is_mixed)
             and utility.find_levels(worded if is_mixed else stimuli),
             "knots": knots,
             spline.FOR_PRICES: knots and "ce" in set(valued["response"]),
+            _UNIT: has_unit and float(in_amounts(valued)["scale"].to_numpy().max(initial=0)),
             "many_outcomes": "inner" in stimuli,
             "sources": preference.find_sources(stimuli),
         }
@@ -153,7 +157,7 @@ class LotteryAgent(Agent):
         if parameter == valuation.PRELEC and options["weighting"] == "auto":
             is_offered = options["utility"] == "spline"
             return (replace(parameter, optional=True, refines="rho"),) if is_offered else ()
-        in_money = options.get("choice_rule") == "difference" and options["utility"] != "levels"
+        in_money = options.get("choice_rule") == "difference" and options["utility"] == "power"
         if parameter.name == "sensitivity" and in_money:
             # Its size depends on the unit of money, so it can have no cap.
             prior = Population("exp(x)", "Normal(0, 3)", "HalfNormal(2)")
@@ -163,7 +167,7 @@ class LotteryAgent(Agent):
     def ignored(self, response: str, constants: Constants) -> list[str]:
         if not _needs_outcomes(response, constants):
             return [*OUTCOMES, "scale"]
-        if "levels" in constants or spline.is_bent(constants) or _in_money(response, constants):
+        if "levels" in constants or spline.is_bent(constants) or _common_unit(response, constants):
             return []
         return ["scale"]
 
@@ -215,7 +219,7 @@ class LotteryAgent(Agent):
             data |= valuation.prepare_inner(inner, index, len(rows))
             inner["stakes"] = data["row_stakes"][inner["row"]]
         return data | utility.prepare_outcomes(
-            stakes, inner, constants, _in_money(response, constants)
+            stakes, inner, constants, _common_unit(response, constants)
         )
 
     def predict(
@@ -293,8 +297,9 @@ class LotteryAgent(Agent):
         return wording.in_words(parameters, stimuli, type(self).predict is LotteryAgent.predict)
 
     def predicted(self, response: str, constants: Constants) -> str:
-        rule = wording.RULES[constants.get("choice_rule", "range")] if response == "choice" else ""
-        return super().predicted(response, constants) + rule
+        rule = wording.RULES[constants.get("choice_rule", "range")]
+        rule += ", with the greatest amount counted as 1" if _UNIT in constants else ""
+        return super().predicted(response, constants) + (rule if response == "choice" else "")
 
     def bias_when_neutral(
         self, predict: Callable[[pd.DataFrame], Floats], stimuli: pd.DataFrame
@@ -399,10 +404,12 @@ class LotteryAgent(Agent):
             )
 
 
-def _in_money(response: str, constants: Constants) -> bool:
-    """Whether a prediction depends on the unit of money."""
-    rule = constants.get("choice_rule")
-    return response == "choice" and rule in ("difference", *valuation.VALUE_OF)
+def _common_unit(response: str, constants: Constants) -> float | None:
+    """Return the amount whose utility is 1, unless a prediction is free of any such unit."""
+    rule = constants.get("choice_rule") if response == "choice" else None
+    if rule == "difference":
+        return constants.get(_UNIT, 1.0)
+    return 1.0 if rule in valuation.VALUE_OF else None
 
 
 def _needs_outcomes(response: str, constants: Constants) -> bool:

@@ -108,7 +108,7 @@ def _amounts(stimuli: pd.DataFrame) -> np.ndarray:
 
 
 def prepare_outcomes(
-    stakes: pd.DataFrame, inner: pd.DataFrame, constants: Constants, in_money: bool
+    stakes: pd.DataFrame, inner: pd.DataFrame, constants: Constants, common_unit: float | None
 ) -> Arrays:
     """Index by unit and amount the stakes' OUTCOMES, best and worst, and any `inner` outcomes."""
     count, amounts = len(stakes), _amounts(stakes)
@@ -117,13 +117,13 @@ def prepare_outcomes(
     if len(inner):
         scale = np.broadcast_to(stakes.get("scale", 1.0), count)[inner["stakes"]]
         whose, amounts = np.r_[whose, inner["stakes"]], np.r_[amounts, inner["amount"] * scale]
-    has_level, outcomes = has_levels(stakes, constants)[whose], amounts
+    has_level, money = has_levels(stakes, constants)[whose], common_unit or 1.0
     if is_bent := spline.is_bent(constants):
-        # Rounded shares of a knot are identical in every unit of money.
         knots = np.array(list(constants["knots"].values()))
-        money = 1.0 if in_money else knots[-1]
+        money = common_unit or knots[-1]
         log_knots = np.log(knots / money).round(9)
-        outcomes = amounts if in_money else (amounts / money).round(11)
+    # Rounded shares of an amount are identical in every unit of money.
+    outcomes = (amounts / money).round(11) if is_bent or money != 1 else amounts
     data = {"amounts": outcomes[: 2 * count].reshape(2, count)}
     if has_level.any():
         outcomes = np.where(has_level, _level(amounts, constants), outcomes)
@@ -149,7 +149,7 @@ def prepare_outcomes(
     log_size = np.log(size.clip(size[size > 0].min(initial=1)))
     if not is_bent:
         return data | {"pair_log_size": log_size}
-    if constants.get(spline.FOR_PRICES) and not in_money:
+    if constants.get(spline.FOR_PRICES) and not common_unit:
         best, worst = data["outcome_pair"][4:]
         data["largest_pair"] = np.where(size[best] < size[worst], worst, best)
     return data | spline.prepare(log_size, log_knots)

@@ -40,8 +40,8 @@ DOMINANCE = Parameter(
 )
 CHOICE_RULE = Option(
     "choice_rule",
-    'V - V_ref is divided by the trial\'s "range" of utility, by nothing ("difference"), or by '
-    '|V| + |V_ref| ("ratio")',
+    'V - V_ref is divided by the trial\'s "range" of utility, by the same for all trials '
+    '("difference"), or by |V| + |V_ref| ("ratio")',
     "range",
     choices=("range", "difference", "ratio"),
     is_extension=True,
