@@ -1,7 +1,8 @@
 """Every command and its Python function, on a small input and on one ten times as large.
 
 Times are CPU seconds, with compiled code in the cache. A function's time leaves out imports, but
-not the workers that it starts. Nothing should grow more than its input does.
+not the workers that it starts. Nothing should grow more than its input does. What makes many fits
+is timed as a command alone, since imports are nothing beside those.
 """
 
 import argparse
@@ -36,7 +37,6 @@ def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
     data, model = "study.csv", f"--model {AGENT} --design {DESIGN} --subjects {n}"
     study = f"{model} --replicates 2 --seed 1 --cores 1 --out"
     seeded: dict[str, Any] = {"seed": 1, "quiet": True}
-    options = seeded | {"replicates": 2, "cores": 1}
     people = pd.DataFrame({"subject": range(n), "group": np.resize(["a", "b"], n)})
     af.write_csv(af.simulate(AGENT, DESIGN, people, seed=1).trials.table, data)
     af.write_csv(af.simulate("neo-additive", "three-events", n, seed=1).trials.table, "events.csv")
@@ -86,14 +86,11 @@ def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
         "models": ("", None),
         "demo": ("", None),
         "power --quick": (model, lambda: af.power(AGENT, DESIGN, n, quick=True)),
-        "power": (f"{study} power-{n}", lambda: af.power(AGENT, DESIGN, n, **options)),
-        "recover": (f"{study} recovery-{n}", lambda: af.recover(AGENT, DESIGN, n, **options)),
-        "calibrate": (
-            f"{study} calibration-{n}",
-            lambda: af.calibrate(AGENT, DESIGN, n, **options),
-        ),
-        "types": (f"{data} --seed 1 --out types", lambda: af.types(data, **seeded)),
-        "robustness": ("fit --cores 1", lambda: af.robustness("fit", cores=1, **seeded)),
+        "recover": (f"{study} recovery-{n}", None),
+        "calibrate": (f"{study} calibration-{n}", None),
+        "power": (f"{study} power-{n}", None),
+        "types": (f"{data} --seed 1 --out types", None),
+        "robustness": ("fit --cores 1", None),
     }
 
 
@@ -106,7 +103,7 @@ def seconds(function: Callable[[], object]) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=60, help="in the small input")
-    parser.add_argument("--skip", nargs="+", default=[], help="commands to leave out")
+    parser.add_argument("--skip", nargs="+", default=[], help="commands to leave out when large")
     given, times = parser.parse_args(), {}
     with tempfile.TemporaryDirectory() as out:
         version = Version(Path(out))
@@ -116,7 +113,7 @@ if __name__ == "__main__":
                 getattr(af, name)
             for size, people in {"small": given.people, "large": 10 * given.people}.items():
                 for name, (arguments, function) in jobs(people).items():
-                    if name in given.skip:
+                    if size == "large" and name in given.skip:
                         continue
                     cost = version.command(*f"{name} {arguments}".split())
                     times[name, "command", size] = cost.cpu
@@ -125,5 +122,6 @@ if __name__ == "__main__":
                     in_python = times.get((name, "Python", size), np.nan)
                     print(f"{size}, {name}: {cost.cpu:.1f}, {in_python:.1f}", flush=True)
     table = pd.Series(times).unstack([1, 2]).loc[list(dict.fromkeys(key[0] for key in times))]
-    table["Python", "growth"] = table["Python", "large"] / table["Python", "small"]
+    for way in ("command", "Python"):
+        table[way, "growth"] = table[way, "large"] / table[way, "small"]
     print(table.round(2).to_string(na_rep=""))
