@@ -11,6 +11,7 @@ import jinja2
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from ambiguity_fit import __version__
@@ -36,6 +37,11 @@ class Picture:
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", "Glyph .* missing")
+            # Left to `savefig`, the layout would cost a second drawing of the whole figure.
+            FigureCanvasSVG(self.figure)  # so that text is measured as it will be written
+            if layout := self.figure.get_layout_engine():
+                layout.execute(self.figure)
+                self.figure.set_layout_engine(None)
             self.figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
         return svg.getvalue()
 
