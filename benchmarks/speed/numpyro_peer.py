@@ -2,9 +2,9 @@
 
     python numpyro_peer.py MODEL TIDY.csv OUT.npz SEED
 
-It stands alone, so that it runs where only NumPyro and pandas are installed. Like trials are merged
-into counts in an array of people by trials, and only the learner loops. Latents are centred,
-but for those of the noise, which hardly differs between people and would then not converge.
+It stands alone, and needs only NumPyro, SciPy and pandas. Like trials are merged into counts in an
+array of people by trials, and only the learner loops. Latents are centred, but for those of the
+noise, which hardly differs between people and would then not converge.
 """
 
 import sys
