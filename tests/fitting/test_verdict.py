@@ -60,6 +60,13 @@ def test_the_methods_tell_of_every_run(standard_fit):
     assert "In the last run there were no divergences" in paragraph
 
 
+@pytest.mark.parametrize("then", ["extended", "smaller steps", "restarted"])
+def test_the_methods_tell_of_jumps_only_in_draws_that_were_kept(then, standard_fit):
+    runs = [replace(GOOD, min_ess_tail=120.0, jumped=2, then=then), GOOD]
+    paragraph, _ = af.methods(replace(standard_fit, checks=replace(standard_fit.checks, runs=runs)))
+    assert ("Metropolis" in paragraph) == (then == "extended")
+
+
 def test_a_retry_whose_estimates_moved_is_not_green(standard_fit):
     final = pd.DataFrame([[1, 0, 2], [5, 4, 6]], ["phi", "rho"], ["median", "lower", "upper"])
     assert moved_findings({1: final + 0.1}, final) == []

@@ -1,6 +1,7 @@
 """A methods paragraph for a fit, with its references."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from ambiguity_fit.agents.registry import all_agents
 from ambiguity_fit.model.plan import Plan
@@ -194,7 +195,8 @@ def _diagnostics(fit: Fit) -> str:
         f"al., 2021) was at most {checks.max_r_hat:.3f}, and the effective sample size was at "
         f"least {int(checks.min_ess_bulk or 0):,} in the bulk of the posterior{tail}."
     )
-    if any(run.jumped for run in checks.runs):
+    kept = takewhile(lambda run: run.then in ("kept", "extended"), reversed(checks.runs))
+    if any(run.jumped for run in kept):
         said.append(
             "Where a participant's own parameters mixed slowly, each of their draws first took "
             "further Metropolis-Hastings steps."
