@@ -29,14 +29,15 @@ class PseudoLikelihood(NamedTuple):
     ) -> "PseudoLikelihood":
         """Return the one that turns a population into posteriors with these moments.
 
-        `covariances` has people on its first axis, and `population` is one covariance matrix.
+        `covariances` has people on its first axis, and so may the covariance of the `population`.
         """
         whitening = np.linalg.inv(np.linalg.cholesky(population))
-        variances, axes = np.linalg.eigh(whitening @ covariances @ whitening.T)
+        variances, axes = np.linalg.eigh(whitening @ covariances @ whitening.mT)
         gained = np.maximum(1 / variances - 1, 0)  # in units of the population's precision
-        axes = whitening.T @ axes
+        axes = whitening.mT @ axes
         precision = ((axes * gained[:, None]) @ axes.mT).transpose(1, 2, 0)
-        natural = (precision * centres).sum(axis=1) + whitening.T @ whitening @ (centres - means)
+        pull = whitening.mT @ whitening @ (centres - means).T[..., None]
+        natural = (precision * centres).sum(axis=1) + pull[..., 0].T
         return cls(np.ascontiguousarray(precision), natural)
 
 

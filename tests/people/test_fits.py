@@ -69,6 +69,14 @@ def test_scoring_a_fitted_person_gives_nearly_the_fits_own_estimates(clinic_fit)
     assert 40 < own["percentile"].mean() < 60
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_somebody_far_outside_the_population_needs_no_great_effort(seed, clinic_fit, monkeypatch):
+    """p1 never gambles, so only the draws with a wide spread of rho can explain them."""
+    monkeypatch.setattr("ambiguity_fit.analysis.people.scoring._MOST_EFFORT", 8)
+    theirs = clinic_fit.trials.table.query("subject == 'p1'").assign(subject="new")
+    assert af.score(clinic_fit, theirs, seed=seed)["ess_bulk"].min() >= 400
+
+
 def test_new_people_need_the_fits_predictors(clinic_fit):
     table = clinic_fit.trials.table.query("subject == 'p2'").assign(subject="new")
     for wrong, message in (

@@ -60,7 +60,7 @@ class Integrator:
             np.zeros((self.size, self.size, n)), np.zeros((self.size, n))
         )
         self._features = _features(plan, draws, self.n_draws)
-        self._slopes: Floats = np.zeros(0)
+        self._gaps: Floats = np.zeros(0)
         if self.size:
             [(_, self._means, self._root)] = conditionals(self.plan, self.draws)
             self._whitening = np.linalg.inv(self._root)
@@ -113,16 +113,10 @@ class Integrator:
 
     def _proposed(self, draws: np.ndarray, count: int) -> tuple[Floats, Floats]:
         """Return latents, and the log of their density in the population over the proposal's."""
-        means, whitening, features = (
-            x[draws] for x in (self._means, self._whitening, self._features)
-        )
-        runs = (
-            Deviations.run(mean, precision, np.zeros(mean.shape), *self.pseudo)
-            for mean, precision in zip(means, whitening.mT @ whitening, strict=True)
-        )
-        centres, log_scales, roots, _ = map(np.array, zip(*runs, strict=True))
-        if self._slopes.size:
-            centres += self._shifts(features, means + centres, roots)
+        means, whitening = self._means[draws], self._whitening[draws]
+        centres, log_scales, roots = self._normals(draws)
+        if self._gaps.size:
+            centres += self._shifts(draws, roots)
         t, log_density = _student_points(len(draws), count, self.size, self.rng)
         deviations = (t @ roots.reshape(len(draws), self.size, -1)).reshape(*t.shape, -1)
         deviations += centres[:, None]
@@ -134,13 +128,21 @@ class Integrator:
         deviations += means[:, None]
         return deviations, log_ratio
 
-    def _shifts(self, features: Floats, centres: Floats, roots: Floats) -> Floats:
+    def _normals(self, draws: np.ndarray) -> tuple[Floats, Floats, Floats]:
+        """Return the population times the pseudo-likelihood: deviations, log scales and roots."""
+        runs = (
+            Deviations.run(mean, whitening.T @ whitening, np.zeros(mean.shape), *self.pseudo)
+            for mean, whitening in zip(self._means[draws], self._whitening[draws], strict=True)
+        )
+        centres, log_scales, roots, _ = map(np.array, zip(*runs, strict=True))
+        return centres, log_scales, roots
+
+    def _shifts(self, draws: np.ndarray, roots: Floats) -> Floats:
         """Return what moves the centres onto their learnt trend in the features.
 
         It pulls as a likelihood would, so a draw with a narrow population hardly gives way.
         """
-        trend = np.linalg.pinv(features) @ centres.reshape(len(centres), -1)
-        gaps = (features @ (self._slopes - trend)).reshape(centres.shape)
+        gaps = np.tensordot(self._features[draws], self._gaps, 1)
         covariances = np.einsum("skin,skjn->sijn", roots, roots)
         precision = np.linalg.inv(covariances.mean(axis=0).T).T
         return np.einsum("sijn,sjn->sin", covariances, np.einsum("ijn,sjn->sin", precision, gaps))
@@ -148,23 +150,27 @@ class Integrator:
     def _match(self, weights: Floats, latents: Floats, draws: np.ndarray) -> None:
         """Regress each person's latents on the features, and match the moments that are left."""
         features, k = self._features[draws], self._features.shape[1]
-        weighted, by_draw = weights[:, :, None] * latents, weights.sum(axis=1)
-        ess = effective_size(weights.reshape(-1, weights.shape[-1]))[:, None, None]
+        by_draw, means, root = weights.sum(axis=1), self._means[draws], self._root[draws]
         gram = (by_draw.T[:, None] * features.T) @ features
-        across = np.tensordot(features.T, weighted.sum(axis=1), 1).transpose(2, 0, 1)
-        ridge = np.diag(np.arange(k) > 0) * k / effective_size(by_draw)[:, None, None]
-        slopes = np.linalg.solve(gram + ridge, across)
-        self._slopes = slopes.transpose(1, 2, 0).reshape(k, -1)
-        left = latents - (features @ self._slopes).reshape(len(draws), 1, self.size, -1)
+        gram += np.diag(np.arange(k) > 0) * k / effective_size(by_draw)[:, None, None]
+
+        def regressed(weighted: Floats) -> Floats:
+            across = np.tensordot(features.T, weighted, 1).transpose(2, 0, 1)
+            return np.linalg.solve(gram, across).transpose(1, 2, 0)
+
+        slopes = regressed((weights[:, :, None] * latents).sum(axis=1))
+        left = latents - np.tensordot(features, slopes, 1)[:, None]
+        ess = effective_size(weights.reshape(-1, weights.shape[-1]))[:, None, None]
         covariances = np.einsum("sgin,sgjn->nij", left * weights[:, :, None], left)
         covariances = covariances / np.maximum(1 - k / ess, 0.5) + 1e-12 * np.eye(self.size)
-        root = self._root[draws]
+        # An unusual person's weight lies on draws with a wide population, so those must suit them.
         self.pseudo = PseudoLikelihood.matching(
-            slopes[:, 0].T,
+            slopes[0],
             covariances,
-            self._means[draws].mean(axis=0),
-            (root @ root.mT).mean(axis=0),
+            np.einsum("sn,sin->in", by_draw, means),
+            np.tensordot(by_draw.T, root @ root.mT, 1),
         )
+        self._gaps = slopes - regressed(by_draw[:, None] * (means + self._normals(draws)[0]))
 
 
 def integrators(
