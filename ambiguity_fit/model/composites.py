@@ -168,7 +168,8 @@ def composite_people(
             for quantity, entry, x in _entries(composite, found):
                 # It is known no better than its members are, and may be known less well.
                 among_all = x[..., first.seen].var() if plan.has_population else np.inf
-                variance = np.minimum(x.var(axis=(0, 1)) / left, among_all)
+                with np.errstate(invalid="ignore"):  # a simulated truth is one draw, so 0 / 0
+                    variance = np.minimum(x.var(axis=(0, 1)) / left, among_all)
                 yield People(quantity, joined(entry, level), x, x, variance, first.seen)
 
 

@@ -145,6 +145,7 @@ def test_two_events_give_the_likelihood_of_two_colours(masks):
 
 @pytest.mark.parametrize("agent", ["reu", "maxmin", "neo-additive"])
 @pytest.mark.parametrize("design", ["natural-events", "ellsberg"])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_gradients_and_simulated_answers(agent, design):
     assert "gradients in" in af.check_agent(agent, design)[1]
 
