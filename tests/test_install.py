@@ -60,7 +60,11 @@ def test_the_wheel_works_with_the_lowest_declared_versions_and_an_empty_cache(tm
 def test_ctrl_c_leaves_nothing(during, tmp_path):
     command = [Path(sys.executable).with_name("ambiguity-fit"), "demo", "--draws", "200000"]
     with subprocess.Popen(
-        [*command, "--out", tmp_path / "out"], stderr=subprocess.PIPE, text=True
+        [*command, "--out", tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A suite that a shell runs in the background would pass on its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         try:
             next(line for line in run.stderr if line.startswith(during))

@@ -100,7 +100,8 @@ def test_the_peak_is_found_under_a_formula():
     visits = people.assign(delta=1.0).merge(pd.DataFrame({"visit": [1, 2]}), how="cross")
     study = af.simulate("minimax", "inference", visits, seed=1)
     formula = ["kappa ~ visit", "delta + noise ~ 1"]
-    found = af.fit(study.trials, "minimax", formula=formula, seed=1, quiet=True).subjects()
-    found = found.query("parameter == 'kappa'").merge(people, on="subject")
+    # One run, so that no sweep or new start can make up for chains that began on the wrong peak.
+    fit = af.fit(study.trials, "minimax", formula=formula, seed=1, draws=1000, quiet=True)
+    found = fit.subjects().query("parameter == 'kappa'").merge(people, on="subject")
     assert ((found["mean"] - found["kappa"]).abs() < 0.1 + 4 * found["sd"]).all()
     assert (found.query("kappa >= 2")["lower"] > 1).all()
