@@ -81,11 +81,11 @@ class _Walk:
             x = np.stack([q.draw(len(self.x), self.rng) for q in proposals], axis=-1)
             self._move_people(x, log_density(self.x) - log_density(x))
 
-    def leap(self, row: int) -> None:
-        """Propose a long step in one latent, which may land on a peak that has no draw yet."""
-        x = self.x.copy()
-        x[:, row] += self.rng.normal(0, _LEAP, x[:, row].shape)
-        self._move_people(x, 0.0)
+    def leap(self, weights: Floats) -> None:
+        """Propose a long step in a sum of latents, which may land on a peak with no draw yet."""
+        step = weights / (weights @ weights)
+        lengths = self.rng.normal(0, _LEAP, self.x[:, :1].shape)
+        self._move_people(self.x + step[:, None] * lengths, 0.0)
 
     def shift(self, variables: Mapping[str, Variable]) -> None:
         """Propose a step in these variables, along the difference between two other draws."""
@@ -145,10 +145,10 @@ def sweep(
     observed: pd.DataFrame,
     sampled: Arrays,
     subjects: Sequence[str],
-    rows: Sequence[int],
+    weights: Floats,
     rng: np.random.Generator,
 ) -> bool:
-    """Move everybody between the peaks of these latents, and the group with them, in place.
+    """Move everybody between the peaks of these sums of latents, and the group too, in place.
 
     The draws may have the peaks in the wrong shares. So they are replaced only once these
     `subjects` have forgotten where they began, or a slow walk could pass for a converged one.
@@ -165,17 +165,18 @@ def sweep(
 
     def go(count: int) -> None:
         for _ in range(count):
-            for row in rows:
+            for row in weights:
                 walk.leap(row)
             walk.jump(2)
             for variables in steps:
                 walk.shift(variables)
 
     for stretch, count in enumerate(_SWEEPS):
-        before = walk.x
+        before = weights @ walk.x
         go(count)
-        memory = (zscore(before) * zscore(walk.x)).mean(axis=0)[rows]
-        drift = (np.abs((walk.x - before).mean(axis=0)) / walk.x.std(axis=0))[rows]
+        after = weights @ walk.x
+        memory = (zscore(before) * zscore(after)).mean(axis=0)
+        drift = np.abs((after - before).mean(axis=0)) / after.std(axis=0)
         is_settled = (memory < _MOST_MEMORY) & (drift < _MOST_DRIFT)
         if stretch and is_settled[:, np.isin(walk.plan.subjects, subjects)].all():
             go(count)  # what is left of the start then lies within the Monte Carlo error

@@ -10,6 +10,7 @@ from scipy.special import expit, logit, softmax
 from ambiguity_fit.model.by_person import ByPerson
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.population import latents_in
+from ambiguity_fit.model.terms.base import Estimate
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 from ambiguity_fit.sampling.compiler import Compiled
 from ambiguity_fit.sampling.coordinates import with_latents
@@ -24,28 +25,27 @@ _STRAYS = 0.001  # so small a share of the draws is no visit
 
 
 class _Personal:
-    """One of the latents that each person has. Its arrays have people on their last axis."""
+    """A weighted sum of each person's latents. Its arrays have people on their last axis."""
 
-    def __init__(self, plan: Plan, observed: pd.DataFrame, row: int) -> None:
-        self.plan, self.row, self._each = plan, row, ByPerson(plan, observed)
+    def __init__(self, each: ByPerson, plan: Plan, weights: Floats) -> None:
+        self.plan, self.weights, self._each = plan, weights, each
 
     def values(self, compiled: Compiled, points: Floats, sampled: Arrays) -> Floats:
         everybody = range(len(self.plan.subjects))
-        return np.concatenate(latents_in(self.plan, sampled, everybody))[:, self.row]
+        return self.weights @ np.concatenate(latents_in(self.plan, sampled, everybody))
 
     def placed(self, compiled: Compiled, points: Floats, values: Floats) -> Floats:
         x = compiled.expand(points, LATENTS)[LATENTS[0]]
-        x[:, self.row] = values
-        return with_latents(compiled, points, x)
+        return with_latents(compiled, points, _with_sum(x, self.weights, values))
 
     def scan(self, compiled: Compiled, point: Floats, is_first: bool) -> tuple[Floats, Floats]:
         """Return a grid of values, and the log of each one's weight."""
-        plan, row = self.plan, self.row
+        plan, weights = self.plan, self.weights
         found = compiled.expand(point[None], [*LATENTS, *plan.stored])
         x, means, precision = (found[name][0] for name in LATENTS)
-        grid, log_widths = _grid(x[row], means[row], max(precision[row, row] ** -0.5, _LEAST_SCALE))
-        latents = np.repeat(x[None], _GRID, axis=0)
-        latents[:, row] = grid
+        scale = max(weights @ weights * (weights @ precision @ weights) ** -0.5, _LEAST_SCALE)
+        grid, log_widths = _grid(weights @ x, weights @ means, scale)
+        latents = _with_sum(x, weights, grid)
         values = {name: found[name].repeat(_GRID, axis=0) for name in plan.stored}
         with np.errstate(over="ignore", invalid="ignore"):  # far out, a link may overflow
             log_likelihood = self._each.log_likelihood(self._each.params(values, latents))
@@ -57,22 +57,20 @@ class _Personal:
 
 @dataclass(frozen=True)
 class _Common:
-    """A coordinate that everybody shares, or that of a study's only subject."""
+    """A weighted sum of coordinates that everybody shares, or of a study's only subject's."""
 
-    position: int
+    weights: Floats
 
     def values(self, compiled: Compiled, points: Floats, sampled: Arrays) -> Floats:
-        return compiled.moved(points)[:, [self.position]]
+        return compiled.moved(points) @ self.weights[:, None]
 
     def placed(self, compiled: Compiled, points: Floats, values: Floats) -> Floats:
-        points = points.copy()
-        points[:, [self.position]] = values
-        return points
+        return _with_sum(points[..., None], self.weights, values)[..., 0]
 
     def scan(self, compiled: Compiled, point: Floats, is_first: bool) -> tuple[Floats, Floats]:
-        [moved], at = compiled.moved(point[None]), [self.position]
-        grid, log_widths = _grid(moved[at], compiled.start[at], _LEAST_SCALE)
-        logp = compiled.unmoved().evaluate(self.placed(compiled, np.tile(moved, (_GRID, 1)), grid))
+        moved, weights = compiled.moved(point[None]), self.weights
+        grid, log_widths = _grid(moved @ weights, compiled.start[None] @ weights, _LEAST_SCALE)
+        logp = compiled.unmoved().evaluate(self.placed(compiled, moved, grid))
         return grid, logp[0][:, None] + log_widths
 
 
@@ -87,13 +85,15 @@ class Peaks:
     def of(cls, plan: Plan, observed: pd.DataFrame, compiled: Compiled) -> "Peaks | None":
         """Return None if the Plan estimates no such parameter."""
         lines: list[_Personal | _Common] = []
-        first = 0
+        axes, first = np.eye(plan.n_latents // len(plan.subjects)), 0
         for term in plan.estimates.values():
-            rows = range(first, first + term.n_latents * (len(plan.subjects) > 1))
-            first = rows.stop
-            if term.parameter.two_peaks:
-                personal = [_Personal(plan, observed, row) for row in rows]
-                lines += personal or [_Common(k) for k in _moving(compiled, term.stored)]
+            own, first = axes[first : first + term.n_latents], first + term.n_latents
+            if term.parameter.two_peaks and term.n_latents and len(plan.subjects) > 1:
+                each = ByPerson(plan, observed)
+                lines += [_Personal(each, plan, row) for row in (*own, *_cells(term, own))]
+            elif term.parameter.two_peaks:
+                cells = _cells(term, _moving(compiled, term.stored[:1]))
+                lines += map(_Common, (*_moving(compiled, term.stored), *cells))
         return cls(plan.subjects, lines) if lines else None
 
     def starts(
@@ -121,9 +121,9 @@ class Peaks:
         return points
 
     @property
-    def rows(self) -> list[int]:
-        """Which of each person's latents may have two peaks."""
-        return [line.row for line in self.lines if isinstance(line, _Personal)]
+    def weights(self) -> Floats:
+        """The sums of each person's latents that may have two peaks, a row for each."""
+        return np.array([line.weights for line in self.lines if isinstance(line, _Personal)])
 
     def unvisited(self, compiled: Compiled, points: Floats, sampled: Arrays) -> list[str]:
         """Return the subjects who have much of their posterior beyond all that was `sampled`."""
@@ -132,17 +132,29 @@ class Peaks:
             drawn = line.values(compiled, points, sampled)
             grid, chances = _scanned(line, compiled, points[:: -(-len(points) // _DRAWS_CHECKED)])
             low, high = np.quantile(drawn, [_STRAYS, 1 - _STRAYS], axis=0)
-            beyond = chances * ((grid < low) | (grid > high))
+            # A grid begins with a draw, which has all the weight if its peak is narrow.
+            beyond = (chances * ((grid < low) | (grid > high)))[:, 1:]
             is_missed |= beyond.sum(axis=1).mean(axis=0) > max(_MOST_UNVISITED, 10 / len(points))
         return [who for who, missed in zip(self.subjects, is_missed, strict=True) if missed]
 
 
-def _moving(compiled: Compiled, names: list[str]) -> list[int]:
-    """Return the shared coordinates that these variables depend on."""
+def _cells(term: Estimate, axes: Floats) -> list[Floats]:
+    """Return the cells that lie along no axis, since one alone may be on the other peak."""
+    return [row @ axes for row in term.cell_weights() if np.count_nonzero(row) > 1]
+
+
+def _with_sum(x: Floats, weights: Floats, values: Floats) -> Floats:
+    """Return the points nearest to the columns of x whose weighted sums are these values."""
+    step = weights[:, None] / (weights @ weights)
+    return x - step * (weights @ x)[..., None, :] + step * values[:, None]
+
+
+def _moving(compiled: Compiled, names: list[str]) -> Floats:
+    """Return the axes of the shared coordinates that these variables depend on."""
     nudges = np.eye(compiled.n_shared + 1, len(compiled.start), -1)
     found = compiled.expand(compiled.start + nudges, names).values()
     values = np.hstack([x.reshape(len(x), -1) for x in found])
-    return np.flatnonzero((values[1:] != values[0]).any(axis=1)).tolist()
+    return nudges[1:][(values[1:] != values[0]).any(axis=1)]
 
 
 def _grid(values: Floats, centres: Floats, scale: float) -> tuple[Floats, Floats]:

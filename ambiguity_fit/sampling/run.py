@@ -128,8 +128,8 @@ def sample(
     if plan.has_population:
         rng = np.random.default_rng([settings.seed, 1])
         attempts = replace(attempts, jump=partial(jump, plan, observed, rng=rng))
-        if peaks and peaks.rows:
-            sweeping = partial(sweep, plan, observed, rows=peaks.rows, rng=rng)
+        if peaks and len(peaks.weights):
+            sweeping = partial(sweep, plan, observed, weights=peaks.weights, rng=rng)
             attempts = replace(attempts, sweep=sweeping)
     sampler, summaries, posterior, runs, findings, interrupted = attempts.run(settings, summarised)
     settings, by_draw = sampler.settings, {dim: posterior[dim] for dim in SAMPLE}

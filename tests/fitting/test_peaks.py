@@ -59,6 +59,20 @@ def test_a_peak_that_no_chain_reached_is_named(leans, missed):
     assert ("the answers of subject s0, and" in str(fit.checks)) == bool(missed)
 
 
+class Straight(Mirrored):
+    """Has one peak, though it declares two."""
+
+    def match(self, params, data):
+        return data["midpoint"] - params["lean"][data["unit"]] * data["width"] / 4
+
+
+def test_the_outermost_draw_of_a_narrow_peak_is_no_second_peak():
+    model = af.Model(Straight, fixed={"noise": 0.005}, options={"rounded": False})
+    trials = leaning(np.linspace(0, 1, 60))
+    fit = af.fit(trials, model, seed=1, chains=1, draws=1000, quiet=True)
+    assert fit.checks.runs[-1].unvisited == []
+
+
 def test_two_peaks_are_weighed_as_by_quadrature():
     leans = np.array([1.0, 0.8, 0.0, 0.0])
     fit = af.fit(leaning(leans), MIRRORED, seed=1, quiet=True)
@@ -79,6 +93,52 @@ def test_two_peaks_are_weighed_as_by_quadrature():
     assert (draws["lean"] > 0).mean(axis=(0, 1))[:2] == pytest.approx(positive[:2], abs=0.03)
     assert draws["lean_mu"].mean() == pytest.approx(posterior.sum(axis=1) @ mu, abs=0.03)
     assert draws["lean_sigma"].mean() == pytest.approx(posterior.sum(axis=0) @ sigma, abs=0.03)
+
+
+def leaning_at_visits(leans):
+    rows = [
+        (f"s{number}", f"v{visit}", 0.5 - lean**2 * 0.2)
+        for number, own in enumerate(leans)
+        for visit, lean in enumerate(own)
+    ]
+    table = pd.DataFrame(rows * 12, columns=["subject", "visit", "matching_p"])
+    return af.read(table.assign(p_low=0.1, p_high=0.9))
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize(("first", "missed"), [([1, 0], ["s0"]), ([0, 0, 1], ["s0"]), ([0, 0], [])])
+def test_a_peak_of_one_visit_alone_is_named(first, missed, count):
+    trials = leaning_at_visits([first, *[[0] * len(first)] * (count - 1)])
+    fit = af.fit(trials, MIRRORED, formula="lean ~ visit", seed=1, chains=1, draws=1000, quiet=True)
+    assert fit.checks.runs[-1].unvisited == missed
+
+
+@pytest.mark.slow
+def test_the_peaks_of_one_visit_are_weighed_as_by_quadrature():
+    leans = np.array([[1, 0], [0, 0], [0, 0], [0, 0]])
+    fit = af.fit(leaning_at_visits(leans), MIRRORED, formula="lean ~ visit", seed=1, quiet=True)
+    assert fit.checks.converged
+
+    # A person's leans are their mean, plus and minus half their difference.
+    x, sigma = np.linspace(-1.2, 1.2, 241), np.arange(0.01, 3, 0.02)
+    mu = np.linspace(-1.5, 1.5, 31)
+    first, second = np.add.outer(x, x), np.subtract.outer(x, x)
+    population = stats.norm.pdf(x, mu[:, None, None], sigma[:, None]).reshape(-1, len(x))
+
+    def evidence(own, where=True):
+        misses = (first**2 - own[0] ** 2) ** 2 + (second**2 - own[1] ** 2) ** 2
+        return population @ (where * np.exp(-12 * (0.2 / 0.05) ** 2 * misses / 2)) @ population.T
+
+    of_mean = np.outer(stats.norm.pdf(mu, 0.3), stats.norm.pdf(sigma))
+    of_half = np.outer(stats.norm.pdf(mu, 0, 0.5), stats.norm.pdf(sigma))
+    others = np.outer(of_mean, of_half) * evidence(leans[1]) ** 3
+    posterior = (others * evidence(leans[0])).reshape(2 * of_mean.shape)
+    positive = (others * evidence(leans[0], first > 0)).sum() / posterior.sum()
+    spreads = [np.einsum(f"abcd,{k}->", posterior, sigma) / posterior.sum() for k in "bd"]
+
+    draws = fit.sampled()
+    assert (draws["lean_people"][..., 0, 0, 0] > 0).mean() == pytest.approx(positive, abs=0.03)
+    assert draws["lean_spreads"].mean(axis=(0, 1)) == pytest.approx(spreads, abs=0.03)
 
 
 @pytest.mark.slow

@@ -148,6 +148,10 @@ class Estimate(Term):
         """How many latents each subject has."""
         return 0
 
+    def cell_weights(self) -> list[Floats]:
+        """Return each cell's weights of a subject's latents, or else of its first variable."""
+        return []
+
     def count_latents(self, arrays: Values) -> Any:
         """Return `n_latents`, from the arrays if it differs between studies that share a graph."""
         return self.n_latents

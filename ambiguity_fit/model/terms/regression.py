@@ -81,6 +81,17 @@ class Regression(LinearModel, Estimate):
         """Where each entry's intercept is among a subject's latents, if it is personal."""
         return range(0, self.n_latents, self.n_latents // len(self.entries))
 
+    def cell_weights(self) -> list[Floats]:
+        own = [each.term in self.personal for each in self.crossings for _ in range(each.width)]
+        predictors = self.predictors.values()
+        by_cell = [
+            self.within_design(cell_bases(predictors, cell))[0, own]
+            if self.personal
+            else self.cell_design(cell)
+            for cell in cells(predictors, self.personal or self.terms).values()
+        ]
+        return list(np.kron(np.eye(len(self.entries)), by_cell))
+
     def count_latents(self, arrays: Values) -> Any:
         return arrays["personal_rows"].shape[0]
 
