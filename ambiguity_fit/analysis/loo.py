@@ -89,7 +89,7 @@ def _by_subject(
     effort: int = 1,
 ) -> Iterator[pd.DataFrame]:
     """Yield tables of people. Those whose evidence is too noisy go again, with more particles."""
-    count = max(_PARTICLES * effort**2 * plan.n_latents // len(plan.subjects), 1)
+    count = max(_PARTICLES * effort**2 * plan.latents_per_subject, 1)
     again: list[str] = []
     for fitted in integrators(plan, draws, observed, SUBJECT_DRAWS * count, rng):
         # The weights and the scores get separate particles, or their noise would bias the result.

@@ -68,8 +68,8 @@ def _nudged(plan: Plan, key: str) -> Arrays:
     draws[key] = draws[key] + _STEP * np.vstack([np.eye(size), -np.eye(size)]).reshape(
         draws[key].shape
     )
-    n = len(plan.subjects)
-    return draws | people_at(plan, draws, None, np.zeros((1, 2 * size, plan.n_latents // n, n)))
+    deviates = np.zeros((1, 2 * size, plan.latents_per_subject, len(plan.subjects)))
+    return draws | people_at(plan, draws, None, deviates)
 
 
 def _slopes(values: Floats) -> Floats:

@@ -126,9 +126,13 @@ class Plan:
         return [name for part in self.parts.values() for name in part.stored]
 
     @property
+    def latents_per_subject(self) -> int:
+        return sum(term.n_latents for term in self.estimates.values())
+
+    @property
     def n_latents(self) -> int:
         """How many latents all subjects have together."""
-        return len(self.subjects) * sum(term.n_latents for term in self.estimates.values())
+        return len(self.subjects) * self.latents_per_subject
 
     def having[T](self, kind: type[T]) -> dict[str, T]:
         """Return the terms of one kind, including the estimates of indexed parameters."""

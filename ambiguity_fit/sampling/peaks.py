@@ -85,7 +85,7 @@ class Peaks:
     def of(cls, plan: Plan, observed: pd.DataFrame, compiled: Compiled) -> "Peaks | None":
         """Return None if the Plan estimates no such parameter."""
         lines: list[_Personal | _Common] = []
-        axes, first = np.eye(plan.n_latents // len(plan.subjects)), 0
+        axes, first = np.eye(plan.latents_per_subject), 0
         for term in plan.estimates.values():
             own, first = axes[first : first + term.n_latents], first + term.n_latents
             if term.parameter.two_peaks and term.n_latents and len(plan.subjects) > 1:

@@ -125,7 +125,7 @@ def _behaviour(model: Model, trials: Trials) -> tuple:
     """Return what two Models share only if they are the same model of these trials."""
     plan, observed = planned(model, trials)
     draws = {k: np.full((1, 1, *x.shape), x.start) for k, x in variables(plan).items()}
-    deviates = np.ones((1, 1, plan.n_latents // len(plan.subjects), len(plan.subjects)))
+    deviates = np.ones((1, 1, plan.latents_per_subject, len(plan.subjects)))
     draws |= draw_groups(plan, draws, np.random.default_rng(0))
     draws |= people_at(plan, draws, None, deviates / 2)
     terms = {

@@ -53,7 +53,7 @@ class Integrator:
     ) -> None:
         self.plan, self.draws = for_new_people(plan, draws, observed, rng)
         self.n_draws, n = len(next(iter(draws.values()))), len(self.plan.subjects)
-        self.size, self.rng = self.plan.n_latents // n, rng
+        self.size, self.rng = self.plan.latents_per_subject, rng
         self._each = ByPerson(self.plan, observed, left_out)
         self.leaves_out = bool(observed.index.isin(left_out).any())
         self.pseudo = PseudoLikelihood(

@@ -130,7 +130,7 @@ def _scored(
 ) -> Iterator[pd.DataFrame]:
     """Yield tables of people. Those with too few effective particles go again, with more."""
     draws = population_draws(plan, sampled, _DRAWS * effort)
-    size, n_draws = plan.n_latents // len(plan.subjects), len(next(iter(draws.values())))
+    size, n_draws = plan.latents_per_subject, len(next(iter(draws.values())))
     count = -(-_DRAWS * max(size, 3) * effort**2 // n_draws)
     again: list[str] = []
     rng = np.random.default_rng(seed)

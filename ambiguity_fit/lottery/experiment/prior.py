@@ -54,7 +54,7 @@ class Prior:
 
     @property
     def n_latents(self) -> int:
-        return self.plan.n_latents // len(self.plan.subjects)
+        return self.plan.latents_per_subject
 
     def trials(self, candidates: Iterable[int]) -> pd.DataFrame:
         """Return the stimuli of some candidates, for each subject in turn."""

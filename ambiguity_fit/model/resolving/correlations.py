@@ -19,7 +19,7 @@ from ambiguity_fit.model.spec import Model
 from ambiguity_fit.model.terms.correlation import Condition, Coordinate, Correlation, Measure
 from ambiguity_fit.model.terms.links import parse_link
 from ambiguity_fit.model.terms.plain import Varying
-from ambiguity_fit.model.terms.predictors import cell_bases, cells
+from ambiguity_fit.model.terms.predictors import cells
 from ambiguity_fit.model.terms.regression import Regression
 from ambiguity_fit.tables.labels import joined, labelled
 from ambiguity_fit.tables.record import counted
@@ -61,7 +61,7 @@ def with_correlation(plan: Plan, model: Model, stimuli: pd.DataFrame) -> Plan:
         )
     regressions = {k: term for k, term in plan.having(Regression).items() if k in sources}
     measures = _measures(columns, regressions, plan, stimuli)
-    size = len(measures) + plan.n_latents // len(plan.subjects)
+    size = len(measures) + plan.latents_per_subject
     said = [*map(_in_words, measures), *_unadjusted(sources, regressions)]
     named = tuple({x.position: x for each in asked for x in _latents(each)}.values())
     correlation = Correlation(named, size, measures, () if named == asked else asked)
@@ -107,15 +107,13 @@ def _condition(
         )
     if level not in known:
         raise InputError(unknown_name(f"condition of {parameter}", level, filter(None, known)))
-    arrays = term.arrays(len(plan.subjects))
-    size = term.n_latents // len(term.entries)
-    design = term.within_design(cell_bases(term.predictors.values(), known[level]))[0]
-    weights = design[arrays["personal_rows"][:size]]
+    weights = term.personal_design(known[level])
     if not weights[1:].any():
         raise InputError(
             f"The formula gives everybody the same effect on {parameter}, so its conditions "
             "correlate perfectly. Take out its (1 | subject)."
         )
+    size, arrays = len(weights), term.arrays(len(plan.subjects))
     intercepts = _coordinates(parameter, name, plan, n_measures)
     return [
         Condition(

@@ -1,6 +1,6 @@
 """The term of a parameter that follows a formula. linear.py describes its variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -81,16 +81,15 @@ class Regression(LinearModel, Estimate):
         """Where each entry's intercept is among a subject's latents, if it is personal."""
         return range(0, self.n_latents, self.n_latents // len(self.entries))
 
-    def cell_weights(self) -> list[Floats]:
+    def personal_design(self, cell: Mapping[str, float]) -> Floats:
+        """Return one cell's weights of the latents that a subject has for each entry."""
         own = [each.term in self.personal for each in self.crossings for _ in range(each.width)]
-        predictors = self.predictors.values()
-        by_cell = [
-            self.within_design(cell_bases(predictors, cell))[0, own]
-            if self.personal
-            else self.cell_design(cell)
-            for cell in cells(predictors, self.personal or self.terms).values()
-        ]
-        return list(np.kron(np.eye(len(self.entries)), by_cell))
+        return self.within_design(cell_bases(self.predictors.values(), cell))[0, own]
+
+    def cell_weights(self) -> list[Floats]:
+        design = self.personal_design if self.personal else self.cell_design
+        known = cells(self.predictors.values(), self.personal or self.terms)
+        return list(np.kron(np.eye(len(self.entries)), [design(cell) for cell in known.values()]))
 
     def count_latents(self, arrays: Values) -> Any:
         return arrays["personal_rows"].shape[0]
