@@ -45,7 +45,8 @@ def price_lists(seed: int, as_choices: bool) -> tuple[pd.DataFrame, pd.DataFrame
     if as_choices:
         table = table.assign(ref_prize=table["list_values"].str.split()).explode("ref_prize")
         choice = (table["ref_prize"].astype(float) <= table["ce_low"]).astype(int)
-        table = table.assign(choice=choice).drop(columns=["ce_low", "ce_high", "list_values"])
+        table = table.drop(columns=["ce_low", "ce_high", "list_values"])
+        table = table.assign(choice=choice, in_list=0)  # or the reader would find the lists again
     return table.reset_index(drop=True), study.truth
 
 

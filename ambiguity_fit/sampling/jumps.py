@@ -5,7 +5,8 @@ crosses between the two. The steps leave the posterior as it is. docs/sampler.md
 """
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import batched
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,10 @@ from ambiguity_fit.model.terms.base import Variable, log_priors
 from ambiguity_fit.numerics.arrays import Arrays, Floats
 
 MOST_PEOPLE = 40
-_JUMPS, _CLUSTERS = 24, 10
-_SWEEPS = (10, 10, 20, 40, 80)  # each stretch is as long as all those before it
+_CLUSTERS = 10
+_PEOPLE_AT_ONCE = 8  # they share the work on each draw, but each may have a value in every trial
+# Each stretch is as long as all those before it.
+_JUMPS, _SWEEPS = (8, 8, 16, 32), (10, 10, 20, 40, 80)
 # The most that a latent may correlate over the last stretch, and its mean may move, in sds.
 _MOST_MEMORY, _MOST_DRIFT = 0.2, 0.075
 _LEAP = 3.0  # on the latent scale, about as far as two peaks lie apart
@@ -67,8 +70,9 @@ class _Walk:
     def can_move(self) -> bool:
         return bool(np.isfinite(self.x).all() and self.x.std(axis=0).all())
 
-    def people(self) -> Arrays:
-        return self._each.people(self.draws, self.x)
+    def put_people(self, sampled: Arrays) -> None:
+        for name, values in self._each.people(self.draws, self.x).items():
+            sampled[name][..., self.at] = values.reshape(*sampled[name].shape[:-1], -1)
 
     def jump(self, count: int) -> None:
         """Propose latents for each person from around their own draws."""
@@ -129,14 +133,16 @@ def jump(
     sampled: Arrays,
     subjects: Sequence[str],
     rng: np.random.Generator,
-) -> None:
-    """Move these people's draws, in place."""
-    for subject in subjects:
-        walk = _Walk(plan, sampled, observed[observed["subject"] == subject], rng)
-        if walk.can_move:
-            walk.jump(_JUMPS)
-            for name, values in walk.people().items():
-                sampled[name][..., walk.at] = values.reshape(*sampled[name].shape[:-1], -1)
+) -> int:
+    """Move these people's draws, in place, and count those whose draws were replaced."""
+    moved = 0
+    for some in batched(subjects, _PEOPLE_AT_ONCE):
+        walk = _Walk(plan, sampled, observed[observed["subject"].isin(some)], rng)
+        # The group's draws stay as they are, and a latent that follows them always has a memory.
+        if _settles(walk, walk.jump, _JUMPS, lambda x: x, most_memory=np.inf):
+            walk.put_people(sampled)
+            moved += len(some)
+    return moved
 
 
 @np.errstate(all="ignore")
@@ -147,16 +153,12 @@ def sweep(
     subjects: Sequence[str],
     weights: Floats,
     rng: np.random.Generator,
-) -> bool:
+) -> int:
     """Move everybody between the peaks of these sums of latents, and the group too, in place.
 
-    The draws may have the peaks in the wrong shares. So they are replaced only once these
-    `subjects` have forgotten where they began, or a slow walk could pass for a converged one.
-    Returns whether they were.
+    The walk must settle for these `subjects`. Counts the people whose draws were replaced.
     """
     walk = _Walk(plan, sampled, observed, rng)
-    if not walk.can_move:
-        return False
     of_groupings = [grouping.sigma for _, grouping in plan.groupings]
     steps = [
         {name: variable for name, variable in term.variables().items() if name not in of_groupings}
@@ -171,17 +173,36 @@ def sweep(
             for variables in steps:
                 walk.shift(variables)
 
-    for stretch, count in enumerate(_SWEEPS):
-        before = weights @ walk.x
+    is_watched = np.isin(walk.plan.subjects, subjects)
+    if not _settles(walk, go, _SWEEPS, lambda x: weights @ x[..., is_watched]):
+        return 0
+    walk.put_people(sampled)
+    for name in (name for step in steps for name in step):
+        sampled[name][:] = walk.draws[name].reshape(sampled[name].shape)
+    return len(walk.at)
+
+
+def _settles(
+    walk: _Walk,
+    go: Callable[[int], None],
+    stretches: Sequence[int],
+    watched: Callable[[Floats], Floats],
+    most_memory: float = _MOST_MEMORY,
+) -> bool:
+    """Walk until the `watched` values have forgotten where they began, and say if they have.
+
+    The draws may start with the peaks in the wrong shares. Every chain takes the same steps, so
+    R-hat would pass a walk that had stopped halfway.
+    """
+    if not walk.can_move:
+        return False
+    for stretch, count in enumerate(stretches):
+        before = watched(walk.x)
         go(count)
-        after = weights @ walk.x
+        after = watched(walk.x)
         memory = (zscore(before) * zscore(after)).mean(axis=0)
         drift = np.abs((after - before).mean(axis=0)) / after.std(axis=0)
-        is_settled = (memory < _MOST_MEMORY) & (drift < _MOST_DRIFT)
-        if stretch and is_settled[:, np.isin(walk.plan.subjects, subjects)].all():
+        if stretch and ((memory < most_memory) & (drift < _MOST_DRIFT)).all():
             go(count)  # what is left of the start then lies within the Monte Carlo error
-            people = {name: x[..., walk.at.argsort()] for name, x in walk.people().items()}
-            for name, x in (people | {k: walk.draws[k] for step in steps for k in step}).items():
-                sampled[name][:] = x.reshape(sampled[name].shape)
             return True
     return False

@@ -55,8 +55,8 @@ class Attempts:
     quiet: bool
     may_retry: bool
     peaks: Peaks | None = None
-    jump: Callable[[Arrays, list[str]], None] | None = None
-    sweep: Callable[[Arrays, list[str]], bool] | None = None
+    jump: Callable[[Arrays, list[str]], int] | None = None
+    sweep: Callable[[Arrays, list[str]], int] | None = None
 
     def run[T](
         self, settings: Settings, summarise: Callable[[Arrays], tuple[Summaries, T]]
@@ -68,7 +68,7 @@ class Attempts:
             summaries, made = summarise(sampler.sampled)
             run = Run.of(summaries, sampler.statistics, sampler.settings)
             run = replace(run, unvisited=sampler.unvisited())
-            if jumped := self._jumped(sampler, run, slow_subjects(summaries)):
+            if jumped := self._jumped(sampler, run, summaries):
                 del made
                 summaries, made = summarise(sampler.sampled)
                 run = Run.of(summaries, sampler.statistics, sampler.settings)
@@ -100,17 +100,20 @@ class Attempts:
             if run.then != "extended":
                 discarded[len(runs)] = group_estimates(summaries)
 
-    def _jumped(self, sampler: Sampler, run: Run, slow: list[str]) -> int:
+    def _jumped(self, sampler: Sampler, run: Run, summaries: Summaries) -> int:
         """Mend a run's draws by Metropolis steps if that may help, and count the people moved."""
+        slow = slow_subjects(summaries)
         if not self.may_retry or run.divergences or not (slow or run.unvisited):
             return 0
-        if self.sweep and self.peaks:
+        if self.sweep:
             remark("Moving each draw between people's explanations...", self.quiet)
-            has_moved = self.sweep(sampler.sampled, [*slow, *run.unvisited])
-            return len(self.peaks.subjects) if has_moved else 0
-        if self.jump and 0 < len(slow) <= MOST_PEOPLE:
-            self.jump(sampler.sampled, slow)
-            return len(slow)
+            return self.sweep(sampler.sampled, [*slow, *run.unvisited])
+        # Jumps leave the group's draws as they are, so those alone may decide what comes next.
+        of_group = replace(summaries, subjects=summaries.subjects[:0])
+        at_best = Run.of(of_group, sampler.statistics, sampler.settings)
+        must_wait = at_best.faults() and self._next_step(at_best) == self._next_step(run)
+        if self.jump and 0 < len(slow) <= MOST_PEOPLE and not must_wait:
+            return self.jump(sampler.sampled, slow)
         return 0
 
     def _next_step(self, run: Run) -> Step:

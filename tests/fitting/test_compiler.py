@@ -181,10 +181,10 @@ def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, m
     monkeypatch.setattr(run, "default_settings", lambda *_: few)
     monkeypatch.setattr(retries, "MAX_RUNS", 2)
     monkeypatch.setattr(retries, "_NEARLY_MIXED", np.inf)
-    monkeypatch.setattr(retries, "MOST_PEOPLE", 0)  # jumps would move the first run's draws
     short = af.fit(standard_fit.trials, seed=1, draws=60, chains=2, quiet=True)
     longer = af.fit(standard_fit.trials, seed=1, chains=2, quiet=True)
     assert longer.settings.draws == 120 and "went on as long again" in longer.checks.messages[1]
+    # The group's draws are too few as well, so nobody's have jumped.
     np.testing.assert_array_equal(longer.sampled()["phi"][:, :60], short.sampled()["phi"])
 
     judge, divergences = Run.of, iter([3, 0])
