@@ -1,6 +1,7 @@
 """Every option of the lottery agents, with every response, against the plain model."""
 
 import itertools
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,25 @@ def test_every_rule_with_every_utility(rule, utility, weighted, table):
     person |= {"values": VALUES} if utility == "levels" else {}
     rows = table.query("ref_p_low == ref_p_high") if weighted else table
     assert_plain(rows, "reu", options, person)
+
+
+@pytest.mark.parametrize(
+    ("lottery", "reference", "is_refused"),
+    [
+        ((8, -4), (0, 0), True),
+        ((0, 0), (8, -4), True),
+        ((8, -4), (1, 1), False),
+        ((8, 0), (0, 0), False),
+    ],
+)
+def test_a_ratio_is_refused_only_where_it_leaps(lottery, reference, is_refused):
+    amounts = dict(
+        zip(["prize", "other", "ref_prize", "ref_other"], lottery + reference, strict=True)
+    )
+    table = pd.DataFrame({"subject": "s", "choice": [0, 1], "p": 0.5, "ref_p": 0.5, **amounts})
+    with pytest.raises(af.InputError, match="only the sign") if is_refused else nullcontext():
+        plan, _ = planned(table, af.Model("maxmin", options={"choice_rule": "ratio"}))
+        assert plan.options["choice_rule"] == "ratio"
 
 
 @pytest.mark.parametrize("shape", [STRAIGHT, {}], ids=["straight", "bent"])

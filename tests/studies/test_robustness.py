@@ -19,6 +19,13 @@ def test_each_variant_changes_one_thing_and_keeps_the_question(clinic_fit):
     assert variants["without flagged people"].without == ("p1",)
 
 
+def test_no_ratio_is_taken_of_a_mixed_lottery_and_nothing():
+    trials = af.simulate("maxmin", "mixed-signs", 2, seed=1).trials
+    variants, refused = variants_of(af.fit(trials, "maxmin", seed=1, draws=10, tune=10, quiet=True))
+    assert "choice_rule = difference" in variants and "choice_rule = ratio" not in variants
+    assert "keeps only the sign" in refused["choice_rule = ratio"]
+
+
 @pytest.mark.slow
 def test_it_gives_what_separate_fits_give_and_resumes(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)

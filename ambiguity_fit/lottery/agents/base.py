@@ -120,6 +120,8 @@ class LotteryAgent(Agent):
 
     def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
         self._refuse_draws(stimuli)
+        if options.get("choice_rule") == "ratio":
+            valuation.refuse_signs_alone(stimuli[stimuli["response"] == "choice"])
         valued = stimuli[stimuli["response"] != "matching_p"]
         worded = valued[valued["in_words"]] if "word" in valued else valued.iloc[:0]
         is_mixed, is_levels = 0 < len(worded) < len(valued), options["utility"] == "levels"

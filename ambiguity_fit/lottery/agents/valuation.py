@@ -6,6 +6,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import POSITIVE, Constants, Option, Parameter, Population
+from ambiguity_fit.errors import InputError
 from ambiguity_fit.lottery.agents.utility import sure_amount, utilities
 from ambiguity_fit.lottery.task import OUTCOMES
 from ambiguity_fit.numerics.arrays import Arrays, Tensors
@@ -56,6 +57,18 @@ def dominance(stakes: pd.DataFrame) -> np.ndarray:
     """Return 1 where the lottery cannot pay less than the reference, and -1 for the reverse."""
     better, worse, ref_better, ref_worse = stakes[OUTCOMES].to_numpy().T
     return 1.0 * (worse >= ref_better) - (ref_worse >= better)
+
+
+def refuse_signs_alone(stimuli: pd.DataFrame) -> None:
+    """Refuse choices whose ratio leaps from -1 to 1, which no gradient warns the sampler of."""
+    better, worse = (stimuli[OUTCOMES[k::2]].to_numpy() for k in range(2))
+    is_mixed, is_nothing = (better > 0) & (worse < 0), (better == 0) & (worse == 0)
+    if (is_mixed.any(axis=1) & is_nothing.any(axis=1)).any():
+        raise InputError(
+            "Some trials set a lottery with a gain and a loss against nothing. There, choice_rule "
+            '= "ratio" keeps only the sign of its value, which cannot be fitted. Use "range" or '
+            '"difference", or leave those trials out with [keep] in a layout.'
+        )
 
 
 def compared(
