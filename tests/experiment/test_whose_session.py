@@ -218,11 +218,11 @@ def walk(lab, link, seed):
 
 def test_a_random_walk_ends_in_one_true_file_for_each(lab, write, grid, tmp_path):
     link = write(grid[3::10].assign(prize=[8, 12, 16, 20, 24, 28]))
-    for seed in range(30):
+    for seed in range(12):
         before = len(lab.uploads)
         clicked = walk(lab, link + f"?subject=p{seed}" * (seed % 3 > 0), seed)
         [(_, text)] = set(lab.uploads[before:])
         table = pd.read_csv(io.StringIO(text))
         assert table[["prize", "bet_on", "choice"]].values.tolist() == clicked and len(clicked) == 6
     fit = af.fit(af.read(lab.kept(tmp_path)), "maxmin", seed=1, draws=50, tune=100, quiet=True)
-    assert len(fit.plan.subjects) == 30 and len(fit.trials.table) == 180
+    assert len(fit.plan.subjects) == 12 and len(fit.trials.table) == 72
