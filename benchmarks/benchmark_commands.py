@@ -73,8 +73,8 @@ def jobs(n: int) -> dict[str, tuple[str, Callable[[], object] | None]]:
             lambda: af.check_design(DESIGN, AGENT, n),
         ),
         "design optimise": (
-            f"{DESIGN} --model {AGENT} --trials {n}",
-            lambda: af.optimise_design(DESIGN, n, model=AGENT),
+            f"{DESIGN} --model {AGENT} --trials {n // 3}",
+            lambda: af.optimise_design(DESIGN, n // 3, model=AGENT),
         ),
         "experiment": (
             f"--design levy --adaptive 20 --population {RIVAL} --out browser",
