@@ -8,6 +8,7 @@ import pandas as pd
 
 from ambiguity_fit.numerics.arrays import Arrays
 from ambiguity_fit.results.checks.convergence import (
+    MIN_ESS,
     Run,
     Settings,
     Step,
@@ -108,13 +109,14 @@ class Attempts:
         if self.sweep:
             remark("Moving each draw between people's explanations...", self.quiet)
             return self.sweep(sampler.sampled, [*slow, *run.unvisited])
+        if not self.jump or not 0 < len(slow) <= MOST_PEOPLE:
+            return 0
         # Jumps leave the group's draws as they are, so those alone may decide what comes next.
-        of_group = replace(summaries, subjects=summaries.subjects[:0])
-        at_best = Run.of(of_group, sampler.statistics, sampler.settings)
-        must_wait = at_best.faults() and self._next_step(at_best) == self._next_step(run)
-        if self.jump and 0 < len(slow) <= MOST_PEOPLE and not must_wait:
-            return self.jump(sampler.sampled, slow)
-        return 0
+        mended = summaries.subjects.assign(r_hat=1.0, ess_bulk=MIN_ESS, ess_tail=MIN_ESS)
+        at_best = Run.of(replace(summaries, subjects=mended), sampler.statistics, sampler.settings)
+        if at_best.faults() and self._next_step(at_best) == self._next_step(run):
+            return 0
+        return self.jump(sampler.sampled, slow)
 
     def _next_step(self, run: Run) -> Step:
         if run.divergences and self.sweep:

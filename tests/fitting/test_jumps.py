@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 import ambiguity_fit as af
-from ambiguity_fit.results.checks.convergence import Run
+from ambiguity_fit.results.checks.convergence import Run, Settings
+from ambiguity_fit.sampling import retries, run
 from ambiguity_fit.sampling.jumps import jump
-from ambiguity_fit.sampling.retries import Attempts
 from tests import oracles
 from tests.plans import planned
 
@@ -73,6 +73,19 @@ def test_they_are_taken_only_if_they_can_change_what_comes_next(clinic_fit, grou
     statistics = {k: x.to_numpy() for k, x in clinic_fit.trace["sample_stats"].items()}
     statistics["maxdepth_reached"] = np.zeros(1, bool)
     sampler = SimpleNamespace(statistics=statistics, settings=clinic_fit.settings, sampled={})
-    attempts = Attempts(None, [], 1, 1, True, True, jump=lambda _, people: moved.extend(people))
+    attempts = retries.Attempts(
+        None, [], 1, 1, True, True, jump=lambda _, people: moved.extend(people)
+    )
     attempts._jumped(sampler, Run.of(summaries, statistics, sampler.settings), summaries)
     assert moved == (["p2"] if jumps else [])
+
+
+@pytest.mark.parametrize("people", [1, 2])
+def test_a_fit_with_no_group_estimate_goes_on_when_its_people_fall_short(people, monkeypatch):
+    monkeypatch.setattr(run, "default_settings", lambda *_: Settings(1, 40, 100, chains=2))
+    monkeypatch.setattr(retries, "MAX_RUNS", 2)
+    fixed = {"noise": 0.03, "slip": 0.0, "fifty_fifty": 0.0}
+    model = af.Model("maxmin", fixed=fixed, priors={"aversion": {"mu": 0.4, "sd": 0.5}})
+    table = pd.DataFrame({"subject": range(people), "p": 0.5, "ambiguity": 0.6, "matching_p": 0.4})
+    fit = af.fit(table, model, seed=1, chains=2, quiet=True)
+    assert fit.group().empty and len(fit.checks.runs) == 2
