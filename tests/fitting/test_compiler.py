@@ -187,8 +187,10 @@ def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, m
     # The group's draws are too few as well, so nobody's have jumped.
     np.testing.assert_array_equal(longer.sampled()["phi"][:, :60], short.sampled()["phi"])
 
-    judge, divergences = Run.of, iter([3, 0])
-    monkeypatch.setattr(Run, "of", lambda *own: replace(judge(*own), divergences=next(divergences)))
+    judge, divergences = Run.of, iter([3])
+    monkeypatch.setattr(
+        Run, "of", lambda *own: replace(judge(*own), divergences=next(divergences, 0))
+    )
     again = af.fit(standard_fit.trials, seed=1, chains=2, quiet=True)
     assert (
         "3 divergences" in again.checks.messages[1] and "smaller steps" in again.checks.messages[1]
