@@ -390,7 +390,7 @@ def test_phi_and_memory_are_recovered_while_people_learn(tmp_path):
     design = pd.DataFrame({"feedback_block": block, "p_low": 0, "p_high": 1, "prize": 10})
     hits = rng.random(240) < rng.random(30)[block]
     design = design.assign(seen_outcome=10 * hits, ref_prize=10, ref_p=rng.uniform(0.1, 0.9, 240))
-    # With one colour, phi trades off with the belief, and the chains need four times the draws.
+    # With one colour, phi trades off with the belief, and the fit takes far longer.
     design["bet_on"] = np.where(block % 2, "red", "blue")
     study = af.simulate("reu", design, 16, seed=1)
     fit = af.fit(study.trials.table, "reu", seed=1, quiet=True)
