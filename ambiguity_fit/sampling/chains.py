@@ -23,6 +23,8 @@ _NEARLY_NORMAL = {
     "window_switch_freq": 500,
     "early_window_switch_freq": 500,
 }
+# Beyond this, some coordinate crawls along cut paths, and going on costs more than the cut saved.
+_MOST_MISFIT = 1.8
 
 
 class Stage(NamedTuple):
@@ -63,7 +65,8 @@ def run_chains[T](
     settings = stage._asdict()
     path = {"target_integration_time": settings.pop("path_length")}
     if compiled.is_nearly_normal:
-        settings |= _NEARLY_NORMAL | (path if stage.path_length else {})
+        may_cut = stage.path_length and compiled.misfit < _MOST_MISFIT
+        settings |= _NEARLY_NORMAL | (path if may_cut else {})
 
     def run(chain: int) -> T:
         with compiled.for_nutpie(starts[chain]) as (tape, model):

@@ -39,6 +39,7 @@ class Compiled:
         start, reach: Chains begin within `reach` of `start`.
         spare: The tapes that no thread is playing, by the names of their outputs.
         is_nearly_normal: Whether warm-up has learnt coordinates, and has found no ridge.
+        misfit: How far the worst of those coordinates is from a Normal, for which it is 1.
     """
 
     graphs: Graphs
@@ -48,6 +49,7 @@ class Compiled:
     n_shared: int
     spare: defaultdict[tuple[str, ...], list[Any]]
     is_nearly_normal: bool = False
+    misfit: float = np.inf
 
     def with_arrays(self, arrays: Arrays) -> "Compiled":
         """Return the same density with other values in the arrays that warm-up learns."""

@@ -36,14 +36,14 @@ def learn_coordinates(compiled: Compiled, points: Floats) -> tuple[Compiled, Flo
     try:
         with np.errstate(all="ignore"):
             learnt, moved = _learn(compiled, points)
-            skew, moved = learn_skew(moved, learnt.evaluate(moved)[1])
+            skew, moved, misfits = learn_skew(moved, learnt.evaluate(moved)[1])
             learnt = learnt.with_arrays({SKEW: skew})
     except np.linalg.LinAlgError:
         return compiled, points
     # Chains that have hardly moved teach nothing.
     is_sound = np.isfinite(moved).all() and np.isfinite(learnt.evaluate(moved[-1:])[0]).all()
     has_ridge = np.any(learnt.arrays.get(STRAIGHTENING, 0) > UNSTRAIGHTENED)
-    learnt = replace(learnt, is_nearly_normal=not has_ridge)
+    learnt = replace(learnt, is_nearly_normal=not has_ridge, misfit=misfits.max())
     return (learnt, moved) if is_sound else (compiled, points)
 
 

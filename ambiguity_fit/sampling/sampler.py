@@ -76,11 +76,10 @@ class Sampler:
     def start(self, report: Progress = _unreported, may_resume: bool = False) -> None:
         """Warm up, and draw. `report` gets the number of steps done, and of divergences.
 
-        A large study's paths are cut short, if chains that fall short can resume with whole ones.
+        Paths may be cut short, if chains that fall short can resume with whole ones.
         """
         settings, done = self.settings, 0
-        is_large = len(self.compiled.start) > _MANY_LATENTS
-        path = _SHORT_PATH if may_resume and is_large else None
+        path = _SHORT_PATH if may_resume else None
         for stage in (each._replace(path_length=path) for each in warm_up_stages(settings.tune)):
             self._run(stage, partial(_warming_up, report, settings.chains * done), keep=False)
             done += stage.tune + stage.draws

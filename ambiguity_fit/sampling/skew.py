@@ -34,24 +34,23 @@ def skewed(point: Any, skew: Any) -> tuple[Any, Any]:
     return moved, pt.log(skew[1] + skew[2] * point / root).sum()
 
 
-def learn_skew(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-    """Return the skew that leaves each coordinate most nearly Normal, and the draws before it.
+def learn_skew(draws: Floats, slopes: Floats) -> tuple[Floats, ...]:
+    """Return the skew that leaves each coordinate most nearly Normal, draws before it, and misfits.
 
-    The sd of a coordinate times that of its gradient is 1 for a Normal, and more for all else.
+    A misfit is the sd of a coordinate times that of its gradient: 1 for a Normal, and else more.
     """
     step = _VALUES_AT_ONCE // len(draws) + 1
     blocks = (slice(start, start + step) for start in range(0, draws.shape[1], step))
-    skews, points = zip(
-        *(_best(draws[:, k].copy(), slopes[:, k].copy()) for k in blocks), strict=True
-    )
-    return np.hstack(skews), np.hstack(points)
+    found = [_best(draws[:, k].copy(), slopes[:, k].copy()) for k in blocks]
+    return tuple(np.hstack(parts) for parts in zip(*found, strict=True))
 
 
-def _best(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+def _best(draws: Floats, slopes: Floats) -> tuple[Floats, Floats, Floats]:
     mean, sd = draws.mean(axis=0), draws.std(axis=0)
     side = np.where(((draws - mean) ** 2 * (draws - mean)).mean(axis=0) < 0, -1.0, 1.0)
     skew, points = no_skew(draws.shape[1]), draws.copy()
-    least = _WORTHWHILE * sd * slopes.std(axis=0)
+    least = sd * slopes.std(axis=0)
+    worthwhile = _WORTHWHILE * least
     for place, (width, tilt) in _BENDS:
         centre, along, across = mean + side * place * sd, np.cosh(tilt), side * np.sinh(tilt)
         scaled = (draws - centre) / (width * sd)
@@ -60,7 +59,7 @@ def _best(draws: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         slope = along + across * y / root
         gradient = slopes * (width * sd) * slope + across / (root * root * root * slope)
         misfit = y.std(axis=0) * gradient.std(axis=0)
-        better = misfit < least
+        better = misfit < np.minimum(least, worthwhile)
         least[better], points[:, better] = misfit[better], y[:, better]
         skew[:, better] = np.stack([centre, along * width * sd, across * width * sd])[:, better]
-    return skew, points
+    return skew, points, least

@@ -17,6 +17,7 @@ from ambiguity_fit.sampling.compiler import compile_density
 from ambiguity_fit.sampling.coordinates import learn_coordinates
 from ambiguity_fit.sampling.density import LATENTS, PSEUDO_LIKELIHOOD, STRAIGHTENING, build_density
 from ambiguity_fit.sampling.progress import SPENT
+from ambiguity_fit.sampling.skew import learn_skew
 from tests.plans import planned
 
 
@@ -203,21 +204,35 @@ def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, m
     assert not np.isin(again.sampled()["phi"], short.sampled()["phi"]).any()
 
 
-def test_a_large_study_keeps_its_step_size_and_cuts_its_paths(clinic_fit, monkeypatch):
+def test_a_large_study_keeps_its_step_size(clinic_fit, monkeypatch):
     """Here a small study passes for a large one."""
     plan = clinic_fit.plan
     monkeypatch.setattr(sampler, "_MANY_LATENTS", plan.n_latents / 2.25)
     # Acceptance is 2 Phi(-sd / 2), and 0.9 means an sd of 0.251.
     assert sampler.default_settings(plan, 1).target_accept == 0.85
+
+
+def test_paths_are_cut_only_in_a_first_run_of_a_nearly_normal_posterior(clinic_fit, monkeypatch):
     monkeypatch.setattr(sampler, "_SHORT_PATH", 0.5)
     compiled, depths = compiled_for(clinic_fit.trials.table, clinic_fit.model), []
-    for may_resume in (False, True):
+    for may_resume, most_misfit in [(False, np.inf), (True, 1.0), (True, np.inf)]:
+        monkeypatch.setattr("ambiguity_fit.sampling.chains._MOST_MISFIT", most_misfit)
         chains = sampler.Sampler(compiled, ["lapse"], sampler.Settings(1, 50, 300, 2), 1)
         chains.start(may_resume=may_resume)
         assert not chains.statistics["maxdepth_reached"].any()
         depths.append(chains.statistics["depth"].mean())
     chains.resume(0.9)
-    assert depths[1] + 1 <= min(depths[0], chains.statistics["depth"][:, 50:].mean())
+    assert depths[0] == depths[1]
+    assert depths[2] + 1 <= min(depths[0], chains.statistics["depth"][:, 50:].mean())
+
+
+def test_the_misfit_is_1_for_a_normal_and_more_for_heavy_tails():
+    """The logistic has an sd of pi / sqrt(3), and its gradient one of 1 / sqrt(3)."""
+    rng = np.random.default_rng(1)
+    normal, logistic = rng.normal(3, 2, 100_000), rng.logistic(size=100_000)
+    slopes = np.column_stack([(3 - normal) / 4, -np.tanh(logistic / 2)])
+    misfits = learn_skew(np.column_stack([normal, logistic]), slopes)[2]
+    assert misfits == pytest.approx([1, np.pi / 3], rel=0.01)
 
 
 def test_an_interrupted_run_returns_nothing(standard_study, standard_fit):
