@@ -44,6 +44,12 @@ def listed(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(words[:most]) + rest
 
 
+def in_prose(items: Iterable[str]) -> str:
+    """Join items as a sentence does: a, b and c."""
+    words = list(items)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def aligned(rows: Sequence[tuple[str, str]], indent: str = "  ") -> list[str]:
     """Return a line for each name and its text, with the texts one under another."""
     width = max((len(name) for name, _ in rows), default=0)

@@ -65,6 +65,7 @@ def test_published_models_a_plain_power_and_a_fixed_rho_are_not_refined(model):
 def test_the_plan_says_why():
     for table, words in (
         (LEVY, "bend and twist: estimated"),
+        (simulated("mixed-signs"), "bend, twist and prelec: estimated"),
         (LEVY.query("p_low == 0.5"), "shape"),
     ):
         assert words in describe_plan(af.Model("maxmin"), planned(table, "maxmin")[0])

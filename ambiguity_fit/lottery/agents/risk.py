@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ambiguity_fit.declarations import Constants, Decision
+from ambiguity_fit.errors import in_prose
 from ambiguity_fit.lottery.agents import spline
 from ambiguity_fit.lottery.agents.valuation import DOMINANCE, PRELEC, dominance
 from ambiguity_fit.lottery.task import OUTCOMES
@@ -35,7 +36,7 @@ def decide(options: Constants, stimuli: pd.DataFrame, known: pd.DataFrame) -> li
         "which would otherwise pass for an attitude to ambiguity. For the plain power, put "
         'utility = "power" under [options]'
     )
-    decisions = [Decision(" and ".join(carried), {k: _ABSENT[k] for k in carried}, True, reason)]
+    decisions = [Decision(in_prose(carried), {k: _ABSENT[k] for k in carried}, True, reason)]
     if dominance(stimuli[stimuli["response"] == "choice"]).any():
         reason = "some choices have an option that cannot pay less than the other"
         decisions.append(Decision(DOMINANCE.name, {DOMINANCE.name: 0.0}, True, reason))

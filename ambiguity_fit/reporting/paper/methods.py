@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from ambiguity_fit.agents.registry import all_agents
+from ambiguity_fit.errors import in_prose
 from ambiguity_fit.model.plan import Plan
 from ambiguity_fit.model.terms.formulas import Product
 from ambiguity_fit.model.terms.regression import Regression
@@ -87,27 +88,29 @@ def _parameters(plan: Plan) -> list[str]:
     said = []
     if not plan.has_population:
         if names:
-            said.append(f"We estimated {_and(names)}.")
+            said.append(f"We estimated {in_prose(names)}.")
     elif personal:
         said.append(
-            f"Each participant had their own {_and(personal)}, drawn from a group distribution "
+            f"Each participant had their own {in_prose(personal)}, drawn from a group distribution "
             "that was Normal on a latent scale."
         )
     if plan.has_population and (shared := [k for k in plan.estimates if k not in personal]):
-        said.append(f"Participants shared the value{'s' * (len(shared) > 1)} of {_and(shared)}.")
+        said.append(
+            f"Participants shared the value{'s' * (len(shared) > 1)} of {in_prose(shared)}."
+        )
     if by_entry:
         each = f" separately for each {plan.task.index}" if len(plan.entries) > 1 else ""
         if bool(each) or not plan.has_population:
-            said.append(f"We estimated {_and(by_entry)}{each}.")
+            said.append(f"We estimated {in_prose(by_entry)}{each}.")
     # A rate that is fixed at 0 is no part of the model, and the table of priors lists it.
     fixed = {k: x for k, x in plan.fixed.items() if not (x == 0 and 0 in plan.parameters[k].ends)}
     if plan.equivalents and plan.estimates.keys().isdisjoint(plan.equivalents.names):
         alike = (
             f"{k} = {plan.constants[k]:g}" for k in plan.equivalents.received if k in plan.constants
         )
-        values = _and(alike) or "see the table of priors"
+        values = in_prose(alike) or "see the table of priors"
         said.append(f"We assumed the {plan.equivalents.noun} instead of estimating it ({values}).")
-    values = _and(f"{name} at {value:g}" for name, value in fixed.items())
+    values = in_prose(f"{name} at {value:g}" for name, value in fixed.items())
     return said + ([f"We fixed {values}."] if fixed else [])
 
 
@@ -122,8 +125,8 @@ def _formulas(plan: Plan) -> list[str]:
         varied = f", and let the effect of {_terms(personal)} vary between participants"
         if terms:
             said.append(
-                f"We regressed {_and(names)}, on the latent scale and within the same model, on "
-                f"{_terms(terms)}{varied if personal else ''}."
+                f"We regressed {in_prose(names)}, on the latent scale and within the same model, "
+                f"on {_terms(terms)}{varied if personal else ''}."
             )
     return said
 
@@ -131,13 +134,13 @@ def _formulas(plan: Plan) -> list[str]:
 def _between_people(plan: Plan) -> list[str]:
     groupings = ((name, term.groupings) for name, term in plan.having(Regression).items())
     said = [
-        f"We gave {name} a random intercept for each {_and(each.column.name for each in some)}."
+        f"We gave {name} a random intercept for each {in_prose(each.column.name for each in some)}."
         for name, some in groupings
         if some
     ]
     said += [f"Each option was valued according to its own {name}." for name in plan.counterparts]
     if plan.correlation:
-        names = _and(plan.correlation.names)
+        names = in_prose(plan.correlation.names)
         said.append(
             f"Within the same model, we estimated how {names} correlated across participants, on "
             "the latent scale and with an LKJ prior (Lewandowski et al., 2009)."
@@ -151,12 +154,9 @@ def _between_people(plan: Plan) -> list[str]:
 
 
 def _terms(terms: Iterable[Product]) -> str:
-    return _and(f"the {'-by-'.join(term)} interaction" if term[1:] else term[0] for term in terms)
-
-
-def _and(items: Iterable[str]) -> str:
-    words = list(items)
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return in_prose(
+        f"the {'-by-'.join(term)} interaction" if term[1:] else term[0] for term in terms
+    )
 
 
 def _left_out(fit: Fit) -> list[str]:
@@ -165,7 +165,7 @@ def _left_out(fit: Fit) -> list[str]:
         said.append(f"We left out {counted(missed, 'missed trial')}.")
     for case in fit.trials.record.dropped:
         counts = {"further participant": case.people, "further trial": case.trials}
-        what = _and(counted(count, noun) for noun, count in counts.items() if count)
+        what = in_prose(counted(count, noun) for noun, count in counts.items() if count)
         why = "with no" if case.lack else "by their"
         said.append(f"We excluded {what} {why} {' or '.join(case.columns)}.")
     lacking = [case for case in fit.trials.record.excluded if case.lacks]
@@ -203,9 +203,9 @@ def _diagnostics(fit: Fit) -> str:
         )
     moves = [finding for finding in checks.findings if finding.kind == "moved"]
     if moved := [name for finding in moves for name in finding.figures["names"]]:
-        said.append(f"The estimates of {_and(dict.fromkeys(moved))} differed between the runs.")
+        said.append(f"The estimates of {in_prose(dict.fromkeys(moved))} differed between the runs.")
     if checks.undetermined:
-        said.append(f"The data did not determine {_and(checks.undetermined)}.")
+        said.append(f"The data did not determine {in_prose(checks.undetermined)}.")
     if checks.describes_data is False:
         said.append("Posterior predictive checks showed that the model did not describe the data.")
     return " ".join(said)
