@@ -180,9 +180,10 @@ def test_chains_that_hardly_moved_leave_the_coordinates_as_they_were(on_a_ridge)
 def test_too_few_draws_are_added_to_and_divergences_are_replaced(standard_fit, monkeypatch):
     few = sampler.Settings(1, draws=60, tune=200, chains=2)
     monkeypatch.setattr(run, "default_settings", lambda *_: few)
-    monkeypatch.setattr(retries, "MAX_RUNS", 2)
     monkeypatch.setattr(retries, "_NEARLY_MIXED", np.inf)
-    short = af.fit(standard_fit.trials, seed=1, draws=60, chains=2, quiet=True)
+    monkeypatch.setattr(retries, "MAX_RUNS", 1)
+    short = af.fit(standard_fit.trials, seed=1, chains=2, quiet=True)
+    monkeypatch.setattr(retries, "MAX_RUNS", 2)
     longer = af.fit(standard_fit.trials, seed=1, chains=2, quiet=True)
     assert longer.settings.draws == 120 and "went on as long again" in longer.checks.messages[1]
     # The group's draws are too few as well, so nobody's have jumped.
