@@ -24,6 +24,7 @@ type Progress = Callable[[int, int], None]
 
 _thread_pools = cache(ThreadpoolController)  # finding the libraries takes a while
 
+_USUAL_TUNE = 500
 RETUNE = 150  # steps that tune a resumed chain
 _MANY_LATENTS, _LEAST_ACCEPTANCE = 1500, 0.8
 _SHORT_PATH = 2.2  # a third of an orbit; the rest helps a mean, but not a tail or R-hat
@@ -42,7 +43,7 @@ def default_settings(plan: Plan, seed: int) -> Settings:
     usual = 0.95 if plan.estimates_indexed else 0.9
     growth = math.sqrt(max(plan.n_latents / _MANY_LATENTS, 1))
     acceptance = round(2 * float(ndtr(growth * ndtri(usual / 2))), 2)
-    return Settings(seed, 1000, 500, target_accept=max(acceptance, _LEAST_ACCEPTANCE))
+    return Settings(seed, 1000, _USUAL_TUNE, target_accept=max(acceptance, _LEAST_ACCEPTANCE))
 
 
 def _unreported(steps: int, divergences: int) -> None:
@@ -71,7 +72,9 @@ class Sampler:
         self.recent: np.ndarray | None = None  # some of the last stage's points, by chain
         # Unlike Python's own count, joblib's respects a cluster job's allocation.
         self._cores = min(cores or joblib.cpu_count(), settings.chains)
-        self._rng = np.random.default_rng(settings.seed)
+        # A longer warm-up starts elsewhere, or a chain that was trapped would be trapped again.
+        stream = np.random.PCG64(settings.seed).jumped(settings.tune // (2 * _USUAL_TUNE))
+        self._rng = np.random.default_rng(stream)
 
     def start(self, report: Progress = _unreported, may_resume: bool = False) -> None:
         """Warm up, and draw. `report` gets the number of steps done, and of divergences.

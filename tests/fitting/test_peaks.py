@@ -1,5 +1,7 @@
 """People whose posterior has two peaks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,22 @@ def test_a_peak_that_no_chain_reached_is_named(leans, missed):
     assert fit.checks.runs[-1].unvisited == missed
     assert ("no chain reached (for subject s0)" in fit.checks.messages[0]) == bool(missed)
     assert ("the answers of subject s0, and" in str(fit.checks)) == bool(missed)
+
+
+class Trapping(Mirrored):
+    """Does not declare its two peaks, so each chain stays on the one that it starts near."""
+
+    lean = replace(Mirrored.lean, two_peaks=False)
+
+
+def test_a_run_with_a_longer_warm_up_does_not_fall_into_the_same_traps():
+    model = af.Model(Trapping, fixed={"noise": 0.02}, options={"rounded": False})
+    short = {"seed": 1, "chains": 40, "draws": 10, "quiet": True}
+    first, again = (
+        af.fit(leaning([1]), model, tune=tune, **short).sampled()["lean"].mean(axis=1) > 0
+        for tune in (500, 1000)
+    )
+    assert 0.2 < first.mean() < 0.8 and (first != again).mean() > 0.25
 
 
 class Straight(Mirrored):
