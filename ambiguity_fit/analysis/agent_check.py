@@ -9,9 +9,9 @@ import pandas as pd
 
 from ambiguity_fit.errors import InputError, listed
 from ambiguity_fit.files import PathLike
-from ambiguity_fit.model.likelihood import Block
-from ambiguity_fit.model.observations import planned_stimuli
-from ambiguity_fit.model.planning import make_plan, planned
+from ambiguity_fit.model.likelihood import Block, Likelihood
+from ambiguity_fit.model.observations import observations, planned_stimuli
+from ambiguity_fit.model.planning import make_plan
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.model.simulation.sessions import assign, with_people
 from ambiguity_fit.model.simulation.simulator import find_design, simulate_draw
@@ -55,10 +55,12 @@ def check_agent(
         table = with_people(*assign(task, trials, PEOPLE)[::-1])
         try:
             plan = make_plan(model, planned_stimuli(code, table))
+            likelihood = Likelihood(plan.agent, plan.constants)  # it keeps its graphs
             for _ in range(_DRAWS):
                 draw = {name: x[0] for name, x in draw_priors(plan, (1,), rng).items()}
-                observed = planned(model, simulate_draw(plan, table, draw, seed, rng).trials)[1]
-                sample = _Sample(plan, observed, draw)
+                answered = simulate_draw(plan, table, draw, seed, rng).trials
+                observed = observations(answered, (), code.columns, code.sequence)
+                sample = _Sample(plan, likelihood, observed, draw)
                 sample.check_rows(rng)
                 for name, matters in sample.check_gradients(rng):
                     is_unused[name] = is_unused.get(name, True) and not matters

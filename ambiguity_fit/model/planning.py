@@ -68,7 +68,8 @@ def vet(model: Model, stimuli: pd.DataFrame, offered: pd.DataFrame) -> None:
     rng = np.random.default_rng(0)
     some = some_trials(stimuli.loc[:, ~stimuli.columns.str.startswith(PREFIX)])
     plan = _plan(Model(model.implementation, options=model.options), some, offered)
-    specimen = Specimen(plan, some, {k: x[0] for k, x in draw_priors(plan, (1,), rng).items()})
+    draw = {name: x[0] for name, x in draw_priors(plan, (1,), rng).items()}
+    specimen = Specimen(plan, Likelihood(plan.agent, plan.constants), some, draw)
     specimen.check_rows(rng)
     specimen.check_neutrality()
 

@@ -29,12 +29,13 @@ def some_trials(stimuli: pd.DataFrame) -> pd.DataFrame:
 class Specimen:
     """An agent on some trials, at one draw of its parameters."""
 
-    def __init__(self, plan: Plan, trials: pd.DataFrame, draw: Arrays) -> None:
+    def __init__(
+        self, plan: Plan, likelihood: Likelihood, trials: pd.DataFrame, draw: Arrays
+    ) -> None:
         units = lay_units(plan, trials)
-        self.plan, self.rows = plan, units.trials
+        self.plan, self.likelihood, self.rows = plan, likelihood, units.trials
         self.stimuli = self.rows.drop(columns="answer", errors="ignore")
         self.params = unit_values(plan, draw, units.arrays)
-        self.likelihood = Likelihood(plan.agent, plan.constants)
 
     def require(self, holds: bool | np.bool_, fault: str) -> None:
         if not holds:
