@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 from contextlib import suppress
@@ -101,6 +102,12 @@ def clinic():
 def clinic_fit(clinic):
     options = {"seed": 1, "draws": 500, "quiet": True}
     return af.fit(clinic.trials, CLINIC_MODEL, **options)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector all that was imported, as the command line does."""
+    gc.freeze()
+    gc.set_threshold(5_000)
 
 
 @pytest.hookimpl(tryfirst=True)

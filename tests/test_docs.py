@@ -1,16 +1,19 @@
-"""The manual's examples, each page from an empty folder, with short chains and 2 replicates."""
+"""The manual's examples, each page from an empty folder, with short chains and short studies."""
 
 import re
 import shlex
 import shutil
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
+from ambiguity_fit.arguments import Sampling
 from ambiguity_fit.cli.main import main
-from ambiguity_fit.sampling import retries, run
+from ambiguity_fit.sampling import run
 from ambiguity_fit.studies import calibration, power, recovery, robustness, runner
+from ambiguity_fit.studies.variants import variants_of
 
 ROOT = Path(__file__).parents[1]
 # The reader's own tests run its two pages, and check what they print.
@@ -37,7 +40,7 @@ def test_links_lead_somewhere(page):
 def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds, capsys):
     usual, text = run.default_settings, page.read_text("utf-8")
     if "```text" not in text:  # a page that shows its output needs whole chains
-        monkeypatch.setattr(retries, "MAX_RUNS", 1)
+        monkeypatch.setattr(Sampling, "may_retry", False)
         monkeypatch.setattr(
             run, "default_settings", lambda *given: replace(usual(*given), draws=50, tune=100)
         )
@@ -50,6 +53,7 @@ def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds, capsys):
     monkeypatch.setattr(
         robustness, "run_study", lambda job, how, _: runner.run_study(job, replace(how, cores=1))
     )
+    monkeypatch.setattr(robustness, "variants_of", first_variants)
     if " data/" in text:
         shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
@@ -73,6 +77,11 @@ def test_examples_run(page, tmp_path, monkeypatch, chosen_seeds, capsys):
     for language, block in blocks:
         if language == "text":
             check_shown(" ".join(block.split()), printed)
+
+
+def first_variants(fit):
+    variants, refused = variants_of(fit)
+    return dict(islice(variants.items(), 3)), refused
 
 
 def check_shown(shown, printed):

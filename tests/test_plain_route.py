@@ -103,7 +103,8 @@ def own_agent(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("agent", "design"), [("reu", "levy"), ("robust-bandit", "bandit"), ("grether", "inference")]
+    ("agent", "design"),
+    [("reu", "both-colours"), ("robust-bandit", "bandit"), ("grether", "inference")],
 )
 def test_each_task_on_request(agent, design, tmp_path):
     same_posterior(tmp_path, agent, design, "--model", agent, AMBIGUITY_FIT_PLAIN="1")

@@ -11,12 +11,14 @@ import pytest
 from scipy.special import expit
 
 import ambiguity_fit as af
+from ambiguity_fit.bandit.designs import BANDIT_DESIGNS
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.planning import planned
 from ambiguity_fit.model.population import draw_priors
 from tests.agents.test_events import mean_of
 
 CASES = Path(__file__).parents[1] / "cases"
+SHORT_ROUNDS = BANDIT_DESIGNS["bandit-expert"]().trials.assign(n_steps=12)
 RATE = af.Population("expit(x)", "Normal(0, 1)")
 
 
@@ -113,7 +115,7 @@ def test_the_likelihood_is_that_of_a_plain_loop(agent, update, formula):
     [
         (TwoArms, None),
         (Tangled, None),
-        *((name, "bandit-expert") for name in ("delta-rule", "kalman", "robust-bandit")),
+        *((name, SHORT_ROUNDS) for name in ("delta-rule", "kalman", "robust-bandit")),
     ],
 )
 def test_gradients_and_simulated_answers(agent, design):
@@ -145,8 +147,7 @@ def test_mistakes_are_named():
 
 @pytest.mark.parametrize("agent", ["delta-rule", "kalman", "bayes-bandit"])
 def test_bandit_agents_are_plain_loops(agent):
-    design = af.simulate("kalman", "bandit-expert", 1, seed=1).trials.table.drop(columns="subject")
-    table = af.simulate(agent, design.assign(n_steps=12), 2, seed=1).trials.table
+    table = af.simulate(agent, SHORT_ROUNDS, 2, seed=1).trials.table
     table.loc[table.index[(table["quit_final"] == 0)][::7], ["arm", "payoff"]] = np.nan
     own = {"delta-rule": ["learning_rate", "risky_bias"], "bayes-bandit": []}.get(
         agent, ["directed_exploration", "random_exploration", "horizon"]

@@ -22,10 +22,12 @@ def crossed(**columns):
 
 
 def refinements(table, model="maxmin"):
-    return [name for name in REFINING if name in planned(table, model)[0].estimates]
+    plan, _ = planned(table, model)
+    return [name for name in REFINING if name in plan.estimates]
 
 
-LEVY, THREE, MANY = simulated("levy"), [0.25, 0.5, 0.75], np.geomspace(6, 90, 40)
+LEVY, LONG_ODDS = simulated("levy"), simulated("long-odds")
+THREE, MANY = [0.25, 0.5, 0.75], np.geomspace(6, 90, 40)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_the_stimuli_decide_what_refines_rho(design, expected):
     ],
 )
 def test_published_models_a_plain_power_and_a_fixed_rho_are_not_refined(model):
-    assert refinements(LEVY, model) == refinements(simulated("long-odds"), model) == []
+    assert refinements(LEVY, model) == refinements(LONG_ODDS, model) == []
 
 
 def test_the_plan_says_why():

@@ -57,8 +57,14 @@ def assert_same_density(table, model, centred=False):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("formula", ["", "group * visit"])
-@pytest.mark.parametrize("agent", all_agents())
+@pytest.mark.parametrize(
+    ("agent", "formula"),
+    [
+        *((agent, "") for agent in all_agents()),
+        # A formula is applied before the agent is, so one or two of each task will do.
+        *((agent, "group * visit") for agent in ("reu", "maxmin", "robust-bandit", "minimax")),
+    ],
+)
 def test_every_agent_has_the_density_that_fit_samples(agent, formula):
     table = few_trials(agent)
     first = next(k for k, term in planned(table, agent)[0].estimates.items() if term.n_latents)
