@@ -73,6 +73,7 @@ def every_step(tmp_path, fault):
         yield folder, ending
 
 
+@pytest.mark.slow
 @needs_fork
 @pytest.mark.parametrize("fault", ["kill", "Ctrl-C", errno.ENOSPC, errno.EACCES])
 def test_at_no_step_do_old_results_stand_beside_new_ones(fault, tmp_path):

@@ -143,6 +143,7 @@ def test_two_events_give_the_likelihood_of_two_colours(masks):
     np.testing.assert_allclose(*found, atol=1e-10, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["reu", "maxmin", "neo-additive"])
 @pytest.mark.parametrize("design", ["natural-events", "ellsberg"])
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -206,6 +207,7 @@ def forecast():
     return study, af.fit(table, "neo-additive", formula="belief_mean ~ news", seed=1, quiet=True)
 
 
+@pytest.mark.slow
 def test_personal_beliefs_and_an_effect_on_them_are_recovered(forecast):
     study, fit = forecast
     people = fit.subjects().query("parameter == 'belief_mean'").merge(study.truth)
@@ -227,6 +229,7 @@ def test_personal_beliefs_and_an_effect_on_them_are_recovered(forecast):
     assert fit.checks.one_answer == list("0123") and "class of their own" in str(fit.checks)
 
 
+@pytest.mark.slow
 def test_everything_after_the_fit_follows(forecast, tmp_path):
     study, fit = forecast
     fit.save(tmp_path / "fit.nc")

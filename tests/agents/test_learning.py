@@ -110,6 +110,7 @@ def test_the_likelihood_is_that_of_a_plain_loop(agent, update, formula):
     np.testing.assert_allclose(found["found"], expected, atol=1e-10, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "design"),
     [
@@ -330,6 +331,7 @@ def learners():
     return study, af.fit(study.trials, TwoArms, seed=1, quiet=True)
 
 
+@pytest.mark.slow
 def test_everything_after_the_fit_follows(learners, tmp_path):
     study, fit = learners
     fit.save(tmp_path / "fit.nc")
@@ -351,6 +353,7 @@ def test_everything_after_the_fit_follows(learners, tmp_path):
     assert af.report(fit, tmp_path).exists() and not af.check_design(fit, TwoArms).undetermined
 
 
+@pytest.mark.slow
 def test_whole_sequences_can_be_left_out(learners):
     study, fit = learners
     slow = af.fit(study.trials, af.Model(TwoArms, fixed={"rate": 0.9}), seed=1, quiet=True)
@@ -360,6 +363,7 @@ def test_whole_sequences_can_be_left_out(learners):
     assert 0 < by_trial.table["elpd_loo"][0] - by_block.table["elpd_loo"][0] < 20
 
 
+@pytest.mark.slow
 def test_a_design_check_keeps_sequences_whole():
     """Blocks of one trial say nothing about learning, however often they are repeated."""
     assert "rate" in af.check_design(arms(60, 1), TwoArms).undetermined

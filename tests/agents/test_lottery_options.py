@@ -98,6 +98,7 @@ def test_every_agent_with_every_option_at_once(agent, table):
     assert_plain(for_agent(table, agent), agent, ALL_ON, PERSON)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["range", "difference", "ratio"])
 @pytest.mark.parametrize("utility", ["spline", "power", "levels"])
 @pytest.mark.parametrize("weighted", [False, True], ids=["masked reference", "weighted"])

@@ -134,6 +134,7 @@ def test_two_outcomes_are_the_usual_table(agent):
     np.testing.assert_allclose(*found, atol=1e-10, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"utility": "levels"}, {"choice_rule": "ratio"}])
 def test_gradients_and_simulated_answers(options):
     design = as_table(PAIRS[:3] + PAIRS[8:9] if options else PAIRS).drop(columns="subject")

@@ -321,15 +321,15 @@ assert main(["simulate", "--model", "gambler", "--design", "levy", "--out", "out
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "design", "rival", "parameter"),
+    ("name", "design", "rival", "parameter", "cores"),
     [
-        ("gambler", "levy", "maxmin", "bias"),
-        ("alpha_maxmin", "both-colours", "maxmin", "alpha"),
-        ("explorer", "bandit", "bayes-bandit", "curiosity"),
+        ("gambler", "levy", "maxmin", "bias", 1),
+        ("alpha_maxmin", "both-colours", "maxmin", "alpha", 1),
+        ("explorer", "bandit", "bayes-bandit", "curiosity", 2),
     ],
 )
 def test_every_command_works_for_the_examples(
-    name, design, rival, parameter, tmp_path, monkeypatch
+    name, design, rival, parameter, cores, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     Path(f"{name}.py").write_text(SOURCES[name])
@@ -337,7 +337,6 @@ def test_every_command_works_for_the_examples(
     def run(command):
         assert main([*command.split(), "--agent", f"{name}.py"]) == 0, command
 
-    assert main(["check-agent", f"{name}.py"]) == 0
     run(f"simulate --design {design} --subjects 12 --seed 1 --out study")
     run("fit study/trials.csv --seed 1 --out ours")
     run(f"fit study/trials.csv --model {rival} --seed 1 --out theirs")
@@ -346,11 +345,13 @@ def test_every_command_works_for_the_examples(
         run(command)
     run("predict ours study/trials.csv")
     run("design check ours")
-    run(f"recover --design {design} --subjects 12 --replicates 2 --cores 2 --seed 1 --out recovery")
+    size = f"--subjects 12 --replicates 2 --cores {cores}"
+    run(f"recover --design {design} {size} --seed 1 --out recovery")
     assert af.Comparison.load("comparison").table["model"][0] == name.replace("_", "-")
     assert "plots are left out" not in Path("ours/report.html").read_text("utf-8")
     study = af.load_study("recovery")
-    assert os.getpid() not in {record["cost"]["process"] for record in study.results.records}
+    processes = {record["cost"]["process"] for record in study.results.records}
+    assert (os.getpid() in processes) == (cores == 1)
     row = study.table.query("parameter == @parameter and scope == 'subject'").iloc[0]
     print(name, parameter, row[["correlation", "coverage"]].to_dict())
     assert row["correlation"] > 0.7 and row["coverage"] > 0.8

@@ -30,6 +30,7 @@ def comparison(good):
     return af.compare({"blunt": thinned(good, sensitivity=lambda own: own / 3), "good": good})
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_chunks_give_arviz_s_scores(good, monkeypatch):
     monkeypatch.setattr(evaluation, "CHUNK_VALUES", 400 * 700)

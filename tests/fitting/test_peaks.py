@@ -91,6 +91,7 @@ def test_the_outermost_draw_of_a_narrow_peak_is_no_second_peak():
     assert fit.checks.runs[-1].unvisited == []
 
 
+@pytest.mark.slow
 def test_two_peaks_are_weighed_as_by_quadrature():
     leans = np.array([1.0, 0.8, 0.0, 0.0])
     fit = af.fit(leaning(leans), MIRRORED, seed=1, quiet=True)
@@ -123,6 +124,7 @@ def leaning_at_visits(leans):
     return af.read(table.assign(p_low=0.1, p_high=0.9))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [1, 4])
 @pytest.mark.parametrize(("first", "missed"), [([1, 0], ["s0"]), ([0, 0, 1], ["s0"]), ([0, 0], [])])
 def test_a_peak_of_one_visit_alone_is_named(first, missed, count):

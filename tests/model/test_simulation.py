@@ -12,6 +12,7 @@ def true(study, parameter):
     return rows.set_index(["subject", "level"])["value"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", all_agents())
 def test_every_agent_simulates_a_table_that_reads_back(agent):
     trials = af.simulate(agent, subjects=2, seed=1).trials

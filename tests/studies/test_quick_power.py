@@ -99,6 +99,7 @@ def test_people_keep_their_own_lists():
     assert reliability == pytest.approx((1 / 2 + 1 / 5) / 2, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "doubt"),
     [

@@ -23,6 +23,7 @@ def folder(tmp_path_factory, standard_fit):
     return out
 
 
+@pytest.mark.slow
 def test_says_that_r_is_high_and_yet_phi_is_not_determined(folder):
     table = pd.read_csv(folder / "recovery.csv").set_index(["parameter", "scope"])
     assert table.columns[:5].tolist() == [

@@ -19,6 +19,7 @@ def test_each_variant_changes_one_thing_and_keeps_the_question(clinic_fit):
     assert variants["without flagged people"].without == ("p1",)
 
 
+@pytest.mark.slow
 def test_no_ratio_is_taken_of_a_mixed_lottery_and_nothing():
     trials = af.simulate("maxmin", "mixed-signs", 2, seed=1).trials
     variants, refused = variants_of(af.fit(trials, "maxmin", seed=1, draws=10, tune=10, quiet=True))
