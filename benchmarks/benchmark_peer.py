@@ -119,7 +119,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--korem", type=Path, required=True, help="mon_clean.csv of KoremNSN/QualMod"
     )
-    parser.add_argument("--python", type=Path, default=sys.executable, help="one that has NumPyro")
+    parser.add_argument(
+        "--python", type=Path, default=sys.executable, help="with NumPyro and SciPy"
+    )
     parser.add_argument("--agents", nargs="+", default=["maxmin", "reu", "learner"])
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()

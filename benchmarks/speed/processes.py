@@ -36,7 +36,8 @@ def timed(command: list[Any], folder: Path, **environment: str) -> Cost:
         )
         _, status, used = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, _NOT_CONVERGED):
-        raise RuntimeError(f"{command} failed. See {folder / 'last.log'}.")
+        # The folder is often temporary, so its log would be gone before anyone read it.
+        raise RuntimeError(f"{command} failed:\n{(folder / 'last.log').read_text()}")
     return Cost(used.ru_utime + used.ru_stime, time.monotonic() - start, used.ru_maxrss / 1024)
 
 
