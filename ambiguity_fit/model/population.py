@@ -135,7 +135,11 @@ def draw_priors(
         for name, variable in variables(plan).items()
     }
     draws |= draw_groups(plan, draws, rng)
-    return draws | draw_people(plan, draws, None, rng) if people else draws
+    if not people:
+        return draws
+    # Real scores would lie far out in most populations of the prior, and pull people with them.
+    unmeasured = _with_scores(plan, np.full((len(plan.measures), len(plan.subjects)), np.nan))
+    return draws | draw_people(unmeasured, draws, None, rng)
 
 
 def draw_groups(plan: Plan, draws: Arrays, rng: np.random.Generator) -> Arrays:
@@ -155,9 +159,13 @@ def draw_measures(plan: Plan, draw: Arrays, rng: np.random.Generator) -> Plan:
     means, sigmas = _stacked(populations(plan, draw, arrays))
     root = (sigmas[:, None] * plan.correlation.root(draw, arrays[CORRELATION]))[:count, :count]
     scores = means[:count] + root @ rng.standard_normal(means[:count].shape)
-    pairs = zip(plan.measures.values(), scores + 0 * plan.correlation.scores, strict=True)
-    measures = tuple(measure.scored(row) for measure, row in pairs)
-    return replace(plan, correlation=replace(plan.correlation, measures=measures))
+    return _with_scores(plan, scores + 0 * plan.correlation.scores)
+
+
+def _with_scores(plan: Plan, scores: Floats) -> Plan:
+    measures = tuple(x.scored(row) for x, row in zip(plan.measures.values(), scores, strict=True))
+    correlation = plan.correlation and replace(plan.correlation, measures=measures)
+    return replace(plan, correlation=correlation)
 
 
 def for_new_people(

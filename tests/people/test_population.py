@@ -72,6 +72,13 @@ def test_a_correlation_has_the_sign_of_the_parameter_and_not_of_its_latent(table
     assert correlations(plan, draw)[name, "rho"] == pytest.approx(r, abs=0.03)
 
 
+def test_under_the_priors_a_persons_real_scores_say_nothing_about_them(table):
+    prior = draw_priors(planned(table, FOUR)[0], (20_000,), np.random.default_rng(1))
+    mu, sigma = prior["aversion_mu"], prior["aversion_sigma"]
+    for own in prior["aversion"].T:
+        assert stats.kstest((np.arctanh(own) - mu) / sigma, "norm").pvalue > 1e-3
+
+
 def test_people_are_drawn_given_the_measures_that_they_have(table):
     plan, rng = planned(table, FOUR)[0], np.random.default_rng(1)
     draw = {k: x[0] for k, x in draw_priors(plan, (1,), rng, people=False).items()}

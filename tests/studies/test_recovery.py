@@ -101,6 +101,15 @@ def test_a_saved_fit_with_a_formula_gives_its_effects(clinic_fit):
     assert masked["patient"] < masked["control"]
 
 
+def test_a_saved_fit_of_one_person_with_a_formula_gives_that_persons_estimates():
+    visits = pd.DataFrame({"subject": "a", "drug": ["off", "on"]})
+    trials = af.simulate("maxmin", "levy", visits, seed=1).trials
+    model = af.Model("maxmin", formula=["aversion ~ drug", "rho + sensitivity ~ 1"])
+    fit = af.fit(trials, model, seed=1, draws=100, tune=150, chains=2, quiet=True)
+    truth = make_scenario(None, fit).simulate(1).truth.set_index(["parameter", "level"])["value"]
+    assert truth["rho", ""] == pytest.approx(np.median(fit.draws("rho", subjects=True)))
+
+
 def test_studies_stored_by_every_release_open_whole():
     stored = Path(__file__).parents[1] / "stored"
     for kind in ("recovery", "calibration", "power"):

@@ -168,6 +168,8 @@ class SingleSubject(Varying):
         return None
 
     def people(self, values: Values, arrays: Values, latents: Any) -> dict[str, Any]:
+        if self.key("latent") not in values:  # a fit keeps the value itself
+            return {self.name: values[self.name]}
         return super().people(values, arrays, values[self.key("latent")][..., None, None])
 
     def log_prior(self, draws: Values) -> dict[str, Floats]:
