@@ -48,10 +48,13 @@ def collapse(rows: Rows, settings: Lists | None, log: Log) -> Rows:
     frame, lottery = rows.frame, [name for name in _LOTTERY if name in rows]
     by = [find_column(rows, name, "under [lists]") for name in settings.by] if settings else []
     steps, lists = _steps(frame, by, bool(settings) or IN_LIST in rows), None
+    may_find = CANDIDATES not in rows and "ref_source" not in rows
+    if may_find and len(turned := _turned_steps(frame)):
+        _refuse_turned(rows, found_lists(rows, turned, False))
     if not settings:
         if is_told := IN_LIST in rows and bool((frame[IN_LIST] == 1).any()):
             steps = steps[frame[IN_LIST][steps.index] == 1]
-        elif steps.empty or CANDIDATES in rows or "ref_source" in rows:
+        elif steps.empty or not may_find:
             return rows
         lists = found_lists(rows, steps, is_told)
         if lists is not None and lists.empty:
@@ -89,8 +92,31 @@ def may_pass_for_lists(table: pd.DataFrame) -> bool:
     """Whether a table of choices sets one lottery against as many offers as a list has."""
     if not {"choice", "ref_p", "ref_other"} <= set(table) or "ref_source" in table:
         return False
-    steps = _steps(table.assign(**amounts(table)), [], False)
-    return bool(steps.groupby("list")["offer"].nunique().max() >= LEAST_ROWS)
+    frame = table.assign(**amounts(table))
+    found = (x for x in (_steps(frame, [], False), _turned_steps(frame)) if len(x))
+    return any(steps.groupby("list")["offer"].nunique().max() >= LEAST_ROWS for steps in found)
+
+
+def _turned_steps(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `_steps`, for the choices in which the lottery is the offer and the reference is not."""
+    is_sure = (frame["p_low"] == 1) & (frame["ref_p"] < 1)
+    rows = frame[is_sure | (is_masked(frame, "ref_") & ~is_masked(frame))]
+    if rows.empty:
+        return rows
+    names = {name: f"ref_{name}" for name in _LOTTERY}
+    turned = rows.rename(columns=names | {ref: name for name, ref in names.items()})
+    edges = {k: turned.get(k, rows["ref_p"]).fillna(rows["ref_p"]) for k in ("p_low", "p_high")}
+    return _steps(turned.assign(**edges, ref_p=rows["p_low"], choice=1 - rows["choice"]), [], False)
+
+
+def _refuse_turned(rows: Rows, lists: pd.Series | None) -> None:
+    if lists is not None and len(lists):
+        raise InputError(
+            f"{rows.where(rows.frame.index.isin(lists.index))}: these look like price lists, but "
+            "their offers are given as the lottery. Give the offers as ref_prize and ref_p, and "
+            "the option that stays the same as the lottery. If people made each choice by itself, "
+            f"add --set {IN_LIST}=0."
+        )
 
 
 def _steps(frame: pd.DataFrame, by: list[str], is_told: bool) -> pd.DataFrame:

@@ -12,11 +12,12 @@ from ambiguity_fit.errors import InputError
 from ambiguity_fit.lottery.columns import SWITCH
 from ambiguity_fit.lottery.events import decoded
 from ambiguity_fit.lottery.ladders import has_inner
+from ambiguity_fit.lottery.sides import as_options, turned
 from ambiguity_fit.lottery.task import OUTCOMES, TASK
 from ambiguity_fit.numerics.arrays import Floats
 
 ATTITUDES = ("averse", "neutral", "seeking", "unknown")
-_MASK, _STAKES = ["low", "high"], ["response", *OUTCOMES, "scale", "ref_low", "in_words"]
+_MASK, _STAKES = ["low", "high"], ["response", *OUTCOMES, "ref_low", "in_words"]
 # An answer, and the least and most that it may stand for. They differ at an open end of a list.
 _VALUES = ["value", "least", "most"]
 # The range of chances that are liked as much as a mask, and that range with its open ends.
@@ -26,7 +27,7 @@ _MATCHES = ["first", "last", "least", "most"]
 def premiums(table: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each of the `groups`, whose first column is the subject."""
     group = groups.groupby(list(groups), sort=False, dropna=False).ngroup()
-    trials = _comparable(table).assign(group=group, subject=table["subject"])
+    trials = _comparable(table, group)
     masked, known = trials[trials["low"] < trials["high"]], trials[trials["low"] == trials["high"]]
     is_stated = masked["response"] == "matching_p"
     is_direct = (masked["response"] == "choice") & _has_like_outcomes(masked)
@@ -74,7 +75,7 @@ def counts_in_words(attitudes: pd.Series) -> str:
     return said + (unknown if counts["unknown"] else "")
 
 
-def _comparable(table: pd.DataFrame) -> pd.DataFrame:
+def _comparable(table: pd.DataFrame, group: pd.Series) -> pd.DataFrame:
     """Return the answered trials that have one mask at most, and no draws to move its middle."""
     trials = TASK.stimuli(table).join(TASK.answers(table), how="inner")
     # Only where a mask has two sides is its middle the neutral chance.
@@ -83,14 +84,12 @@ def _comparable(table: pd.DataFrame) -> pd.DataFrame:
     trials = trials[
         ~(has_draws | has_many | has_inner(table)[trials.index] | (trials["response"] == SWITCH))
     ]
-    trials["in_words"] = trials.get("in_words", False)
-    is_choice, answer = trials["response"] == "choice", trials["answer"]
-    swapped = {"answer": 1 - answer}
-    for name in (*_MASK, "better", "worse"):
-        swapped |= {name: trials[f"ref_{name}"], f"ref_{name}": trials[name]}
-    is_second = is_choice & (trials["ref_low"] < trials["ref_high"])
-    trials = trials.assign(**{k: trials[k].mask(is_second, x) for k, x in swapped.items()})
-    trials = trials[~is_choice | (trials["ref_low"] == trials["ref_high"])]
+    trials = trials.assign(in_words=trials.get("in_words", False), group=group)
+    trials["subject"] = table["subject"]
+    trials, is_choice = as_options(trials), trials["response"] == "choice"
+    # A choice counts both ways round, except where that would put a mask in the reference.
+    trials = pd.concat([trials, turned(trials, is_choice)[is_choice]], ignore_index=True)
+    trials = trials[(trials["response"] != "choice") | (trials["ref_low"] == trials["ref_high"])]
     answer, edges = (
         trials["answer"].clip(0, 1),
         trials.reindex(columns=["answer_low", "answer_high"]),
@@ -101,7 +100,7 @@ def _comparable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _has_like_outcomes(trials: pd.DataFrame) -> pd.Series:
-    """Whether the reference is the same bet with a known chance, which may be 0 or 1."""
+    """Whether the reference is the same bet with a known chance."""
     is_same = (trials["better"] == trials["ref_better"]) & (trials["worse"] == trials["ref_worse"])
     return is_same & (trials["better"] > trials["worse"])
 

@@ -103,20 +103,7 @@ class LotteryTask(Task):
         if fitted is not table:
             _refuse_other_urns(fitted, table)
             _refuse_other_words(fitted, table)
-        prize, other = _prizes(table)
-        given, first = amounts(table), first_colours(fitted)
-        ref_p = table["ref_p"].fillna(1.0) if "ref_p" in table else pd.Series(1.0, table.index)
-        # A list in which the chance changes has none of its own, so one half stands in.
-        ref_p = ref_p.mask(is_same := table.get(SAME_CHANCE, 0 * ref_p) == 1, 0.5)
-        edges = [table.get(name, ref_p).fillna(ref_p) for name in ("ref_p_low", "ref_p_high")]
-        # Without a reference, repeating an outcome leaves the trial's range as it is.
-        ref_prize, ref_other = given["ref_prize"].fillna(prize), given["ref_other"].fillna(other)
-        # What the reference never pays, such as 0 beside a sure amount, is no outcome.
-        ref_prize = ref_prize.mask(edges[1] == 0, ref_other)
-        ref_other = ref_other.mask(edges[0] == 1, ref_prize)
-        options = {"": (prize, other, table["p_low"].fillna(0.5), table["p_high"].fillna(0.5))}
-        options["ref_"] = (ref_prize, ref_other, *edges)
-
+        options, first = _options(table), first_colours(fitted)
         columns: dict[str, pd.Series] = {}
         for side, (pays, otherwise, low, high) in options.items():
             loss = pays < otherwise
@@ -136,7 +123,7 @@ class LotteryTask(Task):
         if words := outcome_words(table):
             stimuli["word"] = pd.Categorical.from_codes(np.zeros(len(table), int), words)
             stimuli["in_words"] = in_words(table)
-        if is_same.any():
+        if SAME_CHANCE in table and (is_same := table[SAME_CHANCE] == 1).any():
             stimuli[SAME_CHANCE] = is_same
         events = event_columns(fitted, table, {k: x[0] < x[1] for k, x in options.items()})
         ladders = ladder_columns(table, scale)
@@ -205,7 +192,7 @@ class LotteryTask(Task):
         return [k for k in names if k in table and (k in option[:2] or table[k].nunique() > 1)]
 
     def telling_parts(self, stimuli: pd.DataFrame) -> pd.Series:
-        width = (stimuli["high"] - stimuli["low"]).round(9)
+        width = np.maximum(*(stimuli[f"{k}high"] - stimuli[f"{k}low"] for k in SIDES)).round(9)
         kinds = np.select([width == 0, width < 0.5], ["known odds", "narrow masks"], "wide masks")
         return pd.Series(kinds, stimuli.index)
 
@@ -240,11 +227,15 @@ class LotteryTask(Task):
         return worse + span * answer
 
     def derived(self, table: pd.DataFrame) -> pd.DataFrame:
-        outcomes = pd.concat(_prizes(table), axis=1)
-        gains, losses = outcomes.min(axis=1) >= 0, outcomes.max(axis=1) <= 0
+        """The labels are of both options, but a sure one sets no domain beside a risky one."""
+        pays, otherwise, low, high = np.swapaxes(list(_options(table).values()), 0, 1)
+        is_risky = (pays != otherwise) & (high > 0) & (low < 1)
+        counts = is_risky | ~is_risky.any(axis=0)
+        gains = np.all(np.minimum(pays, otherwise) >= 0, axis=0, where=counts)
+        losses = np.all(np.maximum(pays, otherwise) <= 0, axis=0, where=counts)
         domain = np.select([gains, losses], ["gain", "loss"], "mixed")
-        width = (table["p_high"] - table["p_low"]).round(1)
-        odds = np.where(table["p_low"] < table["p_high"], "masked", "known")
+        width = (high - low).max(axis=0)
+        odds, width = np.where(width > 0, "masked", "known"), width.round(1)
         stakes = np.where(in_words(table), "words", "amounts")
         labels = {"domain": domain, "odds": odds, "width": width, "stakes": stakes}
         return pd.DataFrame(labels, index=table.index)
@@ -390,9 +381,21 @@ def _refuse_other_urns(fitted: pd.DataFrame, table: pd.DataFrame) -> None:
             )
 
 
-def _prizes(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+def _options(table: pd.DataFrame) -> dict[str, tuple[pd.Series, ...]]:
+    """Return, by side, the prize, the other outcome and the edges of the prize's chance."""
     given = amounts(table)
-    return given["prize"].fillna(1.0), given["other"].fillna(0.0)
+    prize, other = given["prize"].fillna(1.0), given["other"].fillna(0.0)
+    ref_p = table["ref_p"].fillna(1.0) if "ref_p" in table else pd.Series(1.0, table.index)
+    # A list in which the chance changes has none of its own, so one half stands in.
+    ref_p = ref_p.mask(table.get(SAME_CHANCE, 0 * ref_p) == 1, 0.5)
+    edges = [table.get(name, ref_p).fillna(ref_p) for name in ("ref_p_low", "ref_p_high")]
+    # Without a reference, repeating an outcome leaves the trial's range as it is.
+    ref_prize, ref_other = given["ref_prize"].fillna(prize), given["ref_other"].fillna(other)
+    # What the reference never pays, such as 0 beside a sure amount, is no outcome.
+    ref_prize = ref_prize.mask(edges[1] == 0, ref_other)
+    ref_other = ref_other.mask(edges[0] == 1, ref_prize)
+    own = prize, other, table["p_low"].fillna(0.5), table["p_high"].fillna(0.5)
+    return {"": own, "ref_": (ref_prize, ref_other, *edges)}
 
 
 TASK = LotteryTask()

@@ -50,15 +50,19 @@ def with_present_names(saved: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def without_later_columns(trials: Trials, plan: Plan) -> Trials:
-    """Rename carried columns whose names have had a meaning since format 3."""
-    used, later = (
-        [*plan.columns, *plan.declared.columns],
-        "(ref_)?outcome_1|switch_(p|low|high)|same_chance",
-    )
-    names = trials.table.filter(regex=f"^({later})$").columns if trials.task == "lottery" else ()
-    renamed = {name: f"original_{name}" for name in names if name not in used}
-    return replace(trials, table=trials.table.rename(columns=renamed))
+def with_earlier_meanings(trials: Trials, plan: Plan) -> Trials:
+    """Rename carried columns whose names have had a meaning since format 3.
+
+    A derived predictor then described the lottery alone, so it becomes a column if that matters.
+    """
+    if trials.task != "lottery":
+        return trials
+    used = [*plan.columns, *plan.declared.columns]
+    later = trials.table.filter(regex="^((ref_)?outcome_1|switch_(p|low|high)|same_chance)$")
+    table = trials.table.rename(columns={k: f"original_{k}" for k in later if k not in used})
+    now, then = (plan.task.derived(x) for x in (table, table.filter(regex="^(?!ref_)")))
+    changed = [k for k in now if k in plan.columns and k not in table and any(now[k] != then[k])]
+    return replace(trials, table=table.assign(**then[changed]))
 
 
 def from_format_1(
@@ -86,7 +90,7 @@ def from_format_1(
     later = _LATER_LOTTERY_COLUMNS if trials.task == "lottery" else ()
     carried = (name for name in later if name not in plan.predictors)
     table = trials.table.rename(columns={name: f"original_{name}" for name in carried})
-    trials = without_later_columns(Trials(trials.task, table, _marked(trials.record)), plan)
+    trials = with_earlier_meanings(Trials(trials.task, table, _marked(trials.record)), plan)
     observed, sampled = observations(trials, plan.predictors), sampled_arrays(plan, posterior)
     plan = described(plan, observed)
     if plan.derived:  # it was not kept within what the other trials could have shown

@@ -21,7 +21,7 @@ from ambiguity_fit.results.checks.convergence import Settings
 from ambiguity_fit.results.checks.verdict import Checks
 from ambiguity_fit.results.draws import for_arviz, with_labels
 from ambiguity_fit.results.integrity import check_contents, check_heaps, checksum
-from ambiguity_fit.results.migration import from_format_1, with_present_names, without_later_columns
+from ambiguity_fit.results.migration import from_format_1, with_earlier_meanings, with_present_names
 from ambiguity_fit.results.ridges import Key
 from ambiguity_fit.results.summaries import Summaries, correlation_table
 from ambiguity_fit.tasks.trials import Trials
@@ -104,7 +104,7 @@ def _unpack(tree: xr.DataTree, agent: Agent | None) -> tuple[Any, ...]:
         plan, trials, summaries, slips = from_format_1(planned, trials, posterior)
     else:
         plan = replace(TypeAdapter(Plan).validate_python(planned), code=agent)
-        trials = without_later_columns(trials, plan) if version == 2 else trials
+        trials = with_earlier_meanings(trials, plan) if version == 2 else trials
         signature = attribute("signature", Any)
         ridges = attribute("ridges", list[tuple[Key, list[tuple[Key, float]]]])
         group, subjects, effects, slips = map(table, _TABLES)

@@ -47,11 +47,13 @@ from ambiguity_fit.lottery.agents.masks import (
 from ambiguity_fit.lottery.agents.regressors import lottery_regressors
 from ambiguity_fit.lottery.columns import SAME_CHANCE, SWITCH
 from ambiguity_fit.lottery.events import complement
+from ambiguity_fit.lottery.sides import as_paid
 from ambiguity_fit.lottery.task import OUTCOMES, has_mask, in_amounts
 from ambiguity_fit.numerics.arrays import Arrays, Floats, Tensors, distinct
 from ambiguity_fit.tasks.base import IS_STICKY, Task
 
 _UNIT = "greatest_amount"  # among the constants, if choices count it as 1
+_AS_PAID = "as_paid"  # among the constants, unless a saved fit counted what a lottery never pays
 _BY_MASK = "_by_mask_"  # before the name of each array that only `match` gets
 
 MASK_PENALTY = Option(
@@ -119,6 +121,7 @@ class LotteryAgent(Agent):
         )
 
     def settle(self, options: Constants, stimuli: pd.DataFrame) -> Constants:
+        stimuli = as_paid(stimuli)
         self._refuse_draws(stimuli)
         if options.get("choice_rule") == "ratio":
             valuation.refuse_signs_alone(stimuli[stimuli["response"] == "choice"])
@@ -141,6 +144,7 @@ class LotteryAgent(Agent):
             "knots": knots,
             spline.FOR_PRICES: knots and "ce" in set(valued["response"]),
             _UNIT: has_unit and float(in_amounts(valued)["scale"].to_numpy().max(initial=0)),
+            _AS_PAID: "choice" in set(valued["response"]),
             "many_outcomes": "inner" in stimuli,
             "sources": preference.find_sources(stimuli),
         }
@@ -175,6 +179,7 @@ class LotteryAgent(Agent):
 
     def prepare(self, rows: pd.DataFrame, response: str, constants: Constants) -> Arrays:
         self._refuse_draws(rows)
+        rows = as_paid(rows) if response == "choice" and _AS_PAID in constants else rows
         if self.state_under(constants):
             rows = rows.assign(**learning.own_rows(rows, bool(self.state)))
         shown = rows.filter(["unit", *MASK, *self.columns])
@@ -249,6 +254,7 @@ class LotteryAgent(Agent):
         return LotteryAgent.prepare_masks(self, steps, constants)
 
     def decide(self, stimuli: pd.DataFrame) -> list[Decision]:
+        stimuli = as_paid(stimuli)
         mixed = bool(utility.mixes_signs(stimuli).any())
         reason = f"{'some trials' if mixed else 'no trials'} set a loss against a gain"
         losses = Decision("loss_aversion", {"loss_aversion": 1.0}, mixed, reason)
@@ -258,6 +264,7 @@ class LotteryAgent(Agent):
         return [Decision("rho", {"rho": 1.0}, informed, reason), losses]
 
     def decide_under(self, options: Constants, stimuli: pd.DataFrame) -> list[Decision]:
+        stimuli = as_paid(stimuli)
         return [
             *self.decide(stimuli),
             *risk.decide(options, stimuli, showing_utility(stimuli)),
@@ -343,7 +350,7 @@ class LotteryAgent(Agent):
         if parameter in HABITS and IS_STICKY in stimuli:
             return stimuli[IS_STICKY]
         if parameter == utility.LOSS_AVERSION.name:
-            return utility.mixes_signs(stimuli)
+            return utility.mixes_signs(as_paid(stimuli))
         if "events" in stimuli and parameter.startswith((events.AXIS, events.BELIEF_MEAN.name)):
             return events.bears_on(parameter, stimuli)
         if parameter == preference.PREFERENCE.name:

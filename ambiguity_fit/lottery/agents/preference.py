@@ -13,7 +13,7 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from ambiguity_fit.declarations import SHARE, Constants, Decision, Parameter, Population
-from ambiguity_fit.lottery.task import OUTCOMES
+from ambiguity_fit.lottery.task import OUTCOMES, has_mask
 from ambiguity_fit.model.terms.predictors import PREFIX
 from ambiguity_fit.numerics.arrays import Arrays, Tensors
 
@@ -69,7 +69,7 @@ def _why_not(stimuli: pd.DataFrame) -> str:
     contest = is_contest(stimuli)
     if not _has_same_outcomes(stimuli[contest]).all():
         return "prizes differ where two sources meet, and so put a price on each"
-    masked = ~contest & (stimuli["low"] < stimuli["high"])
+    masked = ~contest & has_mask(stimuli)
     for name in stimuli.filter(regex=f"^{PREFIX}(?!(ref_)?source$)") if masked.any() else ():
         if set(stimuli.loc[contest, name]).isdisjoint(stimuli.loc[masked, name]):
             column = name.removeprefix(PREFIX)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ambiguity_fit.lottery.agents.utility import has_levels, level_of
 from ambiguity_fit.lottery.outcomes import amounts
+from ambiguity_fit.lottery.sides import as_paid
 from ambiguity_fit.numerics.arrays import Arrays, medians
 
 
@@ -23,7 +24,9 @@ def lottery_regressors(
         return columns
     valued = given["prize"] & has_chance
     if "levels" in plan.options:
-        is_known = (level_of(stimuli, plan.constants) >= 0).all(axis=1)
+        is_known = (level_of(as_paid(stimuli.assign(response="choice")), plan.constants) >= 0).all(
+            1
+        )
         valued &= is_known | ~has_levels(stimuli, plan.constants)
 
     def where(rows: pd.Series, compute: Callable[[pd.DataFrame], np.ndarray]) -> np.ndarray:

@@ -11,6 +11,7 @@ from ambiguity_fit.declarations import Constants, Decision
 from ambiguity_fit.errors import in_prose
 from ambiguity_fit.lottery.agents import spline
 from ambiguity_fit.lottery.agents.valuation import DOMINANCE, PRELEC, dominance
+from ambiguity_fit.lottery.sides import as_options, with_fixed_reference
 from ambiguity_fit.lottery.task import OUTCOMES
 
 _ABSENT = {each.name: float(each.absent or 0) for each in (*spline.SHAPES, PRELEC, DOMINANCE)}
@@ -52,9 +53,9 @@ def _carried(weighting: str, known: pd.DataFrame) -> list[str]:
     """Return one parameter for each point of indifference, but the first, which rho takes."""
     if known.empty:
         return []
-    trials = known.filter(["subject", "response", *_CHOICE])
-    trials[OUTCOMES] = trials[OUTCOMES].mul(known["scale"] / known["scale"].max(), axis=0).round(9)
-    trials = trials.assign(subject=trials.get("subject", "")).drop_duplicates()
+    trials = as_options(known).assign(subject=known.get("subject", ""))
+    trials = trials[["subject", "response", "high", "ref_high", *_CHOICE]].drop_duplicates()
+    trials = with_fixed_reference(trials).drop(columns=["high", "ref_high"]).drop_duplicates()
     # With no outcome of 0, a lower rho and a greater bend would curve utility in the same way.
     has_zero = (trials[OUTCOMES] == 0).any(axis="columns").mean() >= _WITH_ZERO
     shapes = ["bend", "twist"] if has_zero else ["twist"]
