@@ -390,7 +390,8 @@ def _options(table: pd.DataFrame) -> dict[str, tuple[pd.Series, ...]]:
     ref_p = ref_p.mask(table.get(SAME_CHANCE, 0 * ref_p) == 1, 0.5)
     edges = [table.get(name, ref_p).fillna(ref_p) for name in ("ref_p_low", "ref_p_high")]
     # Without a reference, repeating an outcome leaves the trial's range as it is.
-    ref_prize, ref_other = given["ref_prize"].fillna(prize), given["ref_other"].fillna(other)
+    ref_prize = given["ref_prize"].fillna(prize.clip(lower=other))
+    ref_other = given["ref_other"].fillna(other)
     # What the reference never pays, such as 0 beside a sure amount, is no outcome.
     ref_prize = ref_prize.mask(edges[1] == 0, ref_other)
     ref_other = ref_other.mask(edges[0] == 1, ref_prize)

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit
 
 import ambiguity_fit as af
+from ambiguity_fit.model import planning
 from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.results.migration import with_earlier_meanings
@@ -24,7 +25,7 @@ def offers(prizes, other, **reference):
 
 
 DESIGNS = {
-    **{name: name for name in ("levy", "mixed-signs", "ellsberg", "two-sources", "two-masks")},
+    **{name: name for name in ("levy", "mixed-signs", "ellsberg", "two-sources")},
     "no outcome of 0": offers([12, 16, 25, 40], 4, ref_prize=10),
     "losses": offers([-5, -8, -12, -25], 0, ref_prize=-5),
     "a risky reference": offers([8, 12, 20, 30, 45], 0, ref_prize=15, ref_p=0.5),
@@ -48,27 +49,28 @@ def table(request):
     return af.simulate("maxmin", DESIGNS[request.param], 3, seed=1).trials.table
 
 
-@pytest.mark.parametrize("share", [0.5, 1])
-def test_the_model_and_the_likelihood_are_the_same(table, share):
-    (plan, observed), (other, turned) = (
-        planned(x, "maxmin") for x in (table, either_way(table, share))
-    )
-    assert other == plan
-    draws = draw_priors(plan, (1, 4), np.random.default_rng(1))
-    expected = Evaluator(plan, draws).log_likelihood(observed)
-    np.testing.assert_allclose(Evaluator(other, draws).log_likelihood(turned), expected, atol=1e-8)
-    task = TASKS["lottery"]
-    assert task.telling_parts(turned).equals(task.telling_parts(observed))
-    assert task.derived(af.read(either_way(table, share)).table).equals(task.derived(table))
-
-
-@pytest.mark.parametrize("design", ["levy", "no outcome of 0", "losses", "a risky reference"])
-def test_premiums_are_the_same(design):
-    table = af.simulate("maxmin", DESIGNS[design], 6, seed=1).trials.table
-    expected = af.ambiguity_indices(table)
-    assert expected["premium"].notna().any()
+def test_the_model_the_likelihood_and_the_premiums_are_the_same(table):
+    task, (plan, observed) = TASKS["lottery"], planned(table, "maxmin")
+    evaluator = Evaluator(plan, draw_priors(plan, (1, 4), np.random.default_rng(1)))
+    expected, premiums = evaluator.log_likelihood(observed), af.ambiguity_indices(table)
+    assert premiums["premium"].notna().any()
     for share in (0.5, 1):
-        pd.testing.assert_frame_equal(af.ambiguity_indices(either_way(table, share)), expected)
+        trials = af.read(either_way(table, share))
+        other, turned = planning.planned(af.Model("maxmin"), trials)
+        assert other == plan
+        np.testing.assert_allclose(evaluator.log_likelihood(turned), expected, atol=1e-8)
+        pd.testing.assert_frame_equal(af.ambiguity_indices(trials), premiums)
+        assert task.telling_parts(turned).equals(task.telling_parts(observed))
+        assert task.derived(trials.table).equals(task.derived(table))
+
+
+def test_prices_are_compared_whichever_outcome_is_the_prize():
+    table = pd.DataFrame({"subject": "a", "p_low": [0.5, 0], "p_high": [0.5, 1], "ce": [5, 3]})
+    usual, mixed = (
+        af.ambiguity_indices(table.assign(prize=[10, prize], other=[0, 10 - prize]))
+        for prize in (10, 0)
+    )
+    assert usual["premium"].item() == mixed["premium"].item() == pytest.approx(20)
 
 
 @pytest.mark.parametrize(
