@@ -157,7 +157,7 @@ class Stated(Response):
         }
         if "answer_unmoved" in rows:
             data["unmoved"] = rows["answer_unmoved"].to_numpy()
-        if "edges" in rows:
+        if "edges" in rows and (rows["edges"] != "").any():
             which, lists = pd.factorize(rows["edges"].mask(rows["edges"] == ""))
             data |= {"list": which, "lists": lists.to_numpy()}
         return data

@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 
 import ambiguity_fit as af
+from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
 from ambiguity_fit.results.checks.convergence import Run, moved_findings, sampler_findings
+from ambiguity_fit.results.checks.extensions import gains
 from ambiguity_fit.results.checks.misfit import misfit_findings
 from ambiguity_fit.results.checks.wording import message
 from ambiguity_fit.results.summaries import summarise
@@ -203,6 +205,23 @@ def test_the_option_that_would_help_most_comes_first(options, truth, named):
     table = af.simulate(true, "levy", seed=1).trials.table
     found = misses(table, af.Model("maxmin", fixed=fixed), aversion=0.3, lapse=0.02)
     assert next(iter(found["needs option"].figures["gains"])) == named
+
+
+@pytest.mark.parametrize(
+    ("options", "fixed"),
+    [
+        ({"utility": "levels"}, {"step": 0.6, "sensitivity": 15}),
+        ({"utility": "power", "choice_rule": "difference"}, {"sensitivity": 1.5}),
+    ],
+)
+def test_an_option_is_weighed_against_the_model_that_was_fitted(options, fixed):
+    """The spline also takes the place of the levels, or changes the unit of sensitivity."""
+    model = af.Model("maxmin", options=options, fixed=fixed)
+    values = {"aversion": 0.3, "lapse": 0.02} | ({} if "step" in fixed else {"rho": 0.7})
+    plan, observed = planned(af.simulate(model, "levy", truth=values, seed=1).trials.table, model)
+    draws = draw_priors(plan, (1, 2), np.random.default_rng(1))
+    draws |= {name: np.full_like(draws[name], value) for name, value in values.items()}
+    assert gains(Evaluator(plan, draws), observed) == []
 
 
 def test_attitudes_that_differ_both_ways_are_a_miss_for_a_model_with_none():

@@ -49,6 +49,15 @@ def test_answers_scatter_around_the_plain_model_with_the_stated_noise():
     assert np.std(residuals) == pytest.approx(0.03, rel=0.1)
 
 
+def test_one_kind_of_answer_may_have_lists_where_another_has_none():
+    rows = {"response": ["ce", "matching_p"], "list_values": ["2 4 6 8", ""]}
+    design = pd.DataFrame(rows).assign(p_low=0.0, p_high=1.0, prize=10)
+    truth = {"aversion": 0.1, "rho": 1, "noise": 0.01}
+    table = af.simulate("maxmin", design, 1, truth=truth, seed=1).trials.table
+    assert table.loc[0, ["ce_low", "ce_high"]].tolist() == [4, 6]
+    assert table.loc[1, "matching_p"] == pytest.approx(0.45, abs=0.04)
+
+
 def test_an_unseeded_run_can_be_repeated_from_its_seed(chosen_seeds):
     first = af.simulate(subjects=2)
     assert af.simulate(subjects=2, seed=first.seed).trials.table.equals(first.trials.table)

@@ -60,10 +60,13 @@ def gains(evaluator: Evaluator, observed: pd.DataFrame) -> list[Gain]:
     ratios: dict[str, Floats] = {}
     found: dict[str, tuple[Extension, int]] = {}
     for part, is_theirs in evaluator.parts:
+        fitted = None
         for extension in extensions(part.plan, observed):
             name = extension.parameter.name
+            fitted = _by_person(part, trials) if fitted is None else fitted
             with suppress(InputError):  # an agent of the user's may lack what the option needs
-                own = _log_ratios(part, trials, extension)[..., some] * is_theirs[::_THIN, some]
+                own = _by_person(part, trials, extension) - fitted
+                own = np.nan_to_num(own, nan=-1e6).clip(-1e6)[..., some] * is_theirs[::_THIN, some]
                 ratios[name] = ratios.get(name, 0) + own
                 found[name] = extension, int(bears_on(part.plan.agent, name, trials).sum())
     by_option: dict[tuple[str, bool | str], Gain] = {}
@@ -106,21 +109,27 @@ def extensions(plan: Plan, stimuli: pd.DataFrame) -> Iterator[Extension]:
                     yield Extension(name, value, options, parameter)
 
 
-def _log_ratios(evaluator: Evaluator, trials: pd.DataFrame, extension: Extension) -> Floats:
-    """Return the change in log-likelihood, by value of the grid, draw and subject."""
-    plan, name, prior = evaluator.plan, extension.parameter.name, extension.parameter.prior
-    assert isinstance(prior, Population)
-    link, centre = parse_link(prior.link), parse_prior(prior.mu).median()
-    constants = {k: x for k, x in {**plan.constants, **extension.options}.items() if k != name}
+def _by_person(
+    evaluator: Evaluator, trials: pd.DataFrame, extension: Extension | None = None
+) -> Floats:
+    """Return the log-likelihood by value of the grid, draw and subject, or that of the fit itself.
+
+    An option may change more than it adds, so no value of the grid can stand for the fit.
+    """
+    plan, constants, changes = evaluator.plan, None, [dict[str, float]()]
+    if extension:
+        name, prior = extension.parameter.name, extension.parameter.prior
+        assert isinstance(prior, Population)
+        changes = [
+            {name: x} for x in parse_link(prior.link)(parse_prior(prior.mu).median() + _GRID)
+        ]
+        constants = {k: x for k, x in {**plan.constants, **extension.options}.items() if k != name}
     each = ByPerson(plan, trials, constants=constants)
     with np.errstate(over="ignore"):
         params = each.params({k: x[::_THIN] for k, x in evaluator.draws.items()})
     ones = np.ones((len(range(0, evaluator.size, _THIN)), len(each.units.subject)))
-    values = [params.get(name, link(centre)), *link(centre + _GRID)]
-    usual, *changed = (each.log_likelihood(params | {name: x * ones}) for x in values)
-    ratios = np.zeros((len(_GRID), len(ones), len(plan.subjects)))
-    ratios[..., : usual.shape[1]] = np.nan_to_num(np.array(changed) - usual, nan=-1e6).clip(-1e6)
-    return ratios
+    found = [each.log_likelihood(params | {k: x * ones for k, x in own.items()}) for own in changes]
+    return np.pad(found, [(0, 0), (0, 0), (0, len(plan.subjects) - found[0].shape[1])])
 
 
 def _gain(log_factors: Floats) -> float:
