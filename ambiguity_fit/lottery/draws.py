@@ -11,6 +11,10 @@ from ambiguity_fit.tables.rows import Rows
 from ambiguity_fit.tables.schema import FILL_IN, require
 
 MAX_DRAWS = 1000
+_OF_THE_LOTTERY = (
+    "Only draws from the lottery's urn are modelled, so these trials would be misread. Make the "
+    "sampled option the lottery, or leave them out with [drop] in a layout."
+)
 
 
 def check_draws(rows: Rows) -> Rows:
@@ -22,13 +26,8 @@ def check_draws(rows: Rows) -> Rows:
             fix = f"If that is {match[1]!r}, add --column {match[1]}={header}."
             refuse_unless_zero(rows, header, f"{fix} If not, add --ignore {header!r}.")
         elif re.fullmatch("ref(draws|hits)", key):
-            refuse_unless_zero(
-                rows,
-                header,
-                "Only draws from the lottery's urn are modelled, so these trials would be "
-                "misread. Make the sampled option the lottery, or leave them out with [drop] in "
-                f"a layout. If the column means something else, add --ignore {header!r}.",
-            )
+            fix = f"If the column means something else, add --ignore {header!r}."
+            refuse_unless_zero(rows, header, f"{_OF_THE_LOTTERY} {fix}")
     counts = rows.frame.reindex(columns=["draws", "hits"]).fillna(0)
     if counts["hits"].between(0, 1).all():
         rule = 'hits = { product = ["YOUR_DRAWS", "YOUR_SHARE"] }'
@@ -59,6 +58,9 @@ def refuse_unless_zero(rows: Rows, header: str, problem: str) -> None:
 
 def join_draws(rows: Rows) -> Rows:
     """A blank, or a file without the columns, means that nothing was drawn."""
+    if "draws" in rows:
+        only_reference = is_masked(rows.frame, "ref_") & ~is_masked(rows.frame)
+        rows.refuse(only_reference & (rows["draws"] > 0), "draws", _OF_THE_LOTTERY)
     return rows.assign(
         **{name: rows[name].fillna(0.0) for name in ("draws", "hits") if name in rows}
     )

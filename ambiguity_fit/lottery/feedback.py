@@ -55,6 +55,29 @@ def check_feedback(rows: Rows) -> None:
         rows.refuse(
             rows.filled(BLOCK) & is_stated, BLOCK, "It is for choices. Leave it blank here."
         )
+        rows.refuse(
+            _changes_sides(frame),
+            BLOCK,
+            "In that block, one hidden option is now the lottery and now the reference, so what "
+            "people saw of it would be split. Always give it as the lottery. If these are two "
+            "urns, name them in urn and ref_urn.",
+        )
+
+
+def _changes_sides(frame: pd.DataFrame) -> pd.Series:
+    """Whether a hidden lottery is also a reference in its block. Two are told apart by prize."""
+    if not (is_masked(frame).any() and is_masked(frame, "ref_").any()):
+        return pd.Series(False, frame.index)
+    blocks, is_pair = _blocks(frame), is_masked(frame) & is_masked(frame, "ref_")
+    own, ref = (
+        (label(frame, f"{k}urn") + frame[f"{k}prize"].astype("str").where(is_pair, "")).where(
+            is_masked(frame, k)
+        )
+        for k in SIDES
+    )
+    learns = (_is_lesson(frame, "") | _is_lesson(frame, "ref_")).groupby(blocks).transform("any")
+    references = pd.MultiIndex.from_arrays([*blocks, ref])[(own != ref) & ref.notna()]
+    return learns & (own != ref) & pd.MultiIndex.from_arrays([*blocks, own]).isin(references)
 
 
 def feedback_columns(table: pd.DataFrame) -> dict[str, pd.Series]:

@@ -89,6 +89,25 @@ def test_a_list_whose_offers_are_the_lottery_does_not_pass_for_separate_choices(
     assert len(af.read(simulated).table) == 24
 
 
+HIDDEN = pd.DataFrame({"subject": "a", "p_low": 0.0, "p_high": 1.0, "choice": [1, 0, 1, 1, 0, 0]})
+HIDDEN = HIDDEN.assign(prize=12, other=0, ref_prize=3, ref_other=0, ref_p=1.0)
+
+
+def test_draws_from_the_references_urn_are_not_passed_over():
+    with pytest.raises(af.InputError, match="Make the sampled option the lottery"):
+        af.read(either_way(HIDDEN.assign(draws=4, hits=3), 0.5))
+
+
+@pytest.mark.parametrize("reference", [{}, {"ref_p_low": 0.0, "ref_p_high": 1.0}])
+def test_an_option_that_people_learn_about_keeps_its_place_in_a_block(reference):
+    table = HIDDEN.assign(feedback_block=1, seen_outcome=12, ref_seen_outcome=3, **reference)
+    for share in (0, 1):
+        assert len(af.read(either_way(table, share)).table) == 6
+    with pytest.raises(af.InputError, match="now the lottery and now the reference"):
+        af.read(either_way(table, 0.5))
+    assert len(af.read(either_way(table, 0.5).assign(feedback_block=range(6))).table) == 6
+
+
 SURE_FIRST = pd.DataFrame(
     {"subject": "a", "p": 1, "prize": [10, 11], "ref_p": 0.5, "ref_prize": 20, "ref_other": 4}
 ).assign(choice=[1, 0], in_list=0)
