@@ -179,7 +179,7 @@ def _print_fit(result: "Fit", partial: bool) -> None:
     table = result.group()
     if not (result.plan.has_population and len(table)):
         table = pd.concat([result.subjects(), table.assign(subject="")], ignore_index=True)
-    if any(finding.kind == "levels differ" for finding in result.checks.findings):
+    if any(finding.kind.startswith("levels ") for finding in result.checks.findings):
         by_level = table["parameter"].isin(table["parameter"][table["level"] != ""])
         is_average = by_level & (table["level"] == "")
         table = table.assign(level=table["level"].mask(is_average, "(average)"))

@@ -13,6 +13,7 @@ from ambiguity_fit.model.evaluation import Evaluator
 from ambiguity_fit.model.population import draw_priors
 from ambiguity_fit.reporting.finding import finding_of, verdict_of
 from ambiguity_fit.results.checks.convergence import Run, moved_findings, sampler_findings
+from ambiguity_fit.results.checks.determination import level_findings
 from ambiguity_fit.results.checks.extensions import gains
 from ambiguity_fit.results.checks.misfit import misfit_findings
 from ambiguity_fit.results.checks.wording import message
@@ -144,6 +145,20 @@ def test_an_occasion_that_no_formula_uses_is_named(standard_study, standard_fit)
         "session",
         "Condition",
     ]
+
+
+@pytest.mark.parametrize(("sd", "differs"), [(0.2, False), (0.05, True)])
+def test_levels_are_said_to_differ_only_if_their_difference_is_clear(sd, differs):
+    people = pd.DataFrame({"subject": range(6), "group": list("aaabbb")})
+    table = af.simulate("maxmin", "narrow-masks", people, seed=1).trials.table
+    plan, observed = planned(table, af.Model("maxmin", formula="aversion ~ group"))
+    rng = np.random.default_rng(1)
+    sampled = draw_priors(plan, (2, 500), rng)
+    # One group's latent is 0.5 and the other's 0.05, each with this sd.
+    sampled["aversion_coefficients"] = rng.normal([0.275, 0.225], sd / 2**0.5, (2, 500, 1, 2))
+    [found] = level_findings(summarise(plan, sampled, observed), plan)
+    assert ("differs between levels" in message(found)) == differs
+    assert ("does not show that the levels differ" in message(found)) != differs
 
 
 @pytest.mark.slow

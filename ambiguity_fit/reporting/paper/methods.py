@@ -132,11 +132,13 @@ def _formulas(plan: Plan) -> list[str]:
 
 
 def _between_people(plan: Plan) -> list[str]:
-    groupings = ((name, term.groupings) for name, term in plan.having(Regression).items())
+    alike: dict[str, list[str]] = {}
+    for name, term in plan.having(Regression).items():
+        alike.setdefault(in_prose(x.column.name for x in term.groupings), []).append(name)
     said = [
-        f"We gave {name} a random intercept for each {in_prose(each.column.name for each in some)}."
-        for name, some in groupings
-        if some
+        f"We gave {in_prose(names)} a random intercept for each {groupings}."
+        for groupings, names in alike.items()
+        if groupings
     ]
     said += [f"Each option was valued according to its own {name}." for name in plan.counterparts]
     if plan.correlation:

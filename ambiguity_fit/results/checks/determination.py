@@ -136,10 +136,14 @@ def differing_levels(group: pd.DataFrame, effects: pd.DataFrame, plan: Plan) -> 
     levels = group[(group["parameter"] == plan.derived.name) & (group["level"] != "")]
     if (plan.derived.parameter, "") in plan.unidentified:  # so there is no average to give
         return levels[levels["determined"]]
-    known = effects[(effects["parameter"] == plan.derived.parameter) & effects["determined"]]
-    between_levels = known[known["term"].str.endswith("]")]
     sides = (levels["lower"] > 0).astype(int) - (levels["upper"] < 0)
-    return levels if is_clear(between_levels).any() or sides.nunique() > 1 else levels.iloc[:0]
+    is_misleading = _levels_differ(effects, plan.derived.parameter) or sides.nunique() > 1
+    return levels if is_misleading else levels.iloc[:0]
+
+
+def _levels_differ(effects: pd.DataFrame, parameter: str) -> bool:
+    known = effects[(effects["parameter"] == parameter) & effects["determined"]]
+    return bool(is_clear(known[known["term"].str.endswith("]")]).any())
 
 
 def level_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
@@ -148,7 +152,9 @@ def level_findings(summaries: Summaries, plan: Plan) -> list[Finding]:
         return []
     rows = summaries.group.set_index(["parameter", "level"]).loc[plan.derived.parameter]
     estimates = {level: rows.loc[level, ESTIMATE].tolist() for level in levels["level"]}
-    return [Finding("levels differ", "note", plan.derived.parameter, {"estimates": estimates})]
+    is_shown = _levels_differ(summaries.effects, plan.derived.parameter)
+    kind = "levels differ" if is_shown else "levels may differ"
+    return [Finding(kind, "note", plan.derived.parameter, {"estimates": estimates})]
 
 
 def subject_findings(summaries: Summaries, plan: Plan) -> list[Finding]:

@@ -276,6 +276,11 @@ _WORDS: dict[str, Callable[..., str]] = {
     "levels differ": _estimates(
         "{subject} differs between levels: {estimates}. Report these, and not their average.", "has"
     ),
+    "levels may differ": _estimates(
+        "{subject} by level: {estimates}. One interval may exclude the neutral value where another "
+        "does not, but that does not show that the levels differ. Only an effect can show that.",
+        "has",
+    ),
     "clear effects": _estimates("Clear effects, whose 95% interval excludes 0: {estimates}."),
     "unclear effects": _estimates(
         "No clear difference or slope: {estimates}. The 95% interval includes 0, and the data "
