@@ -24,9 +24,8 @@ def lottery_regressors(
         return columns
     valued = given["prize"] & has_chance
     if "levels" in plan.options:
-        is_known = (level_of(as_paid(stimuli.assign(response="choice")), plan.constants) >= 0).all(
-            1
-        )
+        levels = level_of(as_paid(stimuli.assign(response="choice")), plan.constants)
+        is_known = (levels >= 0).all(axis=1)
         valued &= is_known | ~has_levels(stimuli, plan.constants)
 
     def where(rows: pd.Series, compute: Callable[[pd.DataFrame], np.ndarray]) -> np.ndarray:
