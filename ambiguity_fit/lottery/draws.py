@@ -59,8 +59,10 @@ def refuse_unless_zero(rows: Rows, header: str, problem: str) -> None:
 def join_draws(rows: Rows) -> Rows:
     """A blank, or a file without the columns, means that nothing was drawn."""
     if "draws" in rows:
-        only_reference = is_masked(rows.frame, "ref_") & ~is_masked(rows.frame)
-        rows.refuse(only_reference & (rows["draws"] > 0), "draws", _OF_THE_LOTTERY)
+        of_known = (rows["draws"] > 0) & ~is_masked(rows.frame)
+        # Draws from a known urn teach nothing. Found only beside a mask, they must be the mask's.
+        if is_masked(rows.frame, "ref_")[of_known].all():
+            rows.refuse(of_known, "draws", _OF_THE_LOTTERY)
     return rows.assign(
         **{name: rows[name].fillna(0.0) for name in ("draws", "hits") if name in rows}
     )
