@@ -60,9 +60,11 @@ def with_earlier_meanings(trials: Trials, plan: Plan) -> Trials:
     used = [*plan.columns, *plan.declared.columns]
     later = trials.table.filter(regex="^((ref_)?outcome_1|switch_(p|low|high)|same_chance)$")
     table = trials.table.rename(columns={k: f"original_{k}" for k in later if k not in used})
-    now, then = (plan.task.derived(x) for x in (table, table.filter(regex="^(?!ref_)")))
-    changed = [k for k in now if k in plan.columns and k not in table and any(now[k] != then[k])]
-    return replace(trials, table=table.assign(**then[changed]))
+    if derived := [name for name in plan.columns if name not in table]:
+        now, then = (plan.task.derived(x) for x in (table, table.filter(regex="^(?!ref_)")))
+        changed = [k for k in now if k in derived and any(now[k] != then[k])]
+        table = table.assign(**then[changed])
+    return replace(trials, table=table)
 
 
 def from_format_1(

@@ -60,12 +60,14 @@ def gains(evaluator: Evaluator, observed: pd.DataFrame) -> list[Gain]:
     ratios: dict[str, Floats] = {}
     found: dict[str, tuple[Extension, int]] = {}
     for part, is_theirs in evaluator.parts:
-        fitted = None
-        for extension in extensions(part.plan, observed):
+        if not (possible := list(extensions(part.plan, observed))):
+            continue
+        # An option may change more than it adds, so no value of its grid can stand for the fit.
+        fitted = _by_person(part, trials, part.plan.constants, [{}])
+        for extension in possible:
             name = extension.parameter.name
-            fitted = _by_person(part, trials) if fitted is None else fitted
             with suppress(InputError):  # an agent of the user's may lack what the option needs
-                own = _by_person(part, trials, extension) - fitted
+                own = _over_grid(part, trials, extension) - fitted
                 own = np.nan_to_num(own, nan=-1e6).clip(-1e6)[..., some] * is_theirs[::_THIN, some]
                 ratios[name] = ratios.get(name, 0) + own
                 found[name] = extension, int(bears_on(part.plan.agent, name, trials).sum())
@@ -109,21 +111,23 @@ def extensions(plan: Plan, stimuli: pd.DataFrame) -> Iterator[Extension]:
                     yield Extension(name, value, options, parameter)
 
 
-def _by_person(
-    evaluator: Evaluator, trials: pd.DataFrame, extension: Extension | None = None
-) -> Floats:
-    """Return the log-likelihood by value of the grid, draw and subject, or that of the fit itself.
+def _over_grid(evaluator: Evaluator, trials: pd.DataFrame, extension: Extension) -> Floats:
+    """Return the log-likelihood under an Extension, by value of the grid, draw and subject."""
+    plan, name, prior = evaluator.plan, extension.parameter.name, extension.parameter.prior
+    assert isinstance(prior, Population)
+    values = parse_link(prior.link)(parse_prior(prior.mu).median() + _GRID)
+    constants = {k: x for k, x in {**plan.constants, **extension.options}.items() if k != name}
+    return _by_person(evaluator, trials, constants, [{name: value} for value in values])
 
-    An option may change more than it adds, so no value of the grid can stand for the fit.
-    """
-    plan, constants, changes = evaluator.plan, None, [dict[str, float]()]
-    if extension:
-        name, prior = extension.parameter.name, extension.parameter.prior
-        assert isinstance(prior, Population)
-        changes = [
-            {name: x} for x in parse_link(prior.link)(parse_prior(prior.mu).median() + _GRID)
-        ]
-        constants = {k: x for k, x in {**plan.constants, **extension.options}.items() if k != name}
+
+def _by_person(
+    evaluator: Evaluator,
+    trials: pd.DataFrame,
+    constants: Constants,
+    changes: list[dict[str, float]],
+) -> Floats:
+    """Return the log-likelihood by change to the parameters, draw and subject."""
+    plan = evaluator.plan
     each = ByPerson(plan, trials, constants=constants)
     with np.errstate(over="ignore"):
         params = each.params({k: x[::_THIN] for k, x in evaluator.draws.items()})
